@@ -1,0 +1,20 @@
+# One target a folder. A folder uses only those in the groups above its own.
+writgate_layer(base fmt::fmt PkgConfig::sodium PkgConfig::utf8proc ${WRITGATE_CCTZ} Threads::Threads)
+
+writgate_layer(json writgate_base PkgConfig::rapidjson)
+
+writgate_layer(crypto writgate_json OpenSSL::Crypto PkgConfig::gmp)
+
+writgate_layer(pkcs11 writgate_crypto PkgConfig::p11kit ${CMAKE_DL_LIBS})
+writgate_layer(envelope writgate_crypto)
+writgate_layer(schema writgate_json PkgConfig::re2)
+writgate_layer(cel writgate_json PkgConfig::re2)
+writgate_layer(log writgate_crypto)
+
+writgate_layer(policy writgate_crypto writgate_schema writgate_cel PkgConfig::yaml)
+writgate_layer(sandbox writgate_crypto writgate_schema)
+
+writgate_layer(store writgate_base SQLite::SQLite3)
+
+writgate_layer(gate writgate_store writgate_policy writgate_envelope writgate_log writgate_pkcs11)
+writgate_layer(audit writgate_gate)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Bytes of any length are held in std::string and passed as std::string_view.
+namespace wg {
+
+template <std::size_t N>
+struct FixedBytes {
+  std::array<unsigned char, N> bytes{};
+
+  // Empty unless `source` is exactly N bytes long.
+  static std::optional<FixedBytes> from(std::string_view source) {
+    if (source.size() != N) return std::nullopt;
+    FixedBytes result;
+    std::memcpy(result.bytes.data(), source.data(), N);
+    return result;
+  }
+  [[nodiscard]] std::string_view view() const {
+    return {reinterpret_cast<const char*>(bytes.data()), N};
+  }
+  auto operator<=>(const FixedBytes&) const = default;
+};
+
+using Digest = FixedBytes<32>;  // SHA-256
+using Tag = FixedBytes<16>;     // a keyed digest, which only the gate can compute
+
+// For C libraries that take unsigned bytes.
+inline const unsigned char* unsigned_data(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+inline unsigned char* unsigned_buffer(std::string& bytes) {
+  return reinterpret_cast<unsigned char*>(bytes.data());
+}
+
+// Base64 decoders accept only the one spelling that their encoder writes.
+std::string to_hex(std::string_view bytes);
+std::optional<std::string> from_hex(std::string_view text);
+std::string to_base64(std::string_view bytes);  // RFC 4648 section 4, padded
+std::optional<std::string> from_base64(std::string_view text);
+std::string to_base64url(std::string_view bytes);  // section 5, unpadded
+std::optional<std::string> from_base64url(std::string_view text);
+
+// Call before any libsodium primitive. Cheap after the first time.
+void start_sodium();
+std::string random_bytes(std::size_t count);
+
+}  // namespace wg

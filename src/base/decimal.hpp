@@ -1,0 +1,78 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace wg {
+
+// An exact decimal of up to 38 significant digits, between 1e-1000 and 1e1000 in size.
+// Arithmetic is exact or gives no value; it never rounds, except in `divided_by`.
+class Decimal {
+ public:
+  static constexpr int kMaxDigits = 38;
+  static constexpr int kMaxExponent = 1000;
+  static constexpr int kQuotientPlaces = 18;
+
+  constexpr Decimal() = default;
+  constexpr explicit Decimal(std::int64_t value) : coefficient_(value) {}
+  static Decimal from_unsigned(std::uint64_t value) { return {value, 0}; }
+  // The shortest digits that read back as `value`. Empty for NaN and the infinities.
+  static std::optional<Decimal> from_double(double value);
+  // Reads [+-]digits[.digits][e[+-]digits], where one side of the point may be empty.
+  static std::optional<Decimal> parse(std::string_view text);
+
+  [[nodiscard]] std::optional<Decimal> plus(const Decimal& other) const {
+    if (exponent_ == other.exponent_ && is_small() && other.is_small()) {
+      return Decimal(coefficient_ + other.coefficient_, exponent_);
+    }
+    return aligned_sum(other);
+  }
+  [[nodiscard]] std::optional<Decimal> minus(const Decimal& other) const { return plus(-other); }
+  [[nodiscard]] std::optional<Decimal> times(const Decimal& other) const;
+  // Rounded half to even at 18 places. Empty for a zero divisor.
+  [[nodiscard]] std::optional<Decimal> divided_by(const Decimal& divisor) const;
+  Decimal operator-() const { return {-coefficient_, exponent_}; }
+
+  [[nodiscard]] int sign() const { return int{coefficient_ > 0} - int{coefficient_ < 0}; }
+  [[nodiscard]] bool is_integer() const { return exponent_ >= 0 || reduced().exponent_ >= 0; }
+  [[nodiscard]] bool is_multiple_of(const Decimal& step) const;
+  // Whether the value is the same after a trip through a double, as RFC 8785 would send it.
+  [[nodiscard]] bool survives_double() const;
+
+  [[nodiscard]] Decimal truncated() const;  // towards zero
+  // Empty unless the value is a whole number in the type's range.
+  [[nodiscard]] std::optional<std::int64_t> to_int() const;
+  [[nodiscard]] std::optional<std::uint64_t> to_unsigned() const;
+  [[nodiscard]] double to_double() const;  // nearest
+  // Laid out as ECMAScript lays out a number's digits, which is what RFC 8785 asks for.
+  [[nodiscard]] std::string to_string() const;
+  void append_to(std::string& out) const;
+
+  std::strong_ordering operator<=>(const Decimal& other) const {
+    if (exponent_ == other.exponent_) return coefficient_ <=> other.coefficient_;
+    return aligned_order(other);
+  }
+  bool operator==(const Decimal& other) const { return (*this <=> other) == 0; }
+
+ private:
+  using Wide = __int128;
+
+  constexpr Decimal(Wide coefficient, int exponent)
+      : coefficient_(coefficient), exponent_(exponent) {}
+  static std::optional<Decimal> checked(Wide coefficient, int exponent);
+  [[nodiscard]] bool is_small() const {
+    return coefficient_ == static_cast<std::int64_t>(coefficient_);
+  }
+  [[nodiscard]] Decimal reduced() const;  // without trailing zeros
+  [[nodiscard]] std::optional<Wide> whole() const;
+  [[nodiscard]] std::optional<Decimal> aligned_sum(const Decimal& other) const;
+  [[nodiscard]] std::strong_ordering aligned_order(const Decimal& other) const;
+
+  Wide coefficient_ = 0;
+  int exponent_ = 0;
+};
+
+}  // namespace wg

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "json/value.hpp"
+
+namespace wg::crypto {
+
+enum class Algorithm { es256, ed25519 };
+std::string_view algorithm_name(Algorithm algorithm);  // "ES256" or "Ed25519"
+Algorithm parse_algorithm(std::string_view name);      // also takes "EdDSA"; throws Fault::invalid
+
+// A validated public key. Copies are cheap, share one state and are safe in any thread.
+// The factories throw Fault::invalid.
+class PublicKey {
+ public:
+  // An uncompressed SEC 1 point (65 bytes) for ES256, or the 32 bytes of an Ed25519 key.
+  static PublicKey from_raw(Algorithm algorithm, std::string_view raw);
+  static PublicKey from_jwk(const json::Value& jwk);
+  // The content of a key file as people save it: a JWK or a PEM public key. Refuses a private key.
+  static PublicKey from_text(std::string_view text);
+
+  [[nodiscard]] Algorithm algorithm() const;
+  [[nodiscard]] const std::string& raw() const;
+  [[nodiscard]] const std::string& kid() const;  // RFC 7638 thumbprint, in base64url
+  [[nodiscard]] json::Value jwk() const;         // with "kid"
+
+  // `signature` is 64 bytes: r and s for ES256, which hashes `message` with SHA-256.
+  [[nodiscard]] bool verify(std::string_view message, std::string_view signature) const;
+
+ private:
+  struct State;
+  explicit PublicKey(std::shared_ptr<const State> state);
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace wg::crypto

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "crypto/signer.hpp"
+#include "json/value.hpp"
+
+namespace wg::envelope {
+
+constexpr std::size_t kMaxSize = std::size_t{1} << 20;
+constexpr std::size_t kMaxDepth = 32;
+
+// The "typ" of each thing that is signed, so that none can stand in for another.
+constexpr std::string_view kRequestType = "writgate-request+jwt";
+constexpr std::string_view kApprovalType = "writgate-approval+jwt";
+constexpr std::string_view kClaimType = "writgate-claim+jwt";
+constexpr std::string_view kReceiptType = "writgate-receipt+jwt";
+
+// A compact JWS (RFC 7515) that is well formed. Nothing in it is trusted until `signed_by`.
+class Jws {
+ public:
+  // Strict. Throws Fault::invalid, with a message that is safe to show to the sender.
+  static Jws parse(std::string_view compact, std::string_view type);
+
+  [[nodiscard]] const std::string& compact() const { return compact_; }
+  [[nodiscard]] const std::string& kid() const { return kid_; }
+  [[nodiscard]] const json::Value& payload() const { return payload_; }  // an object
+  // Also false when the header names another key or algorithm than `key`'s.
+  [[nodiscard]] bool signed_by(const crypto::PublicKey& key) const;
+
+ private:
+  Jws() = default;
+
+  std::string compact_;
+  std::string kid_;
+  crypto::Algorithm algorithm_{};
+  json::Value payload_;
+  std::string signature_;
+};
+
+// Signs the canonical form of `payload`.
+std::string sign(const crypto::Signer& signer, std::string_view type, const json::Value& payload);
+
+}  // namespace wg::envelope

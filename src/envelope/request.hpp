@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+#include "envelope/jws.hpp"
+
+namespace wg::envelope {
+
+constexpr std::int64_t kMaxLifeSeconds = 300;
+constexpr std::int64_t kClockSkewSeconds = 30;
+
+// An agent's envelope whose claims are well formed. Not yet authentic.
+class Request {
+ public:
+  // Step 1 of the order of checks. Throws Fault::invalid.
+  static Request parse(std::string_view compact);
+
+  Jws jws;
+  std::string agent;                // iss
+  std::optional<std::string> user;  // sub
+  std::string audience;             // aud
+  std::string id;                   // jti
+  std::int64_t issued = 0;          // iat
+  std::int64_t expires = 0;         // exp
+  std::string policy_name;
+  std::optional<std::int64_t> policy_version;
+  std::string capability;
+  std::string resource;
+
+  [[nodiscard]] const json::Value& args() const { return jws.payload().at("args"); }
+  // The canonical form of iss, sub, aud, capability, resource and args.
+  [[nodiscard]] std::string intent() const;
+};
+
+// Signs `claims`, after adding a random "jti", "iat" (now) and "exp" (60 s later) where they are
+// absent. Throws Fault::invalid for what Request::parse would refuse.
+std::string sign_request(const crypto::Signer& signer, json::Value claims, Time now);
+
+}  // namespace wg::envelope

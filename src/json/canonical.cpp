@@ -1,0 +1,79 @@
+#include "json/canonical.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace wg::json {
+namespace {
+
+bool needs_escape(unsigned char c) { return c < 0x20 || c == '"' || c == '\\'; }
+
+// RFC 8785 section 3.2.2.2.
+void append_escape(std::string& out, char c) {
+  constexpr std::string_view kSpecial = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kLetter = "\"\\bfnrt";
+  if (const auto at = kSpecial.find(c); at != std::string_view::npos) {
+    out += {'\\', kLetter[at]};
+  } else {
+    out += fmt::format("\\u{:04x}", int{c});
+  }
+}
+
+}  // namespace
+
+void append_quoted(std::string& out, std::string_view text) {
+  out += '"';
+  while (true) {
+    const auto* special = std::find_if(text.begin(), text.end(), needs_escape);
+    out.append(text.data(), special - text.begin());
+    if (special == text.end()) break;
+    append_escape(out, *special);
+    text.remove_prefix(special - text.begin() + 1);
+  }
+  out += '"';
+}
+
+void append_canonical(std::string& out, const Value& value) {
+  switch (value.kind()) {
+    case Kind::null:
+      out += "null";
+      break;
+    case Kind::boolean:
+      out += value.boolean() ? "true" : "false";
+      break;
+    case Kind::number:
+      value.number().append_to(out);
+      break;
+    case Kind::string:
+      append_quoted(out, value.string());
+      break;
+    case Kind::array:
+      out += '[';
+      for (const Value& item : value.array()) {
+        if (&item != value.array().data()) out += ',';
+        append_canonical(out, item);
+      }
+      out += ']';
+      break;
+    case Kind::object:
+      out += '{';
+      for (const Member& member : value.object()) {
+        if (&member != value.object().begin()) out += ',';
+        append_quoted(out, member.name);
+        out += ':';
+        append_canonical(out, member.value);
+      }
+      out += '}';
+      break;
+  }
+}
+
+std::string canonical(const Value& value) {
+  std::string out;
+  if (value.is_object()) out.reserve(value.object().size() * 64);
+  append_canonical(out, value);
+  return out;
+}
+
+}  // namespace wg::json

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "json/value.hpp"
+
+namespace wg::json {
+
+// RFC 8785. A number that no double holds, which strict parsing refuses, keeps all its digits.
+std::string canonical(const Value& value);
+void append_canonical(std::string& out, const Value& value);
+void append_quoted(std::string& out, std::string_view text);
+
+}  // namespace wg::json

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/time.hpp"
+
+namespace wg::policy {
+
+enum class Effect { read, write };
+enum class Mode { read_only, propose, automatic };
+
+struct Limit {
+  std::string id;
+  // Names what is counted: the capability, `per` and `sum`, however they are spelled. Limits with
+  // the same counter share their counts, whatever their id, window, maximum or policy version.
+  std::string counter;
+  std::optional<Duration> window;  // empty for ever
+  bool asks_approval = false;      // `over: approval`
+};
+
+struct Approvers {
+  std::vector<std::string> roles;
+  std::int64_t count = 1;
+  Duration expires = std::chrono::hours(24);
+  std::int64_t max_waiting = 1000;  // for each agent
+};
+
+struct Program;  // a capability's compiled schemas and expressions
+
+struct Capability {
+  std::string name;
+  std::string description;
+  Effect effect = Effect::write;
+  Mode mode = Mode::propose;
+  std::vector<std::string> agents;
+  std::vector<std::string> roles;
+  bool unattended = false;
+  std::string resource;  // the template
+  std::string executor;  // empty when the host executes
+  Duration lease = std::chrono::minutes(5);
+  Duration repeat_window = std::chrono::minutes(10);
+  std::vector<std::string> public_args;
+  std::optional<std::vector<std::string>> same_when;  // empty for all the arguments
+  std::vector<Limit> limits;
+  Approvers approvers;
+  std::shared_ptr<const Program> program;
+};
+
+// A loaded policy. Immutable, and safe in any thread.
+struct Policy {
+  std::string name;
+  std::int64_t version = 0;
+  std::string text;  // as written, in UTF-8
+  // Of the content: the same for any spelling of it, in YAML or JSON, with or without comments.
+  Digest digest;
+  std::map<std::string, Capability, std::less<>> capabilities;
+
+  [[nodiscard]] std::string label() const { return name + "@" + std::to_string(version); }
+  [[nodiscard]] const Capability* find(std::string_view capability) const {
+    const auto found = capabilities.find(capability);
+    return found == capabilities.end() ? nullptr : &found->second;
+  }
+};
+
+// Throws Fault::policy with every error in the file, each laid out as a compiler would.
+std::shared_ptr<const Policy> load(std::string_view text, std::string_view file_name);
+
+}  // namespace wg::policy

@@ -1,0 +1,28 @@
+find_package(doctest REQUIRED)
+find_library(WRITGATE_RAPIDCHECK rapidcheck REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(writgate_test_support STATIC ${support_sources})
+target_include_directories(writgate_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(writgate_test_support PUBLIC writgate_json doctest::doctest
+                                                   ${WRITGATE_RAPIDCHECK})
+target_compile_definitions(
+  writgate_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                               WRITGATE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# writgate_suite(NAME LIBRARY...) builds the calling folder's *.cpp into the program NAME_test.
+function(writgate_suite name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE writgate_test_support ${ARGN})
+  # Test code gains nothing from optimisation, and builds three times faster without it.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

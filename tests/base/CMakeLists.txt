@@ -1,0 +1,1 @@
+writgate_suite(base writgate_base)

@@ -1,0 +1,1 @@
+writgate_suite(json writgate_json)
