@@ -13,6 +13,11 @@ namespace wg::envelope {
 constexpr std::int64_t kMaxLifeSeconds = 300;
 constexpr std::int64_t kClockSkewSeconds = 30;
 
+// In bytes of UTF-8.
+constexpr std::size_t kMaxNameSize = 512;  // iss, sub, aud, jti, policy and capability
+constexpr std::size_t kMaxResourceSize = 2048;
+constexpr std::size_t kMaxContextSize = 65536;  // its names and values together
+
 // An agent's envelope whose claims are well formed. Not yet authentic.
 class Request {
  public:

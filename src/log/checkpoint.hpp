@@ -25,8 +25,13 @@ struct VerifierKey {
   [[nodiscard]] std::string to_string() const;
 };
 
+// Whether a note's key can have this name: printable text, without spaces or "+".
+[[nodiscard]] bool is_origin(std::string_view name);
+
+// Throws Fault::invalid unless `is_origin(checkpoint.origin)`.
 std::string sign_checkpoint(const Checkpoint& checkpoint, const crypto::Signer& signer);
 // Throws Fault::invalid unless the note is well formed, for `key`'s origin and signed by `key`.
+// Other signatures, such as witnesses', are ignored.
 Checkpoint open_checkpoint(std::string_view note, const VerifierKey& key);
 
 }  // namespace wg::log

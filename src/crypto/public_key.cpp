@@ -1,0 +1,122 @@
+#include "crypto/public_key.hpp"
+
+#include <openssl/core_names.h>
+#include <sodium.h>
+
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "crypto/der.hpp"
+#include "crypto/hash.hpp"
+#include "crypto/openssl.hpp"
+#include "json/canonical.hpp"
+
+namespace wg::crypto {
+namespace {
+
+// The members that RFC 7638 hashes.
+json::Object required_members(Algorithm algorithm, std::string_view raw) {
+  if (algorithm == Algorithm::ed25519) {
+    return {{"crv", "Ed25519"}, {"kty", "OKP"}, {"x", to_base64url(raw)}};
+  }
+  return {{"crv", "P-256"},
+          {"kty", "EC"},
+          {"x", to_base64url(raw.substr(1, kScalarSize))},
+          {"y", to_base64url(raw.substr(1 + kScalarSize))}};
+}
+
+// OpenSSL refuses a point off the curve, and on P-256 every other one has the group's order.
+PkeyContext prepare_verifier(std::string_view point) {
+  if (point.size() != 1 + 2 * kScalarSize || point[0] != '\x04') {
+    fail(Fault::invalid, "a P-256 public key must be an uncompressed point of 65 bytes");
+  }
+  const ErrorScope errors;
+  std::string curve = "P-256";
+  std::string bytes(point);
+  std::array parameters{
+      OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, curve.data(), 0),
+      OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, bytes.data(), bytes.size()),
+      OSSL_PARAM_construct_end()};
+  const PkeyContext maker(allocated(EVP_PKEY_CTX_new_from_name(nullptr, "EC", nullptr)));
+  EVP_PKEY* made = nullptr;
+  if (EVP_PKEY_fromdata_init(maker.get()) != 1 ||
+      EVP_PKEY_fromdata(maker.get(), &made, EVP_PKEY_PUBLIC_KEY, parameters.data()) != 1) {
+    fail(Fault::invalid, "the public key is not a point on P-256");
+  }
+  const Pkey key(made);
+  PkeyContext verifier(allocated(EVP_PKEY_CTX_new_from_pkey(nullptr, key.get(), nullptr)));
+  if (EVP_PKEY_verify_init(verifier.get()) != 1) {
+    fail(Fault::internal, "OpenSSL cannot verify ECDSA");
+  }
+  return verifier;
+}
+
+bool verify_plainly(const EVP_PKEY_CTX& prepared, const Digest& digest,
+                    std::string_view signature) {
+  const ErrorScope errors;
+  const std::string der = signature_to_der(signature);
+  const PkeyContext context(allocated(EVP_PKEY_CTX_dup(&prepared)));
+  return EVP_PKEY_verify(context.get(), unsigned_data(der), der.size(), digest.bytes.data(),
+                         digest.bytes.size()) == 1;
+}
+
+}  // namespace
+
+std::string_view algorithm_name(Algorithm algorithm) {
+  return algorithm == Algorithm::es256 ? "ES256" : "Ed25519";
+}
+
+Algorithm parse_algorithm(std::string_view name) {
+  if (name == "ES256") return Algorithm::es256;
+  if (name == "Ed25519" || name == "EdDSA") return Algorithm::ed25519;
+  fail(Fault::invalid, "the algorithm {} is not supported; use ES256 or Ed25519", quote(name, 20));
+}
+
+struct PublicKey::State {
+  Algorithm algorithm{};
+  std::string raw;
+  std::string kid;
+  PkeyContext verifier;  // for ES256; each call works on a copy
+};
+
+PublicKey::PublicKey(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+PublicKey PublicKey::from_raw(Algorithm algorithm, std::string_view raw) {
+  auto state = std::make_shared<State>();
+  if (algorithm == Algorithm::es256) {
+    state->verifier = prepare_verifier(raw);
+  } else {
+    start_sodium();
+    // Anyone can sign for a point of small order.
+    if (raw.size() != crypto_sign_PUBLICKEYBYTES ||
+        crypto_core_ed25519_is_valid_point(unsigned_data(raw)) != 1) {
+      fail(Fault::invalid, "the public key is not a valid Ed25519 point");
+    }
+  }
+  state->algorithm = algorithm;
+  state->raw = raw;
+  state->kid = to_base64url(sha256(json::canonical(required_members(algorithm, raw))).view());
+  return PublicKey(std::move(state));
+}
+
+Algorithm PublicKey::algorithm() const { return state_->algorithm; }
+const std::string& PublicKey::raw() const { return state_->raw; }
+const std::string& PublicKey::kid() const { return state_->kid; }
+
+json::Value PublicKey::jwk() const {
+  json::Object members = required_members(algorithm(), raw());
+  members.set("kid", kid());
+  return members;
+}
+
+bool PublicKey::verify(std::string_view message, std::string_view signature) const {
+  if (signature.size() != kSignatureSize) return false;
+  if (algorithm() == Algorithm::ed25519) {
+    return crypto_sign_verify_detached(unsigned_data(signature), unsigned_data(message),
+                                       message.size(), unsigned_data(raw())) == 0;
+  }
+  return verify_plainly(*state_->verifier, sha256(message), signature);
+}
+
+}  // namespace wg::crypto

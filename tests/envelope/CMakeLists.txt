@@ -1,0 +1,1 @@
+writgate_suite(envelope writgate_envelope)
