@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -10,8 +11,12 @@
 
 #include "base/bytes.hpp"
 #include "base/time.hpp"
+#include "json/value.hpp"
 
 namespace wg::policy {
+
+// All the reasons that one capability can give fit in this many bytes of canonical JSON.
+inline constexpr std::size_t kMaxReasonBytes = 48'000;
 
 enum class Effect { read, write };
 enum class Mode { read_only, propose, automatic };
@@ -38,9 +43,11 @@ struct Capability {
   std::string name;
   std::string description;
   Effect effect = Effect::write;
-  Mode mode = Mode::propose;
-  std::vector<std::string> agents;
-  std::vector<std::string> roles;
+  Mode mode = Mode::propose;  // automatic for a read
+  bool reversible = false;
+  std::string accept_risk;
+  std::vector<std::string> agents;  // sorted
+  std::vector<std::string> roles;   // sorted
   bool unattended = false;
   std::string resource;  // the template
   std::string executor;  // empty when the host executes
@@ -51,15 +58,21 @@ struct Capability {
   std::vector<Limit> limits;
   Approvers approvers;
   std::shared_ptr<const Program> program;
+
+  [[nodiscard]] bool admits_agent(std::string_view agent) const {
+    return std::binary_search(agents.begin(), agents.end(), agent);
+  }
 };
 
 // A loaded policy. Immutable, and safe in any thread.
 struct Policy {
   std::string name;
   std::int64_t version = 0;
+  std::string description;
   std::string text;  // as written, in UTF-8
   // Of the content: the same for any spelling of it, in YAML or JSON, with or without comments.
   Digest digest;
+  json::Value content;  // the file as JSON
   std::map<std::string, Capability, std::less<>> capabilities;
 
   [[nodiscard]] std::string label() const { return name + "@" + std::to_string(version); }

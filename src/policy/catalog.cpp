@@ -1,0 +1,23 @@
+#include "policy/catalog.hpp"
+
+#include "policy/keys.hpp"
+#include "policy/program.hpp"
+
+namespace wg::policy {
+
+json::Value catalog(const Policy& policy, std::string_view agent) {
+  json::Array tools;
+  for (const auto& [name, capability] : policy.capabilities) {
+    if (!capability.admits_agent(agent)) continue;
+    tools.emplace_back(
+        json::Object{{"name", name},
+                     {"description", capability.description},
+                     {"effect", keys::kEffects[static_cast<std::size_t>(capability.effect)]},
+                     {"input_schema", capability.program->args.to_json()},
+                     {"resource", capability.resource},
+                     {"unattended", capability.unattended}});
+  }
+  return json::Object{{"policy", policy.label()}, {"tools", std::move(tools)}};
+}
+
+}  // namespace wg::policy

@@ -1,0 +1,159 @@
+#include "policy/changes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "cel/tree.hpp"
+#include "json/canonical.hpp"
+#include "policy/keys.hpp"
+#include "policy/program.hpp"
+
+namespace wg::policy {
+namespace {
+
+std::string brief(const json::Value& value) {
+  constexpr std::size_t kLongest = 200;
+  if (value.is_string()) return quote(value.string(), kLongest);
+  const std::string text = json::canonical(value);
+  return inert(text.substr(0, kLongest)) + (text.size() > kLongest ? "..." : "");
+}
+
+// Rules and limits by their ids, since their order means nothing.
+json::Value by_id(const json::Value& list) {
+  std::vector<json::Member> members;
+  for (json::Value item : list.array()) {
+    std::string id = item.at("id").string();
+    item.object().erase("id");
+    members.push_back({std::move(id), std::move(item)});
+  }
+  return json::Object(std::move(members));
+}
+
+json::Value comparable(json::Value capability) {
+  for (const char* key : {"rules", "limits"}) {
+    const json::Value* list = capability.find(key);
+    capability.object().set(key, list != nullptr ? by_id(*list) : json::Object());
+  }
+  return capability;
+}
+
+void list_differences(const std::string& path, const json::Value* before, const json::Value* after,
+                      std::vector<std::string>& lines) {
+  if (before == nullptr || after == nullptr) {
+    if (after != nullptr) lines.push_back(fmt::format("{}: added {}", path, brief(*after)));
+    if (before != nullptr) lines.push_back(fmt::format("{}: removed {}", path, brief(*before)));
+  } else if (before->is_object() && after->is_object()) {
+    std::set<std::string_view> names;
+    for (const json::Member& member : before->object()) names.insert(member.name);
+    for (const json::Member& member : after->object()) names.insert(member.name);
+    for (const std::string_view name : names) {
+      list_differences(path + "." + inert(name), before->find(name), after->find(name), lines);
+    }
+  } else if (*before == *after) {
+    return;
+  } else if (before->is_array() && after->is_array()) {
+    // Item by item, so that one agent added to a long list is not lost in it.
+    std::map<std::string, std::pair<const json::Value*, const json::Value*>> items;
+    for (const json::Value& item : before->array()) items[json::canonical(item)].first = &item;
+    for (const json::Value& item : after->array()) items[json::canonical(item)].second = &item;
+    const std::size_t count = lines.size();
+    for (const auto& [text, pair] : items) list_differences(path, pair.first, pair.second, lines);
+    if (lines.size() == count)
+      lines.push_back(path + ": the same items in another order or number");
+  } else {
+    lines.push_back(fmt::format("{}: {} becomes {}", path, brief(*before), brief(*after)));
+  }
+}
+
+void append_constants(const cel::Node& node, std::string& out) {
+  if (node.op == cel::Op::constant) {
+    if (const auto value = cel::constant_of(node)) json::append_canonical(out, *value);
+  } else if (node.op == cel::Op::variable && node.name == "resource") {
+    out += '\n';  // no JSON holds one, so it can stand for the template
+  }
+  for (const cel::Node& child : node.children) append_constants(child, out);
+}
+
+// What shapes a limit's keys besides the text of its `per`.
+std::string key_recipe(const Capability& capability, const Limit& limit) {
+  std::string recipe;
+  for (const ScopePart& part : capability.program->meters[&limit - capability.limits.data()].per) {
+    const cel::Type& type = part.expression.type();
+    recipe += type.kind() == cel::Kind::integer ? cel::Type::decimal().name() : type.name();
+    append_constants(part.expression.root(), recipe);
+  }
+  return recipe.find('\n') == std::string::npos ? recipe : recipe + capability.resource;
+}
+
+const Limit* limit_on(const Capability& capability, const std::string& counter) {
+  const auto found = std::find_if(capability.limits.begin(), capability.limits.end(),
+                                  [&](const Limit& limit) { return limit.counter == counter; });
+  return found == capability.limits.end() ? nullptr : &*found;
+}
+
+// A new counter beside the old ones resets nothing. One that takes an old one's id or place does.
+std::string_view reset_cause(const Capability& before, const Capability& after,
+                             const Limit& limit) {
+  if (const Limit* old = limit_on(before, limit.counter)) {
+    return key_recipe(before, *old) == key_recipe(after, limit) ? "" : "its keys get other names";
+  }
+  for (const Limit& old : before.limits) {
+    if (old.id == limit.id) return R"(its "per" or "sum" changes)";
+  }
+  for (const Limit& old : before.limits) {
+    if (limit_on(after, old.counter) == nullptr) return "it takes the place of another limit";
+  }
+  return "";
+}
+
+}  // namespace
+
+Changes compare(const Policy* before, const Policy& after) {
+  Changes changes;
+  std::set<std::string> orphans;  // the limit ids and templates of capabilities that go
+  if (before != nullptr) {
+    if (before->name != after.name) {
+      changes.lines.push_back(fmt::format("policy: {} becomes {}", before->name, after.name));
+    }
+    for (const char* key : {"description", "constants"}) {
+      list_differences(key, before->content.find(key), after.content.find(key), changes.lines);
+    }
+    for (const auto& [name, capability] : before->capabilities) {
+      if (after.find(name) != nullptr) continue;
+      changes.lines.push_back(name + ": removed");
+      for (const Limit& limit : capability.limits) orphans.insert(limit.id);
+      if (!capability.limits.empty()) orphans.insert(capability.resource);
+    }
+  }
+  for (const auto& [name, capability] : after.capabilities) {
+    const Capability* old = before != nullptr ? before->find(name) : nullptr;
+    if (old == nullptr) {
+      const std::string_view mode = keys::kModes[static_cast<std::size_t>(capability.mode)];
+      changes.lines.push_back(capability.effect == Effect::read
+                                  ? name + ": added, a read"
+                                  : fmt::format("{}: added, a write in the mode {}", name, mode));
+    } else {
+      const json::Value was = comparable(before->content.at("capabilities").at(name));
+      const json::Value is = comparable(after.content.at("capabilities").at(name));
+      list_differences(name, &was, &is, changes.lines);
+      if (old->resource != capability.resource) changes.renamed.push_back(name);
+    }
+    for (const Limit& limit : capability.limits) {
+      std::string_view cause;
+      if (old != nullptr) {
+        cause = reset_cause(*old, capability, limit);
+      } else if (orphans.contains(limit.id) || orphans.contains(capability.resource)) {
+        cause = "its capability takes the place of another";
+      }
+      if (cause.empty()) continue;
+      changes.resets.push_back(
+          fmt::format("{}: the limit {} starts again from 0, since {}", name, limit.id, cause));
+    }
+  }
+  return changes;
+}
+
+}  // namespace wg::policy

@@ -1,0 +1,101 @@
+#include "policy/typing.hpp"
+
+#include <map>
+#include <set>
+
+namespace wg::policy {
+namespace {
+
+using cel::Type;
+using schema::Shape;
+
+bool has_parts(const Type& type) {
+  return type.kind() == cel::Kind::object || type.kind() == cel::Kind::list ||
+         type.kind() == cel::Kind::map;
+}
+
+class Typer {
+ public:
+  Type of(const Shape& shape) {
+    // A shape met again inside itself stays opaque, which ends the recursion.
+    const auto [known, fresh] = types_.try_emplace(&shape, Type::opaque());
+    if (fresh) known->second = derive(shape);
+    return known->second;
+  }
+
+ private:
+  Type derive(const Shape& shape) {
+    if (!shape.alternatives.empty()) return common(shape.alternatives, false);
+    if (shape.is(schema::kBoolean)) return Type::boolean();
+    if (shape.is(schema::kInteger)) return Type::integer();
+    if (shape.is(schema::kNumber)) return Type::decimal();
+    if (shape.is(schema::kString)) {
+      const std::string_view format = shape.format != nullptr ? shape.format->name : "";
+      if (format == "date-time") return Type::timestamp();
+      return format == "duration" ? Type::duration() : Type::string();
+    }
+    if (shape.is(schema::kArray)) {
+      std::vector<const Shape*> items = shape.prefix_items;
+      const bool tuple =
+          !items.empty() && shape.item_count.max <= items.size() && shape.item_count.max;
+      if (!tuple) items.push_back(shape.items);
+      return Type::list(common(items, true));
+    }
+    if (!shape.is(schema::kObject)) return Type::opaque();
+    if (!shape.closed && shape.properties.empty()) return Type::map(common({shape.others}, true));
+    std::vector<cel::Field> fields;
+    fields.reserve(shape.properties.size());
+    for (const schema::Property& property : shape.properties) {
+      fields.push_back(
+          {property.name, of(*property.shape), property.required, property.shape->nullable()});
+    }
+    return Type::object(std::move(fields));
+  }
+
+  // One type for all of `shapes`, where a null pointer allows anything. An element cannot be
+  // guarded with has(), so one that may be null is opaque.
+  Type common(const std::vector<const Shape*>& shapes, bool elements) {
+    std::optional<Type> shared;
+    for (const Shape* shape : shapes) {
+      if (shape == nullptr || (elements && shape->nullable())) return Type::opaque();
+      if ((shape->types & ~schema::kNull) == 0) continue;
+      shared = shared ? either(*shared, of(*shape), true) : of(*shape);
+    }
+    return shared.value_or(Type::opaque());
+  }
+
+  // Alternative objects, such as a tagged union, have each other's fields as optional ones. Only
+  // their own fields are joined, since shared definitions could make a deep walk exponential.
+  static Type either(const Type& a, const Type& b, bool outermost) {
+    if (!has_parts(a) && a == b) return a;
+    const std::set<cel::Kind> kinds{a.kind(), b.kind()};
+    if (kinds == std::set{cel::Kind::integer, cel::Kind::decimal}) return Type::decimal();
+    if (kinds == std::set{cel::Kind::list})
+      return Type::list(either(a.element(), b.element(), false));
+    if (kinds != std::set{cel::Kind::object} || !outermost) return Type::opaque();
+    std::vector<cel::Field> fields;
+    for (cel::Field field : a.fields()) {
+      const cel::Field* other = b.field(field.name);
+      field.required = field.required && other != nullptr && other->required;
+      if (other != nullptr) {
+        field.type = either(field.type, other->type, false);
+        field.nullable = field.nullable || other->nullable;
+      }
+      fields.push_back(std::move(field));
+    }
+    for (const cel::Field& field : b.fields()) {
+      if (a.field(field.name) == nullptr) {
+        fields.push_back({field.name, field.type, false, field.nullable});
+      }
+    }
+    return Type::object(std::move(fields));
+  }
+
+  std::map<const Shape*, Type> types_;
+};
+
+}  // namespace
+
+cel::Type type_of(const schema::Shape& shape) { return Typer().of(shape); }
+
+}  // namespace wg::policy
