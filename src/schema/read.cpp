@@ -1,0 +1,485 @@
+// Reads a schema's keywords into nodes, and reports each one that is wrong.
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <unordered_map>
+
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "schema/format.hpp"
+#include "schema/node.hpp"
+#include "schema/pattern.hpp"
+#include "schema/types.hpp"
+
+namespace wg::schema {
+namespace {
+
+using json::Kind;
+using json::Value;
+using Path = std::vector<std::string>;
+
+constexpr std::size_t kMaxPathLength = 128;
+constexpr std::size_t kMaxReferenceChain = 64;
+
+// OpenAPI's names for numbers, which generators in typed languages write.
+struct NumberFormat {
+  std::string_view name;
+  int bits;  // 0 for any number
+};
+constexpr std::array<NumberFormat, 12> kNumberFormats{{
+    {"float", 0},
+    {"double", 0},
+    {"int", 64},
+    {"int8", 8},
+    {"int16", 16},
+    {"int32", 32},
+    {"int64", 64},
+    {"uint", 64},
+    {"uint8", 8},
+    {"uint16", 16},
+    {"uint32", 32},
+    {"uint64", 64},
+}};
+
+// Real keywords, for which a spelling suggestion would mislead.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kInstead{{
+    {"patternProperties", R"("propertyNames" with "additionalProperties")"},
+    {"unevaluatedProperties", R"("additionalProperties")"},
+    {"unevaluatedItems", R"("items")"},
+    {"if", R"("oneOf" or a rule)"},
+    {"contains", "a rule"},
+    {"dependentRequired", R"("anyOf" or a rule)"},
+    {"$anchor", R"("$defs")"},
+    {"$id", R"("$defs")"},
+}};
+
+// RFC 6901 section 6: a JSON Pointer in a URI fragment.
+std::optional<Path> parse_fragment(std::string_view reference) {
+  if (reference != "#" && !reference.starts_with("#/")) return std::nullopt;
+  std::string pointer;
+  for (std::size_t i = 1; i < reference.size(); ++i) {
+    if (reference[i] != '%') {
+      pointer += reference[i];
+      continue;
+    }
+    std::string digits(reference.substr(i + 1, 2));
+    for (char& digit : digits) digit |= 0x20;
+    const auto byte = from_hex(digits);
+    if (!byte || byte->size() != 1) return std::nullopt;
+    pointer += *byte;
+    i += 2;
+  }
+  Path path;
+  for (std::size_t i = 0; i < pointer.size(); ++i) {
+    if (pointer[i] == '/') {
+      path.emplace_back();
+    } else if (pointer[i] == '~' && (pointer[i + 1] == '0' || pointer[i + 1] == '1')) {
+      path.back() += pointer[++i] == '0' ? '~' : '/';
+    } else {
+      path.back() += pointer[i];
+    }
+  }
+  return path;
+}
+
+class Reader {
+ public:
+  Reader(Mode mode, std::vector<Problem>& problems) : mode_(mode), problems_(problems) {}
+
+  std::deque<Node> run(const Value& source) {
+    read(source);
+    Node& root = nodes_.front();
+    if (mode_ != Mode::standard && root.all_of.empty() && root.choices.empty() &&
+        root.implied == 0 && source.find("$ref") == nullptr) {
+      root.implied = kObject;
+      root.blank = false;
+    }
+    for (const auto& [node, reference] : references_) resolve(*node, reference);
+    for (const Node& node : nodes_) {
+      if (!chain_length(node, 0)) return {};
+    }
+    return std::move(nodes_);
+  }
+
+ private:
+  struct Keyword {
+    std::string_view name;
+    std::optional<Kind> kind;
+    unsigned applies_to;  // 0 for every type
+    void (*read)(Reader& reader, Node& node, const Value& value);
+  };
+  static const std::vector<Keyword>& keywords();
+
+  void report(std::string message, bool in_name = false) {
+    problems_.push_back({path_, std::move(message), in_name});
+  }
+  void report_item(std::size_t index, std::string message) {
+    path_.push_back(std::to_string(index));
+    report(std::move(message));
+    path_.pop_back();
+  }
+
+  const Node* read(const Value& source) {
+    Node& node = nodes_.emplace_back();
+    node.path = path_;
+    by_path_[path_] = &node;
+    node.blank = source == Value(true) || source == Value(json::Object());
+    if (source.is_bool()) {
+      if (!source.boolean()) restrict_types(node, 0);
+    } else if (!source.is_object()) {
+      report(fmt::format("a schema must be an object such as {{\"type\": \"string\"}}, not {}",
+                         json::describe(source.kind())));
+    } else if (path_.size() > kMaxPathLength) {
+      report(fmt::format("the schema is more than {} levels deep", kMaxPathLength));
+    } else {
+      read_keywords(node, source.object());
+    }
+    return &node;
+  }
+
+  const Node* read_at(std::string step, const Value& source) {
+    path_.push_back(std::move(step));
+    const Node* node = read(source);
+    path_.pop_back();
+    return node;
+  }
+
+  // In the order of the table, so that the type is known before what depends on it.
+  void read_keywords(Node& node, const json::Object& source) {
+    std::size_t known = 0;
+    for (const Keyword& keyword : keywords()) {
+      const Value* value = source.find(keyword.name);
+      if (value == nullptr) continue;
+      ++known;
+      path_.emplace_back(keyword.name);
+      if (keyword.kind && value->kind() != *keyword.kind) {
+        report(fmt::format("\"{}\" must be {}, not {}", keyword.name, json::describe(*keyword.kind),
+                           json::describe(value->kind())));
+        node.flawed = true;
+      } else {
+        applies_to(node, keyword.applies_to);
+        keyword.read(*this, node, *value);
+      }
+      path_.pop_back();
+    }
+    if (known < source.size()) report_unknown(node, source);
+    if (mode_ != Mode::standard && !node.typed && source.find("properties") != nullptr) {
+      restrict_types(node, kObject);
+    }
+  }
+
+  void report_unknown(Node& node, const json::Object& source) {
+    node.flawed = true;
+    std::vector<std::string_view> names;
+    for (const Keyword& keyword : keywords()) names.push_back(keyword.name);
+    for (const json::Member& member : source) {
+      if (std::find(names.begin(), names.end(), member.name) != names.end()) continue;
+      std::string hint = suggestion(member.name, names);
+      if (hint.empty() && member.value.find("type") != nullptr) {
+        hint = "; a field belongs under \"properties\"";
+      }
+      for (const auto& [name, instead] : kInstead) {
+        if (member.name == name) hint = fmt::format("; use {}", instead);
+      }
+      path_.push_back(member.name);
+      report(fmt::format("{} is not a supported schema keyword{}", quote(member.name), hint), true);
+      path_.pop_back();
+    }
+  }
+
+  // The specification ignores `maximum` on a string; its author meant something else.
+  void applies_to(Node& node, unsigned types) {
+    node.implied |= types;
+    if (mode_ == Mode::standard || types == 0 || (node.own.types & types) != 0) return;
+    report(fmt::format("\"{}\" applies only to {}, and this is {}", path_.back(),
+                       describe_types(types), describe_types(node.own.types)),
+           true);
+  }
+
+  static void restrict_types(Node& node, unsigned types) {
+    node.own.types &= types;
+    node.typed = true;
+  }
+
+  void read_type(Node& node, const Value& value) {
+    std::vector<std::string_view> names;
+    names.reserve(kTypeNames.size());
+    for (const TypeName& type : kTypeNames) names.push_back(type.name);
+    const json::Array listed = value.is_array() ? value.array() : json::Array{value};
+    if (listed.empty()) return report("\"type\" must name a type");
+    unsigned types = 0;
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      const std::string word = listed[i].is_string() ? listed[i].string() : "";
+      const auto found = std::find(names.begin(), names.end(), word);
+      if (found != names.end()) {
+        types |= kTypeNames[static_cast<std::size_t>(found - names.begin())].bits;
+        continue;
+      }
+      types = kAnyType;
+      std::string hint = suggestion(word, names);
+      if (hint.empty()) hint = "; use object, array, string, number, integer, boolean or null";
+      const std::string message = listed[i].is_string()
+                                      ? fmt::format("{} is not a type{}", quote(word), hint)
+                                  : listed[i].is_null() ? "write the type \"null\" in quotes"
+                                                        : fmt::format("a type is a name{}", hint);
+      value.is_array() ? report_item(i, message) : report(message);
+    }
+    restrict_types(node, types);
+  }
+
+  void read_values(Node& node, const json::Array& values, bool listed) {
+    for (std::size_t i = 0; mode_ != Mode::standard && i < values.size(); ++i) {
+      if ((type_of(values[i]) & node.own.types) != 0) continue;
+      const std::string message =
+          fmt::format("this value is {}, and the type asks for {}",
+                      json::describe(values[i].kind()), describe_types(node.own.types));
+      listed ? report_item(i, message) : report(message);
+    }
+    narrow(node.own.values, values);
+  }
+
+  std::size_t read_count(const Value& value) {
+    const auto count = value.number().to_unsigned();
+    if (!count) report(fmt::format("\"{}\" must be a whole number, 0 or more", path_.back()));
+    return count.value_or(0);
+  }
+
+  void read_pattern(Node& node, const std::string& source) {
+    try {
+      auto& pattern = patterns_[source];
+      if (!pattern) pattern = std::make_shared<const Pattern>(source);
+      node.own.patterns.push_back(pattern);
+    } catch (const Error& error) {
+      report(fmt::format("the pattern cannot be used: {}", error.what()));
+    }
+  }
+
+  void read_format(Node& node, const std::string& name) {
+    std::vector<std::string_view> names;
+    for (const Format& format : string_formats()) {
+      names.push_back(format.name);
+      if (format.name != name) continue;
+      node.own.format = &format;
+      return applies_to(node, kString);
+    }
+    for (const NumberFormat& format : kNumberFormats) {
+      if (format.name != name) continue;
+      applies_to(node, kNumber);
+      if (format.bits == 0) return;
+      const bool has_sign = name[0] == 'i';
+      const std::uint64_t most =
+          std::numeric_limits<std::uint64_t>::max() >> (64 - format.bits + int{has_sign});
+      const Decimal least = has_sign ? -Decimal::from_unsigned(most + 1) : Decimal();
+      node.own.types &= ~kFraction;
+      tighten(node.own.minimum, Bound{least}, 1);
+      tighten(node.own.maximum, Bound{Decimal::from_unsigned(most)}, -1);
+      return;
+    }
+    const std::string hint = suggestion(name, names);
+    report(fmt::format("{} is not a supported format{}", quote(name),
+                       hint.empty() ? "; use \"pattern\"" : hint));
+  }
+
+  void read_required(Node& node, const json::Array& names) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!names[i].is_string()) return report_item(i, "\"required\" must list members' names");
+      node.own.required.push_back(names[i].string());
+    }
+  }
+
+  void read_dialect(std::string_view uri) {
+    if (uri.ends_with('#')) uri.remove_suffix(1);
+    uri.remove_prefix(uri.starts_with("https://") ? 8 : uri.starts_with("http://") ? 7 : 0);
+    if (uri == "json-schema.org/draft/2020-12/schema") return;
+    older_dialect_ =
+        uri == "json-schema.org/draft-07/schema" || uri == "json-schema.org/draft/2019-09/schema";
+    if (!older_dialect_) report("\"$schema\" must name JSON Schema 2020-12, 2019-09 or draft-07");
+  }
+
+  Nodes read_list(const Value& value) {
+    if (value.array().empty()) report(fmt::format("\"{}\" must list a schema", path_.back()));
+    Nodes nodes;
+    for (const Value& item : value.array())
+      nodes.push_back(read_at(std::to_string(nodes.size()), item));
+    return nodes;
+  }
+
+  std::map<std::string, const Node*> read_members(const Value& value) {
+    std::map<std::string, const Node*> nodes;
+    for (const json::Member& member : value.object())
+      nodes[member.name] = read_at(member.name, member.value);
+    return nodes;
+  }
+
+  void read_items(Node& node, const Value& value) {
+    if (!value.is_array()) {
+      node.items = read(value);
+    } else if (older_dialect_) {
+      node.prefix_items = read_list(value);
+    } else {
+      report("\"items\" takes one schema; for a tuple, use \"prefixItems\"");
+    }
+  }
+
+  void read_additional_items(Node& node, const Value& value) {
+    if (older_dialect_ && !node.prefix_items.empty() && node.items == nullptr) {
+      node.items = read(value);
+    } else {
+      report("\"additionalItems\" belongs to a draft-07 tuple; use \"prefixItems\" and \"items\"",
+             true);
+    }
+  }
+
+  void resolve(Node& node, const std::string& reference) {
+    path_ = node.path;
+    path_.emplace_back("$ref");
+    const auto target = parse_fragment(reference);
+    if (target && by_path_.contains(*target)) return node.all_of.push_back(by_path_[*target]);
+    node.flawed = true;
+    if (!target) return report("\"$ref\" must point inside this schema, as \"#/$defs/Name\" does");
+    std::vector<std::string_view> siblings;
+    for (const auto& [path, other] : by_path_) {
+      if (path.size() == target->size() &&
+          std::equal(path.begin(), path.end() - 1, target->begin())) {
+        siblings.push_back(path.back());
+      }
+    }
+    report(fmt::format("there is no schema at {}{}", quote(reference),
+                       suggestion(target->back(), siblings)));
+  }
+
+  // How many schemas can follow one another on one value. Empty when there is no end to them.
+  std::optional<std::size_t> chain_length(const Node& node, std::size_t before) {
+    const auto known = chains_.find(&node);
+    if (before + (known == chains_.end() ? 0 : known->second) > kMaxReferenceChain) {
+      path_ = node.path;
+      report(
+          fmt::format("\"$ref\" goes round in a circle here, or on for more than {} steps, without "
+                      "entering a member or an item",
+                      kMaxReferenceChain));
+      return std::nullopt;
+    }
+    if (known != chains_.end()) return known->second;
+    Nodes next = node.all_of;
+    for (const Choice& choice : node.choices)
+      next.insert(next.end(), choice.branches.begin(), choice.branches.end());
+    std::size_t longest = 0;
+    for (const Node* other : next) {
+      const auto length = chain_length(*other, before + 1);
+      if (!length) return std::nullopt;
+      longest = std::max(longest, *length + 1);
+    }
+    return chains_[&node] = longest;
+  }
+
+  Mode mode_;
+  std::vector<Problem>& problems_;
+  Path path_;
+  bool older_dialect_ = false;
+  std::deque<Node> nodes_;
+  std::map<Path, const Node*> by_path_;
+  std::vector<std::pair<Node*, std::string>> references_;
+  std::unordered_map<const Node*, std::size_t> chains_;
+  std::unordered_map<std::string, std::shared_ptr<const Pattern>> patterns_;
+};
+
+const std::vector<Reader::Keyword>& Reader::keywords() {
+  using R = Reader&;
+  using N = Node&;
+  using V = const Value&;
+  constexpr auto kAnyKind = std::nullopt;
+  constexpr auto note = [](R r, N n, V v) { n.own.annotations.set(r.path_.back(), v); };
+  constexpr auto define = [](R r, N, V v) { r.read_members(v); };
+  constexpr auto skip = [](R, N, V) {};
+  static const std::vector<Keyword> table{
+      {"$schema", Kind::string, 0, [](R r, N, V v) { r.read_dialect(v.string()); }},
+      {"type", kAnyKind, 0, [](R r, N n, V v) { r.read_type(n, v); }},
+      {"nullable", Kind::boolean, 0, [](R, N n, V v) { n.own.types |= v.boolean() ? kNull : 0; }},
+      {"enum", Kind::array, 0, [](R r, N n, V v) { r.read_values(n, v.array(), true); }},
+      {"const", kAnyKind, 0, [](R r, N n, V v) { r.read_values(n, json::Array{v}, false); }},
+
+      {"minimum", Kind::number, kNumber,
+       [](R, N n, V v) { tighten(n.own.minimum, Bound{v.number()}, 1); }},
+      {"maximum", Kind::number, kNumber,
+       [](R, N n, V v) { tighten(n.own.maximum, Bound{v.number()}, -1); }},
+      {"exclusiveMinimum", Kind::number, kNumber,
+       [](R, N n, V v) {
+         tighten(n.own.minimum, Bound{v.number(), true}, 1);
+       }},
+      {"exclusiveMaximum", Kind::number, kNumber,
+       [](R, N n, V v) {
+         tighten(n.own.maximum, Bound{v.number(), true}, -1);
+       }},
+      {"multipleOf", Kind::number, kNumber,
+       [](R r, N n, V v) {
+         if (v.number().sign() <= 0) r.report("\"multipleOf\" must be above 0");
+         n.own.multiple_of.push_back(v.number());
+       }},
+
+      {"minLength", Kind::number, kString,
+       [](R r, N n, V v) { n.own.length.min = r.read_count(v); }},
+      {"maxLength", Kind::number, kString,
+       [](R r, N n, V v) { n.own.length.max = r.read_count(v); }},
+      {"pattern", Kind::string, kString, [](R r, N n, V v) { r.read_pattern(n, v.string()); }},
+      {"format", Kind::string, 0, [](R r, N n, V v) { r.read_format(n, v.string()); }},
+
+      {"minItems", Kind::number, kArray,
+       [](R r, N n, V v) { n.own.item_count.min = r.read_count(v); }},
+      {"maxItems", Kind::number, kArray,
+       [](R r, N n, V v) { n.own.item_count.max = r.read_count(v); }},
+      {"uniqueItems", Kind::boolean, kArray, [](R, N n, V v) { n.own.unique_items = v.boolean(); }},
+      {"prefixItems", Kind::array, kArray, [](R r, N n, V v) { n.prefix_items = r.read_list(v); }},
+      {"items", kAnyKind, kArray, [](R r, N n, V v) { r.read_items(n, v); }},
+      {"additionalItems", kAnyKind, kArray, [](R r, N n, V v) { r.read_additional_items(n, v); }},
+
+      {"minProperties", Kind::number, kObject,
+       [](R r, N n, V v) { n.own.member_count.min = r.read_count(v); }},
+      {"maxProperties", Kind::number, kObject,
+       [](R r, N n, V v) { n.own.member_count.max = r.read_count(v); }},
+      {"properties", Kind::object, kObject,
+       [](R r, N n, V v) { n.properties = r.read_members(v); }},
+      {"required", Kind::array, kObject, [](R r, N n, V v) { r.read_required(n, v.array()); }},
+      {"additionalProperties", kAnyKind, kObject, [](R r, N n, V v) { n.others = r.read(v); }},
+      {"propertyNames", kAnyKind, kObject, [](R r, N n, V v) { n.names = r.read(v); }},
+
+      {"allOf", Kind::array, 0, [](R r, N n, V v) { n.all_of = r.read_list(v); }},
+      {"anyOf", Kind::array, 0,
+       [](R r, N n, V v) {
+         n.choices.push_back({r.read_list(v), false});
+       }},
+      {"oneOf", Kind::array, 0,
+       [](R r, N n, V v) {
+         n.choices.push_back({r.read_list(v), true});
+       }},
+      // zod writes {"not": {}} for a branch that nothing can take.
+      {"not", kAnyKind, 0,
+       [](R r, N n, V v) {
+         if (v == Value(true) || v == Value(json::Object())) return restrict_types(n, 0);
+         r.report("\"not\" is not a supported schema keyword; use a deny rule", true);
+       }},
+      {"$ref", Kind::string, 0, [](R r, N n, V v) { r.references_.emplace_back(&n, v.string()); }},
+      {"$defs", Kind::object, 0, define},
+      {"definitions", Kind::object, 0, define},
+
+      {"title", Kind::string, 0, note},
+      {"description", Kind::string, 0, note},
+      {"default", kAnyKind, 0, note},
+      {"examples", Kind::array, 0, note},
+      {"deprecated", Kind::boolean, 0, note},
+      {"readOnly", Kind::boolean, 0, note},
+      {"writeOnly", Kind::boolean, 0, note},
+      {"$comment", Kind::string, 0, skip},
+      // Only a hint at which branch to try; each branch's own `const` decides.
+      {"discriminator", Kind::object, 0, skip},
+  };
+  return table;
+}
+
+}  // namespace
+
+std::deque<Node> read_nodes(const Value& source, Mode mode, std::vector<Problem>& problems) {
+  return Reader(mode, problems).run(source);
+}
+
+}  // namespace wg::schema

@@ -1,0 +1,62 @@
+// The JSON Schema Test Suite for 2020-12.
+#include <filesystem>
+#include <map>
+
+#include "json/parse.hpp"
+#include "schema/schema.hpp"
+#include "support/testing.hpp"
+
+namespace wg::schema {
+namespace {
+
+using json::Value;
+
+// The keyword to blame, which must be one that docs/schemas.md leaves out.
+std::string cause_of(const Problem& problem) {
+  REQUIRE(!problem.path.empty());
+  const std::string& keyword = problem.path.back();
+  const bool unsupported = testing::contains(problem.message, "not a supported") ||
+                           testing::contains(problem.message, "must point inside") ||
+                           testing::contains(problem.message, "must name JSON Schema");
+  CHECK_MESSAGE(unsupported, problem.pointer(), ": ", problem.message);
+  return keyword;
+}
+
+}  // namespace
+
+TEST_CASE("every published case with supported keywords passes, and again once written back") {
+  const auto folder = testing::vectors("json-schema-2020-12/tests");
+  if (!folder) return;
+  std::size_t passed = 0;
+  std::map<std::string, std::size_t> skipped;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(*folder)) {
+    if (!file.is_regular_file()) continue;
+    const std::string name = file.path().string();
+    const Value groups = json::parse(testing::slurp(name), name);
+    for (const Value& group : groups.array()) {
+      INFO(name, ": ", group.at("description").string());
+      std::vector<Problem> problems;
+      const auto schema = Schema::compile(group.at("schema"), Mode::standard, problems);
+      if (!schema) {
+        skipped[cause_of(problems.front())] += group.at("tests").array().size();
+        continue;
+      }
+      const Schema again = Schema::compile(schema->to_json(), Mode::standard, "the copy");
+      for (const Value& test : group.at("tests").array()) {
+        const std::string& description = test.at("description").string();
+        INFO(description);
+        const bool annotation = testing::contains(description, "only an annotation by default");
+        const bool valid = test.at("valid").boolean() && !annotation;
+        CHECK(schema->validate(test.at("data")).empty() == valid);
+        CHECK(again.validate(test.at("data")).empty() == valid);
+        ++(annotation ? skipped["(formats are asserted)"] : passed);
+      }
+    }
+  }
+  std::string causes;
+  for (const auto& [cause, count] : skipped) causes += fmt::format(" {} {},", cause, count);
+  MESSAGE(passed, " cases pass; left out:", causes);
+  CHECK(passed >= 1000);
+}
+
+}  // namespace wg::schema
