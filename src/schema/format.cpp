@@ -7,9 +7,12 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <limits>
 #include <string>
 
 #include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "schema/node.hpp"
 
 namespace wg::schema {
 namespace {
@@ -132,9 +135,11 @@ bool is_uuid4(std::string_view text) {
          std::string_view("89abAB").find(text[19]) != std::string_view::npos;
 }
 
+bool is_ip(std::string_view text) { return is_ipv4(text) || is_ipv6(text); }
+bool is_base64(std::string_view text) { return from_base64(text).has_value(); }
 bool is_any_text(std::string_view /*text*/) { return true; }
 
-constexpr std::array<Format, 13> kFormats{{
+constexpr std::array<Format, 16> kFormats{{
     {"date-time", "2027-01-31T09:30:00Z", is_date_time},
     {"date", "2027-01-31", is_date},
     {"time", "09:30:00Z", is_time},
@@ -146,6 +151,9 @@ constexpr std::array<Format, 13> kFormats{{
     {"uri", "https://example.com/page", is_uri},
     {"uuid", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid},
     {"uuid4", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid4},
+    {"ipvanyaddress", "192.0.2.1", is_ip},
+    {"base64", "dGV4dA==", is_base64},
+    {"path", "text", is_any_text},
     {"password", "text", is_any_text},
     {"binary", "text", is_any_text},
 }};
@@ -153,5 +161,27 @@ constexpr std::array<Format, 13> kFormats{{
 }  // namespace
 
 std::span<const Format> string_formats() { return kFormats; }
+
+bool apply_number_format(std::string_view name, Shape& shape) {
+  if (name == "float" || name == "double") return true;
+  const bool has_sign = !name.starts_with('u');
+  if (!has_sign) name.remove_prefix(1);
+  for (const int bits : {8, 16, 32, 64}) {
+    if (name != fmt::format("int{}", bits) && (name != "int" || bits != 64)) continue;
+    const auto most = std::numeric_limits<std::uint64_t>::max() >> (64 - bits + int{has_sign});
+    shape.types &= ~kFraction;
+    tighten(shape.minimum, Bound{has_sign ? -Decimal::from_unsigned(most + 1) : Decimal()}, 1);
+    tighten(shape.maximum, Bound{Decimal::from_unsigned(most)}, -1);
+    return true;
+  }
+  return false;
+}
+
+bool is_pattern_label(std::string_view name) {
+  constexpr std::array<std::string_view, 12> kLabels{
+      "starts_with", "ends_with", "includes", "lowercase", "uppercase", "ulid",
+      "cuid",        "cuid2",     "nanoid",   "e164",      "cidrv4",    "hex"};
+  return std::find(kLabels.begin(), kLabels.end(), name) != kLabels.end();
+}
 
 }  // namespace wg::schema

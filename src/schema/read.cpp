@@ -1,15 +1,14 @@
 // Reads a schema's keywords into nodes, and reports each one that is wrong.
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <unordered_map>
 
-#include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "schema/format.hpp"
 #include "schema/node.hpp"
 #include "schema/pattern.hpp"
+#include "schema/pointer.hpp"
 #include "schema/types.hpp"
 
 namespace wg::schema {
@@ -22,26 +21,6 @@ using Path = std::vector<std::string>;
 constexpr std::size_t kMaxPathLength = 128;
 constexpr std::size_t kMaxReferenceChain = 64;
 
-// OpenAPI's names for numbers, which generators in typed languages write.
-struct NumberFormat {
-  std::string_view name;
-  int bits;  // 0 for any number
-};
-constexpr std::array<NumberFormat, 12> kNumberFormats{{
-    {"float", 0},
-    {"double", 0},
-    {"int", 64},
-    {"int8", 8},
-    {"int16", 16},
-    {"int32", 32},
-    {"int64", 64},
-    {"uint", 64},
-    {"uint8", 8},
-    {"uint16", 16},
-    {"uint32", 32},
-    {"uint64", 64},
-}};
-
 // Real keywords, for which a spelling suggestion would mislead.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kInstead{{
     {"patternProperties", R"("propertyNames" with "additionalProperties")"},
@@ -53,35 +32,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kInstead{
     {"$anchor", R"("$defs")"},
     {"$id", R"("$defs")"},
 }};
-
-// RFC 6901 section 6: a JSON Pointer in a URI fragment.
-std::optional<Path> parse_fragment(std::string_view reference) {
-  if (reference != "#" && !reference.starts_with("#/")) return std::nullopt;
-  std::string pointer;
-  for (std::size_t i = 1; i < reference.size(); ++i) {
-    if (reference[i] != '%') {
-      pointer += reference[i];
-      continue;
-    }
-    std::string digits(reference.substr(i + 1, 2));
-    for (char& digit : digits) digit |= 0x20;
-    const auto byte = from_hex(digits);
-    if (!byte || byte->size() != 1) return std::nullopt;
-    pointer += *byte;
-    i += 2;
-  }
-  Path path;
-  for (std::size_t i = 0; i < pointer.size(); ++i) {
-    if (pointer[i] == '/') {
-      path.emplace_back();
-    } else if (pointer[i] == '~' && (pointer[i + 1] == '0' || pointer[i + 1] == '1')) {
-      path.back() += pointer[++i] == '0' ? '~' : '/';
-    } else {
-      path.back() += pointer[i];
-    }
-  }
-  return path;
-}
 
 class Reader {
  public:
@@ -263,19 +213,8 @@ class Reader {
       node.own.format = &format;
       return applies_to(node, kString);
     }
-    for (const NumberFormat& format : kNumberFormats) {
-      if (format.name != name) continue;
-      applies_to(node, kNumber);
-      if (format.bits == 0) return;
-      const bool has_sign = name[0] == 'i';
-      const std::uint64_t most =
-          std::numeric_limits<std::uint64_t>::max() >> (64 - format.bits + int{has_sign});
-      const Decimal least = has_sign ? -Decimal::from_unsigned(most + 1) : Decimal();
-      node.own.types &= ~kFraction;
-      tighten(node.own.minimum, Bound{least}, 1);
-      tighten(node.own.maximum, Bound{Decimal::from_unsigned(most)}, -1);
-      return;
-    }
+    if (apply_number_format(name, node.own)) return applies_to(node, kNumber);
+    if (!node.own.patterns.empty() && is_pattern_label(name)) return;
     const std::string hint = suggestion(name, names);
     report(fmt::format("{} is not a supported format{}", quote(name),
                        hint.empty() ? "; use \"pattern\"" : hint));
