@@ -1,0 +1,38 @@
+#pragma once
+
+#include <p11-kit/pkcs11.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wg::pkcs11 {
+
+struct Attribute {
+  CK_ATTRIBUTE_TYPE type;
+  std::string value;
+};
+using Attributes = std::vector<Attribute>;
+
+Attribute number_attribute(CK_ATTRIBUTE_TYPE type, CK_ULONG value);
+Attribute flag_attribute(CK_ATTRIBUTE_TYPE type, bool value);
+
+// A session on loan to one thread. Its calls throw Failure.
+struct Session {
+  CK_FUNCTION_LIST* module = nullptr;
+  CK_SESSION_HANDLE handle = CK_INVALID_HANDLE;
+  // It has just logged in, so object handles from before may be stale.
+  bool renewed = false;
+
+  // At most two, which is enough to tell one from many.
+  [[nodiscard]] std::vector<CK_OBJECT_HANDLE> find(CK_OBJECT_CLASS kind, Attributes wanted) const;
+  // Empty when the object has no such attribute.
+  [[nodiscard]] std::string read(CK_OBJECT_HANDLE object, CK_ATTRIBUTE_TYPE type) const;
+  [[nodiscard]] std::string sign(CK_OBJECT_HANDLE key, CK_MECHANISM_TYPE mechanism,
+                                 std::string_view input) const;
+  // Returns the private key.
+  [[nodiscard]] CK_OBJECT_HANDLE generate(CK_MECHANISM_TYPE mechanism, Attributes public_half,
+                                          Attributes private_half) const;
+};
+
+}  // namespace wg::pkcs11
