@@ -60,11 +60,17 @@ Digest node_hash(const Digest& left, const Digest& right) {
   return crypto::sha256({"\1"sv, left.view(), right.view()});
 }
 
-void TreeHasher::add(const Digest& leaf) {
+TreeHasher::TreeHasher(std::uint64_t size, std::vector<Digest> peaks)
+    : size_(size), peaks_(std::move(peaks)) {
+  if (std::ssize(peaks_) != std::popcount(size_)) fail(Fault::store, "the stored tree is damaged");
+}
+
+void TreeHasher::add(const Digest& leaf, const Observer& observer) {
   Digest peak = leaf;
-  for (int merges = std::countr_one(size_); merges > 0; --merges) {
+  for (int level = 1; level <= std::countr_one(size_); ++level) {
     peak = node_hash(peaks_.back(), peak);
     peaks_.pop_back();
+    if (observer) observer(level, peak);
   }
   peaks_.push_back(peak);
   ++size_;

@@ -16,7 +16,15 @@ Digest node_hash(const Digest& left, const Digest& right);
 // The root of a tree that grows a leaf at a time, in O(log n) memory.
 class TreeHasher {
  public:
-  void add(const Digest& leaf);
+  // Hears of each perfect subtree, of 2^level leaves, that a new leaf completes.
+  using Observer = std::function<void(int level, const Digest& root)>;
+
+  TreeHasher() = default;
+  // Goes on from the `size` and `peaks` of an earlier one. Throws Fault::store if they disagree.
+  TreeHasher(std::uint64_t size, std::vector<Digest> peaks);
+
+  void add(const Digest& leaf, const Observer& observer = {});
+  [[nodiscard]] const std::vector<Digest>& peaks() const { return peaks_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] Digest root() const;
 

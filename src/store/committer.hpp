@@ -1,0 +1,38 @@
+#pragma once
+
+#include <exception>
+#include <mutex>
+
+#include "store/draft.hpp"
+
+namespace wg::store {
+
+// Group commit: callers that arrive while one commit is syncing share the next.
+class Committer {
+ public:
+  using Work = std::function<void(Draft&)>;
+  // Called with each batch once it is durable, before any caller returns. Must not throw.
+  using Observer = std::function<void(const Batch&)>;
+
+  explicit Committer(Store& store, Observer observer = {})
+      : store_(store), observer_(std::move(observer)) {}
+
+  // Runs `work` once, alone and perhaps in another caller's thread. Returns when all that it wrote
+  // and all that it read is durable. If it throws, its changes alone are dropped.
+  // `keys` are rows that it expects to read.
+  void run(const Work& work, const std::vector<std::string>& keys = {});
+
+ private:
+  struct Job;
+
+  void commit(Job* first) noexcept;
+
+  Store& store_;
+  const Observer observer_;
+  std::mutex mutex_;
+  Job* first_waiting_ = nullptr;
+  Job* last_waiting_ = nullptr;
+  bool led_ = false;  // some caller is committing, or has been told to
+};
+
+}  // namespace wg::store

@@ -1,0 +1,118 @@
+#include "store/sqlite_session.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace wg::store {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x57726974;  // "Writ"
+
+const char* scan_sql(const Scan& scan) {
+#define WG_ORDERED(select) (scan.newest_first ? select " ORDER BY 1 DESC" : select " ORDER BY 1")
+  if (!scan.label.empty()) {
+    return WG_ORDERED(
+        "SELECT e.idx, line, labels, body FROM evidence e CROSS JOIN records r ON r.idx = e.idx"
+        " WHERE e.idx >= ? AND e.idx < ? AND instr(labels, ?) AND NOT erased");
+  }
+  if (scan.with_evidence) {
+    return WG_ORDERED(
+        "SELECT r.idx, line, labels, body FROM records r"
+        " LEFT JOIN evidence e ON e.idx = r.idx AND NOT erased WHERE r.idx >= ? AND r.idx < ?");
+  }
+  return WG_ORDERED("SELECT idx, line FROM records WHERE idx >= ? AND idx < ?");
+#undef WG_ORDERED
+}
+
+}  // namespace
+
+void create_sqlite_tables(SqliteConnection& connection) {
+  connection.script(fmt::format(R"(
+      BEGIN;
+      CREATE TABLE records (idx INTEGER PRIMARY KEY, line TEXT NOT NULL);
+      CREATE TABLE evidence (idx INTEGER PRIMARY KEY, erased INTEGER NOT NULL,
+                             labels BLOB NOT NULL, body BLOB NOT NULL);
+      CREATE TABLE state (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+      PRAGMA application_id = {};
+      PRAGMA user_version = {};
+      COMMIT;)",
+                                kApplicationId, kFormatVersion));
+}
+
+void check_sqlite_format(SqliteConnection& connection, const std::string& path) {
+  if (connection.number("PRAGMA application_id") != kApplicationId) {
+    fail(Fault::store, "{} is not a Writgate store", inert(path));
+  }
+  if (const auto version = connection.number("PRAGMA user_version"); version != kFormatVersion) {
+    fail(Fault::store, "the store {} has format {}, and this Writgate reads format {}; upgrade it",
+         inert(path), version, kFormatVersion);
+  }
+}
+
+std::optional<std::string> SqliteSession::get(std::string_view key) {
+  auto select = connection().prepare("SELECT value FROM state WHERE key = ?");
+  if (!select.bind(key).step()) return std::nullopt;
+  return std::string(select.bytes(0));
+}
+
+std::vector<Row> SqliteSession::range(std::string_view from, std::string_view to,
+                                      std::size_t limit) {
+  auto select =
+      connection().prepare("SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key");
+  select.bind(from).bind(to);
+  std::vector<Row> rows;
+  while (rows.size() < limit && select.step()) {
+    rows.push_back({std::string(select.bytes(0)), std::string(select.bytes(1))});
+  }
+  return rows;
+}
+
+void SqliteSession::scan(const Scan& scan, const Visitor& visit) {
+  auto select = connection().prepare(scan_sql(scan));
+  select.bind(scan.first).bind(scan.end);
+  if (!scan.label.empty()) select.bind(scan.label);
+  while (select.step()) {
+    EntryView entry{static_cast<std::uint64_t>(select.number(0)), select.bytes(1)};
+    if (!scan.admits(entry.line)) continue;
+    if (scan.with_evidence) {
+      entry.labels = select.bytes(2);
+      entry.evidence = select.bytes(3);
+    }
+    if (!visit(entry)) return;
+  }
+}
+
+void SqliteSession::commit(const Batch& batch) {
+  SqliteConnection& db = connection();
+  for (const Batch::Change& change : batch.rows) {
+    if (change.value) {
+      db.prepare("INSERT OR REPLACE INTO state VALUES (?, ?)")
+          .bind(change.key)
+          .bind(*change.value)
+          .step();
+    } else {
+      db.prepare("DELETE FROM state WHERE key = ?").bind(change.key).step();
+    }
+  }
+  for (const EntryView& entry : batch.entries) {
+    db.prepare("INSERT INTO records VALUES (?, ?)").bind(entry.index).bind_text(entry.line).step();
+    if (entry.evidence.empty()) continue;
+    db.prepare("INSERT INTO evidence VALUES (?, 0, ?, ?)")
+        .bind(entry.index)
+        .bind(entry.labels)
+        .bind(entry.evidence)
+        .step();
+  }
+  // Overwrites in place, at the same size. A DELETE would move other rows between pages, and
+  // leave copies of them in unused space that their own erasure would later miss.
+  for (const std::uint64_t index : batch.erasures) {
+    db.prepare(
+          "UPDATE evidence SET erased = 1, labels = zeroblob(length(labels)),"
+          " body = zeroblob(length(body)) WHERE idx = ?")
+        .bind(index)
+        .step();
+  }
+  db.prepare("COMMIT").step();
+}
+
+}  // namespace wg::store

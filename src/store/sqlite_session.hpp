@@ -1,0 +1,25 @@
+#pragma once
+
+#include "store/sqlite_connection.hpp"
+#include "store/store.hpp"
+
+namespace wg::store {
+
+void create_sqlite_tables(SqliteConnection& connection);
+// Refuses a file that is not a store, or is of a newer format.
+void check_sqlite_format(SqliteConnection& connection, const std::string& path);
+
+// The store's queries, in one SQLite transaction on a borrowed connection. Whoever lends the
+// connection rolls it back afterwards.
+class SqliteSession : public Transaction {
+ public:
+  std::optional<std::string> get(std::string_view key) override;
+  std::vector<Row> range(std::string_view from, std::string_view to, std::size_t limit) override;
+  void scan(const Scan& scan, const Visitor& visit) override;
+  void commit(const Batch& batch) override;
+
+ private:
+  virtual SqliteConnection& connection() = 0;
+};
+
+}  // namespace wg::store

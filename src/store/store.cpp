@@ -1,0 +1,48 @@
+#include "store/store.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "store/sqlite_store.hpp"
+
+namespace wg::store {
+
+bool Scan::admits(std::string_view line) const {
+  return std::all_of(containing.begin(), containing.end(), [&](const std::string& part) {
+    return memmem(line.data(), line.size(), part.data(), part.size()) != nullptr;
+  });
+}
+
+std::optional<Entry> Reader::entry(std::uint64_t index) {
+  std::optional<Entry> found;
+  scan({.first = index, .end = index + 1, .with_evidence = true}, [&](const EntryView& view) {
+    found = {index, std::string(view.line), std::string(view.labels), std::string(view.evidence)};
+    return false;
+  });
+  return found;
+}
+
+void Reader::each(std::string_view prefix, const std::function<bool(const Row&)>& visit,
+                  std::string_view from) {
+  constexpr std::size_t kPage = 256;
+  const std::string end = prefix_end(prefix);
+  std::string next = std::string(prefix).append(from);
+  while (true) {
+    const std::vector<Row> page = range(next, end, kPage);
+    if (!std::all_of(page.begin(), page.end(), visit) || page.size() < kPage) return;
+    next = page.back().key + '\0';
+  }
+}
+
+std::string prefix_end(std::string_view prefix) {
+  std::string end(prefix.substr(0, prefix.find_last_not_of('\xff') + 1));
+  if (end.empty()) return "\xff\xff";  // no key starts so
+  end.back() = static_cast<char>(static_cast<unsigned char>(end.back()) + 1);
+  return end;
+}
+
+std::unique_ptr<Store> open(const std::string& location, Opening opening) {
+  return open_sqlite(location, opening);
+}
+
+}  // namespace wg::store
