@@ -1,0 +1,28 @@
+#pragma once
+
+#include "gate/ledger.hpp"
+
+// Requests as people and workers see them.
+namespace wg::gate {
+
+struct RequestFilter {
+  // waiting, queued, running, in_doubt, done, failed or denied; "ready" for those that `resume`
+  // would move; or empty for all that are open.
+  std::string state;
+  std::optional<std::string> executor;  // empty for those that the host executes
+  std::uint64_t from = 0;               // the "next" of an earlier listing
+  std::size_t limit = 1000;
+};
+
+// {"requests": [...], "next", "more"}, in the order that they came into their state. Listing again
+// from "next" gives only what is new.
+json::Value list_requests(Gate& gate, const RequestFilter& filter);
+
+// One request as the list has it, with its facts, totals and context. While it waits for approval,
+// "terms" is what an approver signs.
+json::Value review(Gate& gate, std::string_view request);
+
+// Whether the policy or the resource has changed since approvers were asked.
+[[nodiscard]] bool is_outdated(const View& view, const RequestRow& row, const Record& decision);
+
+}  // namespace wg::gate
