@@ -18,3 +18,7 @@ writgate_layer(store writgate_base SQLite::SQLite3)
 
 writgate_layer(gate writgate_store writgate_policy writgate_envelope writgate_log writgate_pkcs11)
 writgate_layer(audit writgate_gate)
+
+add_subdirectory(capi)
+
+add_subdirectory(cli)

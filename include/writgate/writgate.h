@@ -1,0 +1,277 @@
+/* Writgate: a gate between AI agents and the APIs that they write to.
+ *
+ * Conventions
+ *
+ * Statuses.  A call that can fail returns a writgate_status. WRITGATE_OK is yes. WRITGATE_NO is an
+ *   answer other than yes, which the call's document explains. Any other status is a malfunction or
+ *   a wrong call: it permits nothing, and the same request is safe to send again. The last
+ *   parameter then gets an error, unless it is NULL. The numbers never change.
+ * Input.  Text is UTF-8, passed as a pointer and a size, and never kept after the call. Structured
+ *   input is JSON of at most 8 MiB and 64 levels. `options` is a JSON object, and may be empty; an
+ *   unknown member is an error. Below, a member marked ? is optional.
+ * Output.  Each output is set on every call: to a handle that the caller owns, or to NULL. Each
+ *   _free and _close takes NULL. A getter lends a string that ends with a NUL, and stores its size
+ *   if asked to.
+ * Threads.  A gate or a key can be used by any number of threads at once. Any other handle is for
+ *   one thread at a time. Close a handle only when no call is using it.
+ * fork.  Every handle works in both processes after a fork. fork() waits for calls in other
+ *   threads to return.
+ * Nothing throws, aborts or prints, and nothing needs initialising.
+ *
+ * A write is writgate_gate_verify, then writgate_gate_decide, then writgate_gate_complete.
+ */
+#ifndef WRITGATE_WRITGATE_H
+#define WRITGATE_WRITGATE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define WRITGATE_API __attribute__((visibility("default")))
+#define WRITGATE_CHECKED __attribute__((visibility("default"), warn_unused_result))
+#else
+#define WRITGATE_API
+#define WRITGATE_CHECKED
+#endif
+
+/* Passes a C string as a pointer and a size. It evaluates its argument twice. */
+#define WRITGATE_STR(string) (string), strlen(string)
+
+typedef int32_t writgate_status;
+#define WRITGATE_OK 0
+#define WRITGATE_NO 1
+#define WRITGATE_INVALID 2   /* the caller's input is wrong */
+#define WRITGATE_POLICY 3    /* a policy does not load, or none is active */
+#define WRITGATE_NOT_FOUND 4 /* no such gate, key, request or file */
+#define WRITGATE_REFUSED 5   /* well formed, and not allowed in the present state */
+#define WRITGATE_KEY 6       /* a key or its HSM cannot be used */
+#define WRITGATE_STORE 7     /* the store or the file system failed */
+#define WRITGATE_SANDBOX 8   /* code cannot be confined on this machine */
+#define WRITGATE_MEMORY 9
+#define WRITGATE_INTERNAL 10
+
+typedef struct writgate_error writgate_error;
+typedef struct writgate_doc writgate_doc;
+typedef struct writgate_key writgate_key;
+typedef struct writgate_gate writgate_gate;
+typedef struct writgate_request writgate_request;
+
+/* Such as "0.1.0". */
+WRITGATE_API const char* writgate_version(void);
+
+/* ---- Errors ---- */
+
+/* For a person, and free of secrets. It lasts as long as the error. */
+WRITGATE_API const char* writgate_error_message(const writgate_error* error);
+WRITGATE_API void writgate_error_free(writgate_error* error);
+
+/* ---- Documents ----
+ * A document is a JSON value with exact numbers. Every answer is one, and a host with no JSON
+ * library can build its input as one. `path` is a C string that holds a JSON Pointer (RFC 6901),
+ * such as "/args/amount", or "" for the whole. A getter returns NULL when nothing is there. What it
+ * lends lasts until the document is changed or freed. */
+
+/* Empty input makes an empty object. */
+WRITGATE_CHECKED writgate_status writgate_doc_parse(const char* json, size_t json_size,
+                                                    writgate_doc** doc, writgate_error** error);
+WRITGATE_API void writgate_doc_free(writgate_doc* doc);
+
+/* The value as canonical JSON. */
+WRITGATE_API const char* writgate_doc_json(const writgate_doc* doc, const char* path, size_t* size);
+/* A string's content, which may itself hold a NUL, or any other value as JSON. */
+WRITGATE_API const char* writgate_doc_text(const writgate_doc* doc, const char* path, size_t* size);
+/* As writgate_doc_json, with control and invisible characters escaped: safe to show a person. */
+WRITGATE_API const char* writgate_doc_inert(const writgate_doc* doc, const char* path,
+                                            size_t* size);
+/* How many items or members there are, and the name of an object's member. */
+WRITGATE_API size_t writgate_doc_count(const writgate_doc* doc, const char* path);
+WRITGATE_API const char* writgate_doc_name(const writgate_doc* doc, const char* path, size_t index,
+                                           size_t* size);
+
+/* Set a string, or any JSON value. Missing parents are made, and the step "-" adds to an array. */
+WRITGATE_CHECKED writgate_status writgate_doc_set_text(writgate_doc* doc, const char* path,
+                                                       const char* text, size_t text_size,
+                                                       writgate_error** error);
+WRITGATE_CHECKED writgate_status writgate_doc_set_json(writgate_doc* doc, const char* path,
+                                                       const char* json, size_t json_size,
+                                                       writgate_error** error);
+
+/* ---- Private keys ----
+ * `location` is the path of a PEM file, or an RFC 7512 "pkcs11:" URI. */
+
+/* Options: {"alg"?: "ES256" (the default) or "Ed25519"}. It never overwrites a key. */
+WRITGATE_CHECKED writgate_status writgate_key_generate(const char* location, size_t location_size,
+                                                       const char* options, size_t options_size,
+                                                       writgate_key** key, writgate_error** error);
+WRITGATE_CHECKED writgate_status writgate_key_open(const char* location, size_t location_size,
+                                                   writgate_key** key, writgate_error** error);
+WRITGATE_API void writgate_key_close(writgate_key* key);
+
+/* The public key as a JWK, with its "kid". */
+WRITGATE_CHECKED writgate_status writgate_key_public(const writgate_key* key, writgate_doc** jwk,
+                                                     writgate_error** error);
+
+/* An agent signs a request. `claims` is {"iss", "sub"?, "aud", "policy", "capability", "resource",
+ * "args", "context"?, "jti"?, "iat"?, "exp"?}; by default the id is random and the envelope lasts
+ * 60 s. Gives {"envelope"}. */
+WRITGATE_CHECKED writgate_status writgate_key_sign_request(const writgate_key* key,
+                                                           const char* claims, size_t claims_size,
+                                                           writgate_doc** signed_request,
+                                                           writgate_error** error);
+
+/* An approver signs a yes or no. Options: {"terms": from writgate_gate_review, "decision":
+ * "approve" or "decline", "note"?}, and from an approval service {"approver", "roles"} as well.
+ * Gives {"vote"}, which is the options of writgate_gate_vote. */
+WRITGATE_CHECKED writgate_status writgate_key_sign_vote(const writgate_key* key,
+                                                        const char* options, size_t options_size,
+                                                        writgate_doc** vote,
+                                                        writgate_error** error);
+
+/* Needs no gate. Options: {"receipt", "key": the executor's public key, as a JWK or the text of a
+ * key file, "result"?}. Gives {"ok": true, "claims"}, or WRITGATE_NO and {"ok": false, "problem"}.
+ */
+WRITGATE_CHECKED writgate_status writgate_receipt_verify(const char* options, size_t options_size,
+                                                         writgate_doc** report,
+                                                         writgate_error** error);
+
+/* ---- Opening a gate ---- */
+
+/* Options: {"audience", "store"?, "receipt_key"?, "log_key"?, "by"?}. By default the store and both
+ * keys are made in the folder. Here and below, "by" names the operator in the log, and is by
+ * default the process's account. */
+WRITGATE_CHECKED writgate_status writgate_gate_create(const char* folder, size_t folder_size,
+                                                      const char* options, size_t options_size,
+                                                      writgate_gate** gate, writgate_error** error);
+WRITGATE_CHECKED writgate_status writgate_gate_open(const char* folder, size_t folder_size,
+                                                    writgate_gate** gate, writgate_error** error);
+/* Everything is durable already; closing only brings the checkpoint up to date. */
+WRITGATE_API void writgate_gate_close(writgate_gate* gate);
+
+/* ---- One request ----
+ * An outcome is {"outcome", "reasons": [{"code", "rule"?, "message"}]} and, where they apply,
+ * "request", "policy", "args", "deadline", "retry_after", "state", "result" and "receipt". It is
+ * the reply for the agent. */
+
+/* Checks an envelope. `user` is {"id", "roles"} from the host's own authentication, or empty when
+ * there is none. WRITGATE_OK gives a request to load facts for, and permits nothing yet.
+ * WRITGATE_NO gives the final outcome. */
+WRITGATE_CHECKED writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
+                                                      size_t envelope_size, const char* user,
+                                                      size_t user_size, writgate_request** request,
+                                                      writgate_doc** outcome,
+                                                      writgate_error** error);
+
+/* The same for a request that waits, by its name. `user` has that user's current roles. `executor`
+ * is the key of the capability's dedicated executor, or NULL. */
+WRITGATE_CHECKED writgate_status
+writgate_gate_resume(writgate_gate* gate, const char* name, size_t name_size, const char* user,
+                     size_t user_size, const writgate_key* executor, writgate_request** request,
+                     writgate_doc** outcome, writgate_error** error);
+
+/* {"request", "agent", "user"?, "capability", "effect", "resource", "args", "policy"}, lent for as
+ * long as the request lives. The arguments have passed their schema. */
+WRITGATE_API const writgate_doc* writgate_request_doc(const writgate_request* request);
+WRITGATE_API void writgate_request_free(writgate_request* request);
+
+/* Decides, on facts that were loaded after the request was verified. WRITGATE_OK means `execute`
+ * and nothing else: do the write now, with the outcome's "args". Any other outcome is WRITGATE_NO.
+ */
+WRITGATE_CHECKED writgate_status writgate_gate_decide(writgate_gate* gate,
+                                                      const writgate_request* request,
+                                                      const char* facts, size_t facts_size,
+                                                      writgate_doc** outcome,
+                                                      writgate_error** error);
+
+/* Denies in place of deciding, such as when there is no such order. `message` is for the model.
+ * It never returns WRITGATE_OK. */
+WRITGATE_CHECKED writgate_status writgate_gate_refuse(writgate_gate* gate,
+                                                      const writgate_request* request,
+                                                      const char* message, size_t message_size,
+                                                      writgate_doc** outcome,
+                                                      writgate_error** error);
+
+#define WRITGATE_DONE 1
+#define WRITGATE_FAILED 2 /* only when it is certain that nothing happened */
+
+/* Records how a write ended, once the host's own data shows it. `result` is any JSON value.
+ * `executor` is the dedicated executor's key, or NULL. The outcome has "state", "result" and
+ * "receipt". The same call again is harmless, and signs a receipt that could not be signed before.
+ */
+WRITGATE_CHECKED writgate_status writgate_gate_complete(writgate_gate* gate, const char* name,
+                                                        size_t name_size, int32_t state,
+                                                        const char* result, size_t result_size,
+                                                        const writgate_key* executor,
+                                                        writgate_doc** outcome,
+                                                        writgate_error** error);
+
+/* The HTTP status to send an outcome with; 500 for NULL, or for a document that is no outcome. */
+WRITGATE_API int32_t writgate_outcome_http_status(const writgate_doc* outcome);
+
+/* ---- Everything else that a gate does takes options and gives a document ---- */
+
+#define WRITGATE_GATE_CALL(name)                                                    \
+  WRITGATE_CHECKED writgate_status name(writgate_gate* gate, const char* options,   \
+                                        size_t options_size, writgate_doc** answer, \
+                                        writgate_error** error)
+
+/* {"request"}: its outcome so far, which is never `execute`. It moves nothing. */
+WRITGATE_GATE_CALL(writgate_gate_status);
+
+/* {"state"?, "executor"?, "from"?, "limit"?} gives {"requests", "next", "more"}. "state" is
+ * waiting, queued, running, in_doubt, done, failed or denied, or "ready" for those to resume;
+ * without it, all that are open. "executor" is a name, or "" for the host. Pass "next" as "from"
+ * for the next page, or later for only what is new. */
+WRITGATE_GATE_CALL(writgate_gate_requests);
+
+/* {"request"} gives all that an approver must see: "args", "user", "facts", "totals", "reasons" and
+ * "approvals", and the "terms" to sign. */
+WRITGATE_GATE_CALL(writgate_gate_review);
+
+/* {"vote"} records an approval or a decline, and gives the request as writgate_gate_review does.
+ * One that does not count is WRITGATE_REFUSED. */
+WRITGATE_GATE_CALL(writgate_gate_vote);
+
+/* {"request", "state": "done" or "failed", "note", "by"?} settles a request in doubt. */
+WRITGATE_GATE_CALL(writgate_gate_resolve);
+
+/* {"key": a JWK or the text of a public key file, "role", "name", "roles"?, "by"?}. "role" is
+ * agent, executor, approver, approval_service, or host for a new receipt key. */
+WRITGATE_GATE_CALL(writgate_gate_key_add);
+/* {} gives {"keys": [{"kid", "alg", "jwk", "role", "owner", "roles", "state", "added"}]}. */
+WRITGATE_GATE_CALL(writgate_gate_key_list);
+/* {"kid", "by"?} stops new requests, and leaves those that wait valid. Gives {"keys", "closed"}. */
+WRITGATE_GATE_CALL(writgate_gate_key_retire);
+/* {"kid" or "agent", "by"?} stops both. "closed" counts the waiting requests that it denied. */
+WRITGATE_GATE_CALL(writgate_gate_key_revoke);
+
+/* `text` is a policy file's content. Options: {"file"?: its name, for messages, "dry_run"?,
+ * "reset_counts"?, "rename_resources"?, "by"?}. Gives {"policy", "previous"?, "digest", "changes",
+ * "activated"}. */
+WRITGATE_CHECKED writgate_status writgate_gate_policy_activate(
+    writgate_gate* gate, const char* text, size_t text_size, const char* options,
+    size_t options_size, writgate_doc** answer, writgate_error** error);
+/* {"version"}, and the options and answer of activating. */
+WRITGATE_GATE_CALL(writgate_gate_policy_rollback);
+/* {} gives {"active"?, "history": [{"policy", "digest", "time", "by", "rollback", "changes"}]}. */
+WRITGATE_GATE_CALL(writgate_gate_policy_history);
+
+/* {"capability"?, "by"?} gives {"paused", "paused_capabilities", "restored"}. After a restore,
+ * unpausing needs {"reconciled": true}. */
+WRITGATE_GATE_CALL(writgate_gate_pause);
+WRITGATE_GATE_CALL(writgate_gate_unpause);
+
+/* {} gives {"gate", "audience", "policy"?, "log_key", "size"} and what pausing gives. */
+WRITGATE_GATE_CALL(writgate_gate_info);
+/* {} gives {"ok", "checks": [{"name", "ok", "detail"}]}, with WRITGATE_NO on trouble. */
+WRITGATE_GATE_CALL(writgate_gate_doctor);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* WRITGATE_WRITGATE_H */

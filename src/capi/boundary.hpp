@@ -1,0 +1,101 @@
+#pragma once
+
+#include <writgate/writgate.h>
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/fork.hpp"
+#include "crypto/signer.hpp"
+#include "json/fields.hpp"
+
+namespace wg::gate {
+class Gate;
+}
+
+struct writgate_doc {
+  wg::json::Value value;
+  mutable std::map<std::string, std::string> lent;  // what getters had to write out
+};
+
+struct writgate_key {
+  std::unique_ptr<wg::crypto::Signer> signer;
+};
+
+struct writgate_gate {
+  std::shared_ptr<wg::gate::Gate> gate;
+};
+
+// What every function of the ABI shares: checking its arguments, and catching what it throws.
+namespace wg::capi {
+
+// Turns the exception being handled into a status and an error.
+writgate_status report_exception(writgate_error** error) noexcept;
+
+// Runs `work`, which returns WRITGATE_OK or WRITGATE_NO. For work that waits long and needs no
+// ForkGuard; anything else uses `guarded`.
+template <typename Work>
+writgate_status caught(writgate_error** error, Work&& work) noexcept {
+  if (error != nullptr) *error = nullptr;
+  try {
+    return work();
+  } catch (...) {
+    return report_exception(error);
+  }
+}
+
+template <typename Work>
+writgate_status guarded(writgate_error** error, Work&& work) noexcept {
+  const ForkGuard guard;
+  return caught(error, std::forward<Work>(work));
+}
+
+template <typename T>
+T& required(T* pointer, std::string_view what) {
+  if (pointer == nullptr) fail(Fault::invalid, "{} is NULL", what);
+  return *pointer;
+}
+
+// Call it first, so that the output is NULL after any failure.
+template <typename T>
+T*& output(T** slot) {
+  return required(slot, "an output parameter") = nullptr;
+}
+
+std::string_view bytes_in(const char* data, size_t size, std::string_view what);
+std::string_view text_in(const char* data, size_t size, std::string_view what);  // valid UTF-8
+std::string path_in(const char* data, size_t size, std::string_view what);       // with no NUL
+// Empty input gives `otherwise`.
+json::Value json_in(const char* data, size_t size, std::string_view what,
+                    json::Value otherwise = json::Object());
+// The member "by", or the process's account.
+std::string operator_in(const json::Fields& options);
+// A member that holds a JWK, or the text of a public key file.
+crypto::PublicKey public_key_in(const json::Fields& options, std::string_view name);
+
+inline gate::Gate& gate_in(writgate_gate* gate) { return *required(gate, "the gate").gate; }
+
+// Hands `value` to the caller. The status is WRITGATE_NO if it has "ok": false.
+writgate_status give(writgate_doc*& slot, json::Value value);
+
+// The body of a WRITGATE_GATE_CALL.
+using GateWork = json::Value (*)(gate::Gate&, const json::Fields&);
+writgate_status gate_call(writgate_gate* gate, const char* options, size_t options_size,
+                          writgate_doc** answer, writgate_error** error,
+                          std::initializer_list<std::string_view> known, GateWork work) noexcept;
+
+}  // namespace wg::capi
+
+// Defines a WRITGATE_GATE_CALL that knows the listed options. The block that follows it sees `gate`
+// and `options`, and returns the answer.
+#define WG_DEFINE_GATE_CALL(name, ...)                                                    \
+  static wg::json::Value name##_work(wg::gate::Gate&, const wg::json::Fields&);           \
+  writgate_status name(writgate_gate* gate, const char* options, size_t options_size,     \
+                       writgate_doc** answer, writgate_error** error) {                   \
+    return wg::capi::gate_call(gate, options, options_size, answer, error, {__VA_ARGS__}, \
+                               name##_work);                                              \
+  }                                                                                       \
+  static wg::json::Value name##_work(wg::gate::Gate& gate,                                \
+                                     [[maybe_unused]] const wg::json::Fields& options)

@@ -1,0 +1,127 @@
+#include "base/text.hpp"
+#include "capi/boundary.hpp"
+#include "gate/complete.hpp"
+#include "gate/decide.hpp"
+#include "gate/decision.hpp"
+
+using namespace wg;
+using namespace wg::capi;
+
+struct writgate_request {
+  gate::Verified verified;
+  writgate_doc doc;
+};
+
+namespace {
+
+constexpr std::size_t kMaxRefusalMessage = 4096;
+
+// Clears both outputs before it checks either.
+template <typename Examine>
+writgate_status give_verification(writgate_request** request, writgate_doc** outcome,
+                                  writgate_error** error, Examine examine) {
+  return guarded(error, [&] {
+    if (outcome != nullptr) *outcome = nullptr;
+    auto& request_slot = output(request);
+    auto& outcome_slot = output(outcome);
+    gate::Verification verification = examine();
+    if (auto* verified = std::get_if<gate::Verified>(&verification)) {
+      json::Value shown = verified->to_json();
+      request_slot = new writgate_request{std::move(*verified), {std::move(shown)}};
+      return WRITGATE_OK;
+    }
+    give(outcome_slot, to_json(std::get<gate::Outcome>(std::move(verification))));
+    return WRITGATE_NO;
+  });
+}
+
+std::optional<policy::User> user_in(const char* user, size_t user_size) {
+  return gate::parse_user(json_in(user, user_size, "the user", nullptr));
+}
+
+const crypto::Signer* signer_in(const writgate_key* key) {
+  return key != nullptr ? key->signer.get() : nullptr;
+}
+
+}  // namespace
+
+writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
+                                     size_t envelope_size, const char* user, size_t user_size,
+                                     writgate_request** request, writgate_doc** outcome,
+                                     writgate_error** error) {
+  return give_verification(request, outcome, error, [&] {
+    // The newline that a file or a pipe leaves around an envelope is no part of it.
+    return gate::verify(gate_in(gate),
+                        trim_saved_text(bytes_in(envelope, envelope_size, "the envelope")),
+                        user_in(user, user_size));
+  });
+}
+
+writgate_status writgate_gate_resume(writgate_gate* gate, const char* name, size_t name_size,
+                                     const char* user, size_t user_size,
+                                     const writgate_key* executor, writgate_request** request,
+                                     writgate_doc** outcome, writgate_error** error) {
+  return give_verification(request, outcome, error, [&] {
+    return gate::resume(gate_in(gate), bytes_in(name, name_size, "the request's name"),
+                        user_in(user, user_size), signer_in(executor));
+  });
+}
+
+const writgate_doc* writgate_request_doc(const writgate_request* request) {
+  return request != nullptr ? &request->doc : nullptr;
+}
+
+void writgate_request_free(writgate_request* request) { delete request; }
+
+writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request* request,
+                                     const char* facts, size_t facts_size, writgate_doc** outcome,
+                                     writgate_error** error) {
+  return guarded(error, [&] {
+    auto& slot = output(outcome);
+    gate::Outcome decided = gate::decide(gate_in(gate), required(request, "the request").verified,
+                                         json_in(facts, facts_size, "the facts"));
+    const bool execute = decided.kind == gate::Kind::execute;
+    give(slot, to_json(std::move(decided)));
+    return execute ? WRITGATE_OK : WRITGATE_NO;
+  });
+}
+
+writgate_status writgate_gate_refuse(writgate_gate* gate, const writgate_request* request,
+                                     const char* message, size_t message_size,
+                                     writgate_doc** outcome, writgate_error** error) {
+  return guarded(error, [&] {
+    auto& slot = output(outcome);
+    if (message_size > kMaxRefusalMessage) {
+      fail(Fault::invalid, "the message is over the limit of {} bytes", kMaxRefusalMessage);
+    }
+    give(slot, to_json(gate::refuse(gate_in(gate), required(request, "the request").verified,
+                                    text_in(message, message_size, "the message"))));
+    return WRITGATE_NO;
+  });
+}
+
+writgate_status writgate_gate_complete(writgate_gate* gate, const char* name, size_t name_size,
+                                       int32_t state, const char* result, size_t result_size,
+                                       const writgate_key* executor, writgate_doc** outcome,
+                                       writgate_error** error) {
+  return guarded(error, [&] {
+    auto& slot = output(outcome);
+    if (state != WRITGATE_DONE && state != WRITGATE_FAILED) {
+      fail(Fault::invalid, "the state must be WRITGATE_DONE or WRITGATE_FAILED");
+    }
+    return give(
+        slot, to_json(gate::complete(gate_in(gate), bytes_in(name, name_size, "the request's name"),
+                                     state == WRITGATE_FAILED,
+                                     json_in(result, result_size, "the result", nullptr),
+                                     signer_in(executor))));
+  });
+}
+
+int32_t writgate_outcome_http_status(const writgate_doc* outcome) {
+  int32_t status = 500;
+  caught(nullptr, [&] {
+    status = gate::http_status(required(outcome, "the outcome").value);
+    return WRITGATE_OK;
+  });
+  return status;
+}

@@ -1,0 +1,87 @@
+#include "show.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace writgate::cli {
+namespace {
+
+void print_line(std::string_view label, std::string_view value) {
+  fmt::print("  {:<12}{}\n", label, value);
+}
+
+}  // namespace
+
+std::string shown(const Node& node) {
+  const std::string_view json = node.inert();
+  if (!json.starts_with('"')) return std::string(json);
+  std::string text;
+  for (std::size_t i = 1; i + 1 < json.size(); ++i) {
+    if (json[i] == '\\' && (json[i + 1] == '"' || json[i + 1] == '\\')) ++i;
+    text += json[i];
+  }
+  return text;
+}
+
+std::string shown_time(const Node& time) {
+  return time.exists() ? shown(time).substr(0, 19) + "Z" : "";
+}
+
+std::string shown_list(const Node& array) {
+  std::string text;
+  for (const Node& item : array) text += (text.empty() ? "" : ", ") + shown(item);
+  return text;
+}
+
+void print_field(std::string_view label, std::string_view value) {
+  if (!value.empty()) print_line(label, value);
+}
+
+void print_members(std::string_view label, const Node& object) {
+  for (std::size_t i = 0; i < object.size(); ++i) {
+    const std::string_view name = object.name(i);
+    // A JSON Pointer is a C string, so it cannot name such a member; the whole is shown instead.
+    if (name.find('\0') != std::string_view::npos) return print_line(label, object.inert());
+    print_line(i == 0 ? label : "",
+               fmt::format("{}: {}", shown(Doc().set("", name)), object[name].inert()));
+  }
+}
+
+void print_reasons(const Node& reasons) {
+  std::string_view label = "because";
+  for (const Node& reason : reasons) {
+    const std::string rule = reason["rule"].exists() ? " " + shown(reason["rule"]) : "";
+    print_line(std::exchange(label, ""),
+               fmt::format("{} [{}{}]", shown(reason["message"]), shown(reason["code"]), rule));
+  }
+}
+
+void print_outcome(const Node& outcome) {
+  fmt::print("{}\n", shown(outcome["outcome"]));
+  print_field("request", shown(outcome["request"]));
+  print_field("policy", shown(outcome["policy"]));
+  print_reasons(outcome["reasons"]);
+  print_field("args", outcome["args"].inert());
+  print_field("deadline", shown_time(outcome["deadline"]));
+  if (outcome["retry_after"].exists())
+    print_field("retry in", shown(outcome["retry_after"]) + " s");
+  print_field("state", shown(outcome["state"]));
+  print_field("result", outcome["result"].inert());
+  print_field("receipt", shown(outcome["receipt"]));
+}
+
+void print_table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths.at(i) = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i)
+      line += fmt::format("{:<{}}", row[i], widths[i] + 2);
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace writgate::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+#include <writgate/writgate.hpp>
+
+// Text for people. Anything from a document goes through `shown` or Node::inert, so that nobody's
+// words can act on a terminal.
+namespace writgate::cli {
+
+// A string without its quotes, or any other value as JSON; inert either way.
+std::string shown(const Node& node);
+// An RFC 3339 time to the second.
+std::string shown_time(const Node& time);
+// An array's items, with commas between.
+std::string shown_list(const Node& array);
+
+// An indented "label  value" line; nothing if the value is empty.
+void print_field(std::string_view label, std::string_view value);
+// A line for each member of an object, with strings in their quotes.
+void print_members(std::string_view label, const Node& object);
+void print_reasons(const Node& reasons);
+void print_outcome(const Node& outcome);
+// Aligns the columns. The first row is the heading.
+void print_table(const std::vector<std::vector<std::string>>& rows);
+
+}  // namespace writgate::cli
