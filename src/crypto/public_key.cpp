@@ -4,16 +4,21 @@
 #include <sodium.h>
 
 #include <array>
+#include <atomic>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "crypto/der.hpp"
 #include "crypto/hash.hpp"
 #include "crypto/openssl.hpp"
+#include "crypto/table_cache.hpp"
 #include "json/canonical.hpp"
 
 namespace wg::crypto {
 namespace {
+
+// A table costs about as much to build as it saves in this many verifications.
+constexpr std::uint32_t kBusyUses = 512;
 
 // The members that RFC 7638 hashes.
 json::Object required_members(Algorithm algorithm, std::string_view raw) {
@@ -78,6 +83,7 @@ struct PublicKey::State {
   std::string raw;
   std::string kid;
   PkeyContext verifier;  // for ES256; each call works on a copy
+  mutable std::atomic<std::uint32_t> plain_uses = 0;
 };
 
 PublicKey::PublicKey(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -116,7 +122,17 @@ bool PublicKey::verify(std::string_view message, std::string_view signature) con
     return crypto_sign_verify_detached(unsigned_data(signature), unsigned_data(message),
                                        message.size(), unsigned_data(raw())) == 0;
   }
-  return verify_plainly(*state_->verifier, sha256(message), signature);
+  const Digest digest = sha256(message);
+  TableCache& tables = TableCache::shared();
+  if (const auto table = tables.find(raw())) return table->verify(digest, signature);
+  if (!verify_plainly(*state_->verifier, digest, signature)) return false;
+  // Only the key's holder can make it busy.
+  if (++state_->plain_uses % kBusyUses == 0) tables.request(raw());
+  return true;
+}
+
+bool PublicKey::wait_for_table() const {
+  return algorithm() == Algorithm::es256 && TableCache::shared().build(raw());
 }
 
 }  // namespace wg::crypto

@@ -30,6 +30,11 @@ class PublicKey {
   // `signature` is 64 bytes: r and s for ES256, which hashes `message` with SHA-256.
   [[nodiscard]] bool verify(std::string_view message, std::string_view signature) const;
 
+  // A busy ES256 key gets a table in the background, which makes `verify` over twice as fast. Use
+  // is counted across a key's copies, so keep the key and do not make it anew for each call. For
+  // benchmarks: returns once the key has its table, or false if it cannot have one.
+  bool wait_for_table() const;
+
  private:
   struct State;
   explicit PublicKey(std::shared_ptr<const State> state);

@@ -125,10 +125,7 @@ bool verify_inclusion(std::uint64_t index, std::uint64_t size, const Digest& lea
 
 bool verify_consistency(std::uint64_t old_size, std::uint64_t size, const Digest& old_root,
                         const std::vector<Digest>& proof, const Digest& root) {
-  if (old_size > size) return false;
-  if (old_size == 0) {
-    return proof.empty() && old_root == TreeHasher().root() && (size > 0 || root == old_root);
-  }
+  if (old_size == 0 || old_size > size) return false;
   const Path path = path_to(old_size - 1, size, old_size);
   const bool from_old_root = path.node.start == 0;
   if (proof.size() != path.siblings.size() + (from_old_root ? 0 : 1)) return false;

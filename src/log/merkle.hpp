@@ -44,6 +44,7 @@ std::vector<Digest> consistency_proof(std::uint64_t old_size, std::uint64_t size
 
 [[nodiscard]] bool verify_inclusion(std::uint64_t index, std::uint64_t size, const Digest& leaf,
                                     const std::vector<Digest>& proof, const Digest& root);
+// False when `old_size` is 0: every tree extends the empty one, so that would prove nothing.
 [[nodiscard]] bool verify_consistency(std::uint64_t old_size, std::uint64_t size,
                                       const Digest& old_root, const std::vector<Digest>& proof,
                                       const Digest& root);

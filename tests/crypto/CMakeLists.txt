@@ -1,0 +1,1 @@
+writgate_suite(crypto writgate_crypto)
