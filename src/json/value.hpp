@@ -23,7 +23,14 @@ bool name_before(std::string_view a, std::string_view b);
 // Members are unique and always in canonical order.
 class Object {
  public:
-  Object() = default;
+  // These wait for Member to be complete, or clang would instantiate the vector too early.
+  Object();
+  Object(const Object& other);
+  Object(Object&& other) noexcept;
+  Object& operator=(const Object& other);
+  Object& operator=(Object&& other) noexcept;
+  ~Object();
+
   Object(std::initializer_list<Member> members);
   // Throws if two members have one name.
   explicit Object(std::vector<Member> members);
@@ -121,6 +128,12 @@ struct Member {
   Value value;
 };
 
+inline Object::Object() = default;
+inline Object::Object(const Object& other) = default;
+inline Object::Object(Object&& other) noexcept = default;
+inline Object& Object::operator=(const Object& other) = default;
+inline Object& Object::operator=(Object&& other) noexcept = default;
+inline Object::~Object() = default;
 inline std::size_t Object::size() const { return members_.size(); }
 inline bool Object::empty() const { return members_.empty(); }
 inline const Member* Object::begin() const { return members_.data(); }
