@@ -270,6 +270,113 @@ WRITGATE_GATE_CALL(writgate_gate_info);
 /* {} gives {"ok", "checks": [{"name", "ok", "detail"}]}, with WRITGATE_NO on trouble. */
 WRITGATE_GATE_CALL(writgate_gate_doctor);
 
+/* ---- The log ----
+ * docs/log.md has the members of each type of record, and of its evidence. No call here holds up a
+ * writer. "since" and "until" bound a period, which includes the first and not the second. Each is
+ * an RFC 3339 time, a date or a date and time in UTC, or an age such as "24h". */
+
+/* A long call tells this how far it is, in the calling thread, unless it is NULL. `total` is 0 when
+ * unknown. It must not fork. Returning other than 0 stops the call with WRITGATE_REFUSED. */
+typedef int32_t (*writgate_progress)(void* context, uint64_t done, uint64_t total);
+
+/* {} gives {"size", "root", "time", "log_key", "checkpoint"?: {"note", "size", "root", "time"?,
+ * "matches"}} at once, and verifies nothing else. Each "time" is that of the last record covered.
+ * "matches" is false when the log does not start with what the checkpoint covers. */
+WRITGATE_GATE_CALL(writgate_gate_log_state);
+
+/* Checks the chain, the checkpoints, every signature and decision, and the store's state against
+ * the log. It changes nothing. Options: {"checkpoints"?: signed notes that were kept elsewhere,
+ * "log_key"?}. Gives {"ok", "problems": [{"index"?, "message"}], "size", "root", "covered",
+ * "checkpoints": [{"size", "given", "matches"}], "evidence", "signatures", "erased", "restores":
+ * [{"index", "time", "cause", "lost_size"?}]}, with WRITGATE_NO on a problem. It stops at the first
+ * bad record. "covered" counts the records that a checkpoint vouches for. */
+WRITGATE_CHECKED writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* options,
+                                                          size_t options_size,
+                                                          writgate_progress progress, void* context,
+                                                          writgate_doc** report,
+                                                          writgate_error** error);
+
+/* The same for an export, with no gate. Options: {"file": its path, "log_key", "checkpoints"?}.
+ * "evidence" is false for a plain export, of which only the chain and the tree can be checked. */
+WRITGATE_CHECKED writgate_status writgate_export_verify(const char* options, size_t options_size,
+                                                        writgate_progress progress, void* context,
+                                                        writgate_doc** report,
+                                                        writgate_error** error);
+
+/* {"from"?, "evidence"?} gives {"text", "next", "more", "size"}: about a megabyte of records, one a
+ * line. Pass "next" as "from" while there is "more". */
+WRITGATE_GATE_CALL(writgate_gate_log_export);
+
+/* {"since"?, "until"?, "agent"?, "key"?, "user"?, "subject"?, "resource"?, "capability"?,
+ * "outcome"?, "reason"?, "type"?, "request"?, "newest_first"?, "from"?, "limit"?, "details"?} gives
+ * {"records", "next", "more"}. A record must match every filter, and is as the log has it, with
+ * "index", "time" and "type". "details" adds to each, where they apply, "user" (an id), "resource",
+ * "args", "approver", "erased", and "status": its request's state now. "limit" is 100 by default,
+ * and at most 10000. In either order, pass "next" as "from" while there is "more"; oldest first, it
+ * later gives only what is new. */
+WRITGATE_GATE_CALL(writgate_gate_log_search);
+
+/* {"request"} gives {"ok", "request", "status", "agent", "key", "capability"?, "policy"?, "user"?,
+ * "resource"?, "args"?, "context"?, "result"?, "timeline"}. The timeline is the request's records,
+ * oldest first. Each has "message" in its "reasons" and, in place of its evidence, "erased" or any
+ * of "facts", "totals": [{"limit", "total", "amount", "max", "window"}], "approver", "roles",
+ * "note", "result" and "receipt". Each decision is made again from its evidence, which gives it
+ * "again": {"same", "answer", "reasons"}. WRITGATE_NO if one is not the same. */
+WRITGATE_GATE_CALL(writgate_gate_log_explain);
+
+/* {"since"?, "until"?, "capability"?, "step"?: a duration such as "1h"} gives {"records", "first"?,
+ * "last"?, "other": {"outcomes", "reasons"} for decisions that name no capability, "summarised":
+ * {CODE: count}, "capabilities": [{"name", "mode"?, "decisions", "outcomes": {OUTCOME: count},
+ * "reasons": [{"code", "rule"?, "count"}], "results": {"done", "failed", "resolved", "conflicts"},
+ * "approvals": {"asked", "approved", "declined", "lapsed", "rate"?, "wait"?: {"median", "p95",
+ * "max"} in seconds}, "would"?: {"allow", "approval", "deny"} while it was read_only, "series"?:
+ * [{"time", "outcomes"}] for each step that had a decision}]}. It reads every record of the period.
+ */
+WRITGATE_GATE_CALL(writgate_gate_report);
+
+/* {} signs a checkpoint of the whole log, and gives {"note", "size", "root"}. */
+WRITGATE_GATE_CALL(writgate_gate_log_checkpoint);
+
+/* {"index"} proves that a record is in the log, and {"checkpoint": an earlier note} that the log
+ * has only grown since. Gives {"proof": its text, "size", "record"?}. */
+WRITGATE_GATE_CALL(writgate_gate_log_prove);
+
+/* Needs no gate. Options: {"proof", "log_key", "record"?: the line, in place of the one in the
+ * proof, "checkpoint"?: the earlier note}. Gives {"ok": true, "size", and "index" and "record" or
+ * "old_size"}, or WRITGATE_NO and {"ok": false, "problem"}. */
+WRITGATE_CHECKED writgate_status writgate_proof_verify(const char* options, size_t options_size,
+                                                       writgate_doc** report,
+                                                       writgate_error** error);
+
+/* {"subject", "user", "resource" or "before", "dry_run"?, "end"?, "by"?} erases evidence for good.
+ * Gives {"erased", "records", "requests", "first"?, "last"?, "open": requests that it must leave,
+ * "unclaimed": records on a subject's resources that name no subject, "end"}. Pass a dry run's
+ * "end" to erase nothing that was logged after it. */
+WRITGATE_GATE_CALL(writgate_gate_log_erase);
+
+/* Decides the logged requests again under the policy `text`, and changes nothing. Options:
+ * {"file"?, "since"?, "until"?, "limit"?}. Gives {"policy", "decisions", "changed", "unknown",
+ * "erased", "summary": [{"capability", "was", "would", "count"}], "changes": [{"index", "time",
+ * "request", "capability", "resource", "was", "would", "reasons"}]}, with at most "limit" changes
+ * (100 by default). "was" and "would" are allow, approval or deny; "would" is unknown when the
+ * policy needs facts that were not logged. */
+WRITGATE_CHECKED writgate_status
+writgate_gate_policy_backtest(writgate_gate* gate, const char* text, size_t text_size,
+                              const char* options, size_t options_size, writgate_progress progress,
+                              void* context, writgate_doc** answer, writgate_error** error);
+
+/* {"file"} copies the live store into a new SQLite file, and gives {"file", "size"}. */
+WRITGATE_GATE_CALL(writgate_gate_store_backup);
+
+/* Verifies a backup and makes it the store of the gate in `folder`, which need not open. Close
+ * that gate first. Options: {"file", "to"?: a new, empty store to use from now on, "by"?}. Gives
+ * {"size", "lost", "in_doubt", "replaced"?: where the old store is}. The gate is then paused. */
+WRITGATE_CHECKED writgate_status writgate_store_restore(const char* folder, size_t folder_size,
+                                                        const char* options, size_t options_size,
+                                                        writgate_progress progress, void* context,
+                                                        writgate_doc** answer,
+                                                        writgate_error** error);
+
 #ifdef __cplusplus
 }
 #endif
