@@ -184,6 +184,17 @@ std::optional<Decimal> Decimal::divided_by(const Decimal& divisor) const {
   return checked(static_cast<Wide>(quotient) * sign() * divisor.sign(), exponent);
 }
 
+std::optional<Decimal> Decimal::remainder(const Decimal& divisor) const {
+  if (divisor.coefficient_ == 0) return std::nullopt;
+  const int exponent = std::min(exponent_, divisor.exponent_);
+  const auto aligned = shifted(divisor.coefficient_, divisor.exponent_ - exponent);
+  if (!aligned) return *this;
+  const Magnitude by = magnitude(*aligned);
+  Magnitude rest = magnitude(coefficient_) % by;
+  for (int i = exponent; i < exponent_ && rest != 0; ++i) next_quotient_digit(rest, by);
+  return checked(static_cast<Wide>(rest) * sign(), exponent);
+}
+
 std::strong_ordering Decimal::aligned_order(const Decimal& other) const {
   if (exponent_ < other.exponent_) return 0 <=> other.aligned_order(*this);
   const auto aligned = shifted(coefficient_, exponent_ - other.exponent_);

@@ -34,6 +34,8 @@ class Decimal {
   [[nodiscard]] std::optional<Decimal> times(const Decimal& other) const;
   // Rounded half to even at 18 places. Empty for a zero divisor.
   [[nodiscard]] std::optional<Decimal> divided_by(const Decimal& divisor) const;
+  // With the sign of this value, as for integers. Empty for a zero divisor.
+  [[nodiscard]] std::optional<Decimal> remainder(const Decimal& divisor) const;
   Decimal operator-() const { return {-coefficient_, exponent_}; }
 
   [[nodiscard]] int sign() const { return int{coefficient_ > 0} - int{coefficient_ < 0}; }

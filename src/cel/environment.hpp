@@ -50,10 +50,15 @@ class Environment {
     return variables_.size() - 1;
   }
 
+  // CEL's namespace: within "a.b", the name x is the first of a.b.x, a.x and x to be declared.
+  void set_container(std::string name) { container_ = std::move(name); }
+
+  [[nodiscard]] const std::string& container() const { return container_; }
   [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
   [[nodiscard]] const Constants* constants() const { return constants_.get(); }
 
  private:
+  std::string container_;
   std::vector<Variable> variables_;
   std::shared_ptr<const Constants> constants_;
 };

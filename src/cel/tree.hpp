@@ -1,15 +1,27 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cel/program.hpp"
 #include "cel/type.hpp"
+#include "cel/value.hpp"
 #include "json/value.hpp"
 
 namespace wg::cel {
+
+// Bytes of the source, from `begin` up to `end`.
+struct Span {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+inline Diagnostic diagnostic(Span span, std::string message) {
+  return {span.begin, span.end - span.begin, std::move(message)};
+}
 
 enum class Op : std::uint8_t {
   constant,  // a literal, a named constant, or anything made of them alone
@@ -42,12 +54,34 @@ enum class Op : std::uint8_t {
   widen,  // an int made a decimal
 };
 
+struct Function;
+using Runner = Value (*)(const Node&, Context&);
+
 struct Node {
   Op op = Op::constant;
   Type type;
   std::string name;
   std::vector<Node> children;
+  Span span;
+
+  // The rest is for the compiler and the evaluator.
+  Span name_span;
+  bool method = false;         // a call written on a receiver
+  bool named = false;          // a constant that is not a literal
+  bool must_be_exact = false;  // an int quotient that meets a decimal
+  int height = 1;
+  int weight = 1;        // the nodes in this tree, which is what one pass through it costs
+  std::size_t slot = 0;  // of a variable or a local
+  Runner run = nullptr;
+  const Function* function = nullptr;
+  std::shared_ptr<const void> prepared;  // the function's work on a constant last argument
+  Value value;                           // of a constant
 };
+
+inline Value evaluate(const Node& node, Context& context) { return node.run(node, context); }
+
+// An operator as it is written, such as "<=".
+std::string_view symbol(Op op);
 
 // The value of a constant node.
 std::optional<json::Value> constant_of(const Node& node);
@@ -62,6 +96,8 @@ struct Comparison {
   bool in_sum = false;
 };
 
+// The longest paths under `root`, sorted and distinct.
+std::vector<Path> paths(const Node& root);
 std::vector<Comparison> comparisons(const Node& root);
 
 }  // namespace wg::cel

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,8 @@ enum class Kind : std::uint8_t {
   object,
   opaque,
 };
+
+std::string_view kind_name(Kind kind);
 
 struct Field;
 
@@ -60,6 +63,7 @@ class Type {
   [[nodiscard]] const Type& key() const;                   // of a map
   [[nodiscard]] const std::vector<Field>& fields() const;  // of an object, sorted by name
   [[nodiscard]] const Field* field(std::string_view name) const;
+  [[nodiscard]] bool holds_opaque() const;
   // As policy authors know it, such as "list(string)".
   [[nodiscard]] std::string name() const;
 
@@ -67,6 +71,7 @@ class Type {
 
  private:
   struct Parts;
+  [[nodiscard]] const Parts& parts() const;
 
   Kind kind_ = Kind::error;
   std::shared_ptr<const Parts> parts_;
@@ -81,5 +86,8 @@ struct Field {
 
   bool operator==(const Field& other) const = default;
 };
+
+// The type that holds the values of both, if any. Ints, doubles and decimals meet as decimals.
+std::optional<Type> common_type(const Type& a, const Type& b);
 
 }  // namespace wg::cel

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "cel/tree.hpp"
+
+namespace wg::cel {
+
+// Makes a checked tree ready to run: picks each node's code, folds constants into `context`, and
+// reports the constants that can never work. Passes over the parts that are already wrong.
+void prepare(Node& root, Context& context, std::vector<Diagnostic>& diagnostics);
+
+// The code for a checked node, by its operator and types.
+Runner runner_for(const Node& node);
+Runner arithmetic_runner(const Node& node);
+Runner macro_runner(const Node& node);
+
+// Applies `combine` to the values of a node's two operands, unless one is an error.
+template <typename Combine>
+Value with_operands(const Node& node, Context& context, Combine combine) {
+  const Value left = evaluate(node.children[0], context);
+  if (left.failed()) return left;
+  const Node& second = node.children[1];
+  if (second.op == Op::constant) return combine(left, second.value);
+  const Value right = evaluate(second, context);
+  return right.failed() ? right : combine(left, right);
+}
+
+}  // namespace wg::cel
