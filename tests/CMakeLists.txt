@@ -10,6 +10,10 @@ target_compile_definitions(
   writgate_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                                WRITGATE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_library(writgate_test_rig STATIC support/gate/rig.cpp)
+target_link_libraries(writgate_test_rig PUBLIC writgate_test_support writgate_gate)
+target_compile_options(writgate_test_rig PRIVATE -O0)
+
 # writgate_suite(NAME LIBRARY...) builds the calling folder's *.cpp into the program NAME_test.
 function(writgate_suite name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

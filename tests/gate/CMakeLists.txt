@@ -1,0 +1,1 @@
+writgate_suite(gate writgate_test_rig)
