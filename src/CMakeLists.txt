@@ -7,6 +7,7 @@ writgate_layer(crypto writgate_json OpenSSL::Crypto PkgConfig::gmp)
 
 writgate_layer(pkcs11 writgate_crypto PkgConfig::p11kit ${CMAKE_DL_LIBS})
 writgate_layer(envelope writgate_crypto)
+writgate_layer(webauthn writgate_crypto)
 writgate_layer(schema writgate_json PkgConfig::re2 PkgConfig::idn2)
 writgate_layer(cel writgate_json PkgConfig::re2)
 writgate_layer(log writgate_crypto)
@@ -16,7 +17,8 @@ writgate_layer(sandbox writgate_crypto writgate_schema)
 
 writgate_layer(store writgate_base SQLite::SQLite3)
 
-writgate_layer(gate writgate_store writgate_policy writgate_envelope writgate_log writgate_pkcs11)
+writgate_layer(gate writgate_store writgate_policy writgate_envelope writgate_log writgate_pkcs11
+               writgate_webauthn)
 writgate_layer(audit writgate_gate)
 
 add_subdirectory(capi)

@@ -222,14 +222,16 @@ WRITGATE_API int32_t writgate_outcome_http_status(const writgate_doc* outcome);
 /* {"request"}: its outcome so far, which is never `execute`. It moves nothing. */
 WRITGATE_GATE_CALL(writgate_gate_status);
 
-/* {"state"?, "executor"?, "from"?, "limit"?} gives {"requests", "next", "more"}. "state" is
- * waiting, queued, running, in_doubt, done, failed or denied, or "ready" for those to resume;
- * without it, all that are open. "executor" is a name, or "" for the host. Pass "next" as "from"
- * for the next page, or later for only what is new. */
+/* {"state"?, "executor"?, "roles"?, "from"?, "limit"?} gives {"requests", "next", "more"}. "state"
+ * is waiting, queued, running, in_doubt, done, failed or denied, or "ready" for those to resume;
+ * without it, all that are open. "executor" is a name, or "" for the host. "roles" keeps those of
+ * the capabilities that one of these roles may approve. Pass "next" as "from" for the next page, or
+ * later for only what is new. */
 WRITGATE_GATE_CALL(writgate_gate_requests);
 
-/* {"request"} gives all that an approver must see: "args", "user", "facts", "totals", "reasons" and
- * "approvals", and the "terms" to sign. */
+/* {"request", "roles"?} gives all that an approver must see: "args", "user", "facts", "totals",
+ * "reasons" and "approvals", and the "terms" to sign. It is WRITGATE_REFUSED if "roles" would not
+ * list it. */
 WRITGATE_GATE_CALL(writgate_gate_review);
 
 /* {"vote"} records an approval or a decline, and gives the request as writgate_gate_review does.
@@ -242,7 +244,8 @@ WRITGATE_GATE_CALL(writgate_gate_resolve);
 /* {"key": a JWK or the text of a public key file, "role", "name", "roles"?, "by"?}. "role" is
  * agent, executor, approver, approval_service, or host for a new receipt key. */
 WRITGATE_GATE_CALL(writgate_gate_key_add);
-/* {} gives {"keys": [{"kid", "alg", "jwk", "role", "owner", "roles", "state", "added"}]}. */
+/* {} gives {"keys": [{"kid", "alg", "jwk", "role", "owner", "roles", "state", "added",
+ * "passkey"?}]}. */
 WRITGATE_GATE_CALL(writgate_gate_key_list);
 /* {"kid", "by"?} stops new requests, and leaves those that wait valid. Gives {"keys", "closed"}. */
 WRITGATE_GATE_CALL(writgate_gate_key_retire);
@@ -376,6 +379,36 @@ WRITGATE_CHECKED writgate_status writgate_store_restore(const char* folder, size
                                                         writgate_progress progress, void* context,
                                                         writgate_doc** answer,
                                                         writgate_error** error);
+
+/* ---- Passkeys ----
+ * For a web page where people approve, such as `writgate console`. "origin" is the page's: https,
+ * or http on localhost. An answer's "options" are for the browser's navigator.credentials, and
+ * "response" is what the browser gave, both with bytes in base64url. From create() that is
+ * {"clientDataJSON", "authenticatorData", "publicKey"}, and from get() {"id", "clientDataJSON",
+ * "authenticatorData", "signature", "userHandle"?}. What does not verify is WRITGATE_REFUSED. */
+
+/* {"origin", "name", "roles", "expires"?: "1h" by default, "by"?} gives {"token", "link",
+ * "expires"}, for one enrolment. It cancels that person's earlier link. */
+WRITGATE_GATE_CALL(writgate_gate_passkey_invite);
+/* {"origin", "token"} gives {"name", "roles", "options"}. With "response" as well it registers the
+ * passkey as an approver's key, and gives {"kid", "name", "roles"}. */
+WRITGATE_GATE_CALL(writgate_gate_passkey_enrol);
+
+/* {"origin"} gives {"origin": as a browser spells it, "options"}. With "response" as well it gives
+ * {"origin", "session", "kid", "name", "roles"}. The session is a secret, and lasts 8 hours. */
+WRITGATE_GATE_CALL(writgate_gate_passkey_sign_in);
+/* {"origin", "session"} gives {"kid", "name", "roles", "csrf"}, or WRITGATE_REFUSED once the
+ * session or its passkey has ended. */
+WRITGATE_GATE_CALL(writgate_gate_passkey_session);
+/* {"session"} */
+WRITGATE_GATE_CALL(writgate_gate_passkey_sign_out);
+
+/* {"origin", "session", "votes": up to 100 of {"terms", "decision", "note"?}} gives {"statements",
+ * "options"}, whose challenge commits to the statements. */
+WRITGATE_GATE_CALL(writgate_gate_passkey_ballot);
+/* {"origin", "session", "statements", "response"} records each vote on its own, and gives
+ * {"requests": [{"request", "error"?}]}, with an error for each that did not count. */
+WRITGATE_GATE_CALL(writgate_gate_passkey_vote);
 
 #ifdef __cplusplus
 }

@@ -18,6 +18,11 @@ gate::Activation activation_in(const json::Fields& options) {
           options.flag("dry_run")};
 }
 
+gate::ApproverRoles roles_in(const json::Fields& options) {
+  if (options.find("roles") == nullptr) return std::nullopt;
+  return options.strings("roles");
+}
+
 }  // namespace
 
 // These three take no ForkGuard of their own: closing a gate waits for a thread that needs one.
@@ -55,8 +60,8 @@ WG_DEFINE_GATE_CALL(writgate_gate_status, "request") {
   return to_json(gate::status(gate, options.string("request")));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "from", "limit") {
-  gate::RequestFilter filter{.state = options.string_or("state", "")};
+WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "roles", "from", "limit") {
+  gate::RequestFilter filter{.state = options.string_or("state", ""), .roles = roles_in(options)};
   if (options.find("executor") != nullptr) filter.executor = options.string("executor");
   const std::int64_t from = options.integer_or("from", 0);
   const std::int64_t limit = options.integer_or("limit", static_cast<std::int64_t>(filter.limit));
@@ -67,8 +72,8 @@ WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "from", "limit"
   return gate::list_requests(gate, filter);
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_review, "request") {
-  return gate::review(gate, options.string("request"));
+WG_DEFINE_GATE_CALL(writgate_gate_review, "request", "roles") {
+  return gate::review(gate, options.string("request"), roles_in(options));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_vote, "vote") {

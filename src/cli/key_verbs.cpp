@@ -45,8 +45,10 @@ int run_key_list(Call& call) {
     std::vector<std::vector<std::string>> rows{
         {"KID", "ALG", "ROLE", "OWNER", "STATE", "ADDED", "ROLES"}};
     for (const Node& key : list["keys"]) {
-      rows.push_back({shown(key["kid"]), shown(key["alg"]), shown(key["role"]), shown(key["owner"]),
-                      shown(key["state"]), shown_time(key["added"]), shown_list(key["roles"])});
+      rows.push_back({shown(key["kid"]),
+                      shown(key["alg"]) + (key["passkey"].exists() ? " passkey" : ""),
+                      shown(key["role"]), shown(key["owner"]), shown(key["state"]),
+                      shown_time(key["added"]), shown_list(key["roles"])});
     }
     print_table(rows);
   });

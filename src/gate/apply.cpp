@@ -34,6 +34,11 @@ void apply_key(store::Draft& rows, const Applied& record) {
            .owner = record.evidence->at("owner").string(),
            .roles = strings_at(record.body, "roles"),
            .added = record.time};
+    if (const json::Value* member = record.body.find("passkey")) {
+      const auto passkey = PasskeyRow::from_json(*member);
+      rows.put(row_key::passkey(public_key.kid()), pack(passkey));
+      rows.put(row_key::credential(passkey.credential), pack(public_key.kid()));
+    }
   } else {
     row.state = action == "retire" ? KeyState::retired : KeyState::revoked;
   }

@@ -149,8 +149,12 @@ std::string sign_vote(const crypto::Signer& key, const Vote& vote, Time now) {
 json::Value submit_vote(Gate& gate, std::string_view signed_vote) {
   const ForkGuard guard;
   const auto jws = envelope::Jws::parse(signed_vote, envelope::kApprovalType);
-  const KeyRow key =
-      gate.read([&](View& view) { return require_voting_key(view.rows, jws.kid()); });
+  const KeyRow key = gate.read([&](View& view) {
+    if (view.rows.get(row_key::passkey(jws.kid()))) {
+      fail(Fault::refused, "the key {} is a passkey, and signs only through WebAuthn", jws.kid());
+    }
+    return require_voting_key(view.rows, jws.kid());
+  });
   if (!jws.signed_by(gate.public_key(key))) {
     fail(Fault::refused, "the approval's signature does not match");
   }

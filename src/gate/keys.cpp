@@ -22,21 +22,6 @@ void check_owner_name(std::string_view name, std::string_view what) {
   }
 }
 
-void check_owner(const Owner& owner) {
-  check_owner_name(owner.name, "the name of a key's owner");
-  for (const std::string& role : owner.roles) check_owner_name(role, "a role");
-  if (owner.roles.size() > kMaxOwnerRoles) {
-    fail(Fault::invalid, "a key has at most {} roles", kMaxOwnerRoles);
-  }
-  if (owner.role == Role::approver && owner.roles.empty()) {
-    fail(Fault::invalid, "an approver's key needs the approver's roles");
-  }
-  if (owner.role != Role::approver && owner.role != Role::approval_service &&
-      !owner.roles.empty()) {
-    fail(Fault::invalid, "only the key of an approver or an approval service has roles");
-  }
-}
-
 json::Value describe_key(const KeyRow& row) {
   const auto key = crypto::PublicKey::from_raw(row.algorithm, row.raw);
   return json::Object{{"added", format_time(row.added)},
@@ -85,8 +70,23 @@ json::Value end_key(Gate& gate, std::string_view kid, KeyState state, std::strin
 
 }  // namespace
 
+void check_owner(const Owner& owner) {
+  check_owner_name(owner.name, "the name of a key's owner");
+  for (const std::string& role : owner.roles) check_owner_name(role, "a role");
+  if (owner.roles.size() > kMaxOwnerRoles) {
+    fail(Fault::invalid, "a key has at most {} roles", kMaxOwnerRoles);
+  }
+  if (owner.role == Role::approver && owner.roles.empty()) {
+    fail(Fault::invalid, "an approver's key needs the approver's roles");
+  }
+  if (owner.role != Role::approver && owner.role != Role::approval_service &&
+      !owner.roles.empty()) {
+    fail(Fault::invalid, "only the key of an approver or an approval service has roles");
+  }
+}
+
 void register_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
-                  std::string_view by) {
+                  std::string_view by, const std::optional<PasskeyRow>& passkey) {
   check_owner(owner);
   if (const auto known = find_row<KeyRow>(ledger.rows, row_key::key(key.kid()))) {
     if (known->state != KeyState::live) {
@@ -107,6 +107,7 @@ void register_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& own
   json::Object body{{"action", "add"}, {"by", by}, {"jwk", key.jwk()}, {"key", key.kid()}};
   name_owner(body, owner.role, owner.name);
   if (!owner.roles.empty()) body.set("roles", json::array_of(owner.roles));
+  if (passkey) body.set("passkey", passkey->to_json());
   ledger.append("key", std::move(body), {json::Object{{"owner", owner.name}}});
 }
 
@@ -130,13 +131,22 @@ void each_key(store::Reader& rows,
 
 json::Value list_keys(Gate& gate) {
   std::vector<KeyRow> rows;
+  std::map<std::string, PasskeyRow> passkeys;
   gate.inspect([&](View& view) {
+    view.rows.each(row_key::kPasskeys, [&](const store::Row& row) {
+      passkeys.emplace(row.key, unpack<PasskeyRow>(row.value));
+      return true;
+    });
     each_key(view.rows, [&](std::string_view /*kid*/, const KeyRow& key) { rows.push_back(key); });
   });
   std::stable_sort(rows.begin(), rows.end(),
                    [](const KeyRow& a, const KeyRow& b) { return a.added < b.added; });
   json::Array keys;
-  for (const KeyRow& row : rows) keys.push_back(describe_key(row));
+  for (const KeyRow& row : rows) {
+    json::Value& key = keys.emplace_back(describe_key(row));
+    const auto passkey = passkeys.find(row_key::passkey(key.at("kid").string()));
+    if (passkey != passkeys.end()) key.object().set("passkey", passkey->second.to_json());
+  }
   return json::Object{{"keys", std::move(keys)}};
 }
 

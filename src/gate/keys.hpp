@@ -15,9 +15,11 @@ struct Owner {
 json::Value add_key(Gate& gate, const crypto::PublicKey& key, const Owner& owner,
                     std::string_view by);
 void register_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
-                  std::string_view by);
+                  std::string_view by, const std::optional<PasskeyRow>& passkey = std::nullopt);
+void check_owner(const Owner& owner);  // throws Fault::invalid
 
-// {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk"}]}, oldest first.
+// {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk", "passkey"?}]},
+// oldest first.
 json::Value list_keys(Gate& gate);
 
 // Each returns {"keys": those that it changed, "closed": how many waiting requests that ended}.

@@ -44,6 +44,13 @@ class RequestCard {
            is_outdated(view_, row_, decision_);
   }
 
+  [[nodiscard]] bool may_be_approved_by(const std::vector<std::string>& roles) const {
+    if (capability_ == nullptr) return false;
+    const auto& wanted = capability_->approvers.roles;
+    return std::find_first_of(wanted.begin(), wanted.end(), roles.begin(), roles.end()) !=
+           wanted.end();
+  }
+
   json::Object summary() {
     json::Object card{{"request", request_name(name_)},
                       {"state", shown_state(row_, view_.now)},
@@ -180,6 +187,7 @@ json::Value list_requests(Gate& gate, const RequestFilter& filter) {
         if (wanted.empty() || wanted == "ready" ? shown == "denied" : shown != wanted) return true;
         if (filter.executor && *filter.executor != executor_of(view, row)) return true;
         RequestCard card(view, name, row);
+        if (filter.roles && !card.may_be_approved_by(*filter.roles)) return true;
         if (wanted == "ready" && !card.is_ready()) return true;
         found.emplace(row.changed, card.summary());
         return ++count <= filter.limit;
@@ -197,10 +205,15 @@ json::Value list_requests(Gate& gate, const RequestFilter& filter) {
   });
 }
 
-json::Value review(Gate& gate, std::string_view request) {
+json::Value review(Gate& gate, std::string_view request, const ApproverRoles& roles) {
   const Tag name = parse_request_name(request);
   return gate.read([&](const View& view) -> json::Value {
-    return RequestCard(view, name, require_request(view.rows, name)).whole();
+    const RequestRow row = require_request(view.rows, name);
+    RequestCard card(view, name, row);
+    if (roles && !card.may_be_approved_by(*roles)) {
+      fail(Fault::refused, "{} is not for these roles to approve", request_name(name));
+    }
+    return card.whole();
   });
 }
 

@@ -5,6 +5,9 @@
 // Requests as people and workers see them.
 namespace wg::gate {
 
+// When it is set, only requests of a capability that one of these roles may approve.
+using ApproverRoles = std::optional<std::vector<std::string>>;
+
 struct RequestFilter {
   // waiting, queued, running, in_doubt, done, failed or denied; "ready" for those that `resume`
   // would move; or empty for all that are open.
@@ -12,6 +15,7 @@ struct RequestFilter {
   std::optional<std::string> executor;  // empty for those that the host executes
   std::uint64_t from = 0;               // the "next" of an earlier listing
   std::size_t limit = 1000;
+  ApproverRoles roles;
 };
 
 // {"requests": [...], "next", "more"}, in the order that they came into their state. Listing again
@@ -20,7 +24,7 @@ json::Value list_requests(Gate& gate, const RequestFilter& filter);
 
 // One request as the list has it, with its facts, totals and context. While it waits for approval,
 // "terms" is what an approver signs.
-json::Value review(Gate& gate, std::string_view request);
+json::Value review(Gate& gate, std::string_view request, const ApproverRoles& roles = {});
 
 // Whether the policy or the resource has changed since approvers were asked.
 [[nodiscard]] bool is_outdated(const View& view, const RequestRow& row, const Record& decision);

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "crypto/hash.hpp"
 
 namespace wg::gate {
 namespace {
@@ -50,9 +51,20 @@ State parse_state(std::string_view name) {
   return parse_enum<State>(kStateNames, name, "a request's state");
 }
 
+json::Value PasskeyRow::to_json() const {
+  return json::Object{{"credential", to_base64url(credential)}, {"origin", origin}};
+}
+
+PasskeyRow PasskeyRow::from_json(const json::Value& member) {
+  return {member.at("origin").string(),
+          from_base64url(member.at("credential").string()).value_or("")};
+}
+
 namespace row_key {
 
 std::string key(std::string_view kid) { return joined({kKeys, kid}); }
+std::string passkey(std::string_view kid) { return joined({kPasskeys, kid}); }
+std::string credential(std::string_view id) { return joined({"m", crypto::sha256(id).view()}); }
 std::string open_requests(State state) {
   return state == State::running ? "ja" : state == State::queued ? "jq" : "jw";
 }
@@ -85,6 +97,10 @@ std::string describe(std::string_view key) {
       return "the list of open requests";
     case 'k':
       return "the key " + inert(rest);
+    case 'm':
+      return "a passkey's credential id";
+    case 'n':
+      return "the passkey " + inert(rest);
     case 'p':
       return "a version of the policy " + inert(rest.substr(0, rest.find('\0')));
     case 'r':

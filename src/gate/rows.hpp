@@ -67,6 +67,15 @@ struct KeyRow {
   }
 };
 
+// What binds an approver's key that is a passkey. It is the "passkey" member of the key's record.
+struct PasskeyRow {
+  std::string origin;
+  std::string credential;  // its id
+  [[nodiscard]] json::Value to_json() const;
+  static PasskeyRow from_json(const json::Value& member);
+  static void fields(auto& s, auto&& f) { f(s.origin, s.credential); }
+};
+
 // One counter of one limit, for one value of its `per`.
 struct CounterName {
   Tag scope;
@@ -158,9 +167,12 @@ constexpr std::string_view kControl = "c";
 constexpr std::string_view kHead = "h";
 constexpr std::string_view kIdentity = "i";
 constexpr std::string_view kKeys = "k";
+constexpr std::string_view kPasskeys = "n";
 constexpr std::string_view kRequests = "r";
 constexpr std::string_view kActivations = "v";  // a prefix; then the record
 std::string key(std::string_view kid);
+std::string passkey(std::string_view kid);
+std::string credential(std::string_view id);  // holds its passkey's kid
 std::string open_requests(State state);  // a prefix; then the record that last changed the state
 std::string policies(std::string_view name);  // a prefix; then the version
 std::string request(const Tag& name);
