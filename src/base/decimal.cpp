@@ -149,14 +149,31 @@ std::optional<Decimal> Decimal::aligned_sum(const Decimal& other) const {
   if (coefficient_ == 0) return other;
   if (other.coefficient_ == 0) return *this;
   if (auto result = sum(*this, other)) return result;
-  return sum(reduced(), other.reduced());
+
+  // The last digit is set apart, so that no step overflows when the result itself fits.
+  Decimal fine = reduced();
+  Decimal coarse = other.reduced();
+  if (fine.exponent_ > coarse.exponent_) std::swap(fine, coarse);
+  Wide last = fine.coefficient_ % 10;
+  if (coarse.exponent_ == fine.exponent_) {
+    last += coarse.coefficient_ % 10;
+    coarse = {coarse.coefficient_ / 10, coarse.exponent_ + 1};
+  }
+  const auto head = sum({fine.coefficient_ / 10 + last / 10, fine.exponent_ + 1}, coarse);
+  return !head || last % 10 == 0 ? head : sum(*head, {last % 10, fine.exponent_});
 }
 
 std::optional<Decimal> Decimal::times(const Decimal& other) const {
-  const Decimal a = reduced();
-  const Decimal b = other.reduced();
+  Decimal a = reduced();
+  Decimal b = other.reduced();
   Wide product = 0;
-  if (__builtin_mul_overflow(a.coefficient_, b.coefficient_, &product)) return std::nullopt;
+  while (__builtin_mul_overflow(a.coefficient_, b.coefficient_, &product)) {
+    // A 2 from one side and a 5 from the other make a trailing zero, which needs no room.
+    if (a.coefficient_ % 2 != 0) std::swap(a, b);
+    if (a.coefficient_ % 2 != 0 || b.coefficient_ % 5 != 0) return std::nullopt;
+    a = {a.coefficient_ / 2, a.exponent_ + 1};
+    b.coefficient_ /= 5;
+  }
   return checked(product, a.exponent_ + b.exponent_);
 }
 

@@ -15,6 +15,14 @@ TEST_CASE("sums and products are exact") {
   CHECK(D("19.99").times(D("3"))->to_string() == "59.97");
 }
 
+TEST_CASE("a result that fits has a value, however large the steps towards it") {
+  const Decimal nines = D(std::string(37, '9') + "5");
+  CHECK(nines.plus(nines) == D("1" + std::string(37, '9') + "0"));
+  CHECK(D("1.8e38").minus(nines) == D("8" + std::string(36, '0') + "5"));
+  CHECK(nines.times(D("0.2")) == D("1" + std::string(37, '9')));
+  CHECK(D("1e900").remainder(D("7")) == D("1"));
+}
+
 TEST_CASE("a result that would need rounding has no value") {
   CHECK_FALSE(D("1e38").plus(D("1")));
   CHECK_FALSE(D("1e600").times(D("1e600")));
