@@ -1,0 +1,59 @@
+# What the demo shows, step by step. stage.sh holds the steps.
+
+echo "A support agent may refund under 50 EUR an order alone, up to 200 EUR with a supervisor, and"
+echo "never more. Its key is inside an HSM. Only a separate payment service can move money."
+
+scene "Ordinary work"
+send "$(refund_agent sign "$agent_key" read_order '{"order_id": "ord_1001"}')"
+expect "$outcome" execute
+line "Read an order" done "ord_1001 was delivered, and cost 89 EUR."
+first=$(refund ord_1001 42)
+send "$first"
+pay "Refund 42 EUR" ord_1001
+send "$first"
+refund_payments . "$payments_key"
+expect "$outcome $(refunded ord_1001)" "replayed 42.00 EUR"
+line "The same request again" "not twice" "The first receipt comes back; still $(refunded ord_1001)."
+send "$(refund ord_1001 42 "it arrived broken")"
+stopped "The same refund, reworded" denied duplicate
+
+scene "Larger refunds"
+send "$(refund ord_1002 120)"
+stopped "Refund 120 EUR" needs_approval rule
+approved=$request
+writgate approve "$approved" --key supervisor.pem --note "Photos checked." --yes >/dev/null
+pay "A supervisor approves it" ord_1002
+send "$(refund ord_1003 500)"
+stopped "Refund 500 EUR" denied rule
+send "$(refund_agent sign "$agent_key" open_review '{"order_id": "ord_1003", "note": "Wants 500 EUR."}')"
+expect "$outcome" execute
+line "Open a review of that order" done "A person will look at it."
+
+scene "A misled agent splits one large refund into small ones"
+for amount in 20 19; do
+  send "$(refund ord_1004 $amount)"
+  pay "Refund $amount EUR" ord_1004
+done
+send "$(refund ord_1004 18)"
+stopped "Refund 18 EUR more" needs_approval rule
+
+scene "Forgery and theft"
+honest=$(refund ord_1005 5) greedy=$(refund ord_1005 49)
+send "${greedy%.*}.${honest##*.}"
+stopped "5 EUR altered to 49 after signing" rejected bad_signature
+send "$(refund ord_1005 5 damaged 3600)"
+stopped "An envelope from an hour ago" rejected expired
+writgate key revoke --agent support-agent >/dev/null
+send "$honest"
+stopped "A key that has been revoked" rejected revoked_key
+
+scene "The log"
+writgate log explain "$approved" | sed 's/^/  /'
+echo
+report=$(writgate log verify)
+line "Verify every record" verified "${report%%$'\n'*}"
+sqlite3 gate/gate.db "UPDATE records SET line = replace(line, '\"amount\":120', '\"amount\":12')"
+status=0
+report=$(writgate log verify) || status=$?
+expect $status 1
+line "Edit 120 to 12 in the database" caught "${report%%$'\n'*}"
