@@ -1,9 +1,16 @@
 #include "json/parse.hpp"
 
 // Only the SAX reader: the DOM of RapidJSON 1.1.0 misreads numbers and recurses without bound.
+// Its empty stack adds to a null pointer, only to compare the sum, which clang's UBSan reports.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include <algorithm>
 #include <iterator>

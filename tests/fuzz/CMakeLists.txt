@@ -1,0 +1,22 @@
+# Each NAME_target.cpp checks one parser. The suite replays inputs/NAME through it, and with
+# WRITGATE_FUZZ it is also the program NAME_fuzzer, which ./run builds and runs.
+option(WRITGATE_FUZZ "Build the libFuzzer programs (needs clang)" OFF)
+
+writgate_suite(fuzz writgate_audit)
+
+if(WRITGATE_FUZZ)
+  foreach(layer base json envelope schema cel log policy gate audit)
+    get_target_property(type writgate_${layer} TYPE)
+    if(type STREQUAL STATIC_LIBRARY)
+      target_compile_options(writgate_${layer} PRIVATE -fsanitize=fuzzer-no-link)
+    endif()
+  endforeach()
+  set(names json envelope schema checkpoint cel policy)
+  set(layers json envelope schema log cel policy)
+  foreach(name layer IN ZIP_LISTS names layers)
+    add_executable(${name}_fuzzer ${name}_target.cpp engine/entry.cpp)
+    target_include_directories(${name}_fuzzer PRIVATE ..)
+    target_compile_definitions(${name}_fuzzer PRIVATE FUZZ_TARGET=${name}_target)
+    target_link_libraries(${name}_fuzzer PRIVATE writgate_${layer} -fsanitize=fuzzer)
+  endforeach()
+endif()
