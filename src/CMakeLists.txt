@@ -15,7 +15,8 @@ writgate_layer(log writgate_crypto)
 writgate_layer(policy writgate_crypto writgate_schema writgate_cel PkgConfig::yaml)
 writgate_layer(sandbox writgate_crypto writgate_schema)
 
-writgate_layer(store writgate_base SQLite::SQLite3)
+writgate_layer(store writgate_base SQLite::SQLite3 ${CMAKE_DL_LIBS})
+target_include_directories(writgate_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
 
 writgate_layer(gate writgate_store writgate_policy writgate_envelope writgate_log writgate_pkcs11
                writgate_webauthn)

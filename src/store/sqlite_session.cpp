@@ -43,10 +43,7 @@ void check_sqlite_format(SqliteConnection& connection, const std::string& path) 
   if (connection.number("PRAGMA application_id") != kApplicationId) {
     fail(Fault::store, "{} is not a Writgate store", inert(path));
   }
-  if (const auto version = connection.number("PRAGMA user_version"); version != kFormatVersion) {
-    fail(Fault::store, "the store {} has format {}, and this Writgate reads format {}; upgrade it",
-         inert(path), version, kFormatVersion);
-  }
+  check_format(inert(path), connection.number("PRAGMA user_version"));
 }
 
 std::optional<std::string> SqliteSession::get(std::string_view key) {

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/postgres_address.hpp"
+#include "store/postgres_store.hpp"
 #include "store/sqlite_store.hpp"
 
 namespace wg::store {
@@ -42,7 +46,18 @@ std::string prefix_end(std::string_view prefix) {
 }
 
 std::unique_ptr<Store> open(const std::string& location, Opening opening) {
-  return open_sqlite(location, opening);
+  return names_a_server(location) ? open_postgres(location, opening)
+                                  : open_sqlite(location, opening);
+}
+
+std::string describe(const std::string& location) {
+  return names_a_server(location) ? PostgresAddress(location).label : inert(location);
+}
+
+void check_format(std::string_view label, std::int64_t version) {
+  if (version == kFormatVersion) return;
+  fail(Fault::store, "the store {} has format {}, and this Writgate reads format {}; upgrade it",
+       label, version, kFormatVersion);
 }
 
 }  // namespace wg::store

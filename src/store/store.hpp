@@ -48,7 +48,7 @@ struct Scan {
 // Returns false to end the scan. The view lasts until it returns; it may use the reader.
 using Visitor = std::function<bool(const EntryView&)>;
 
-// One consistent snapshot, for one thread. It never blocks a writer.
+// One consistent snapshot, taken by its first read, for one thread. It never blocks a writer.
 class Reader {
  public:
   virtual ~Reader() = default;
@@ -80,7 +80,8 @@ struct Batch {
   std::vector<std::uint64_t> erasures;  // entries that lose their labels and evidence
 };
 
-// Excludes every other transaction, in any process. Destroying it uncommitted changes nothing.
+// From its first read on, it excludes every other transaction, in any process. Destroying it
+// uncommitted changes nothing. One that sits idle for seconds may be ended by a shared store.
 class Transaction : public Reader {
  public:
   // Durable when it returns. When it throws, all of the batch or none of it was stored.
@@ -99,8 +100,12 @@ class Store {
 
 enum class Opening { existing, create };
 
-// `location` is the path of a SQLite file.
+// `location` is the path of a SQLite file, or a postgresql:// URL.
 std::unique_ptr<Store> open(const std::string& location, Opening opening);
+// A location as a message may show it: without any password.
+std::string describe(const std::string& location);
+// Refuses a store of another format than kFormatVersion.
+void check_format(std::string_view label, std::int64_t version);
 // Private and not durable, and gone when destroyed. It has one reader or transaction at a time.
 std::unique_ptr<Store> open_scratch();
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <libpq-fe.h>
+
+namespace wg::store {
+
+#define WG_LIBPQ_FUNCTIONS(X) \
+  X(PQclear)                  \
+  X(PQcmdStatus)              \
+  X(PQconnectdbParams)        \
+  X(PQconninfoFree)           \
+  X(PQconninfoParse)          \
+  X(PQconsumeInput)           \
+  X(PQenterPipelineMode)      \
+  X(PQerrorMessage)           \
+  X(PQfinish)                 \
+  X(PQflush)                  \
+  X(PQgetResult)              \
+  X(PQgetlength)              \
+  X(PQgetvalue)               \
+  X(PQisBusy)                 \
+  X(PQntuples)                \
+  X(PQpipelineSync)           \
+  X(PQresultErrorField)       \
+  X(PQresultStatus)           \
+  X(PQsendPrepare)            \
+  X(PQsendQueryPrepared)      \
+  X(PQsetNoticeReceiver)      \
+  X(PQsetnonblocking)         \
+  X(PQsocket)                 \
+  X(PQstatus)
+
+struct Libpq {
+#define WG_LIBPQ_MEMBER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
+  WG_LIBPQ_FUNCTIONS(WG_LIBPQ_MEMBER)
+#undef WG_LIBPQ_MEMBER
+};
+
+// Loads libpq at the first call, so that a host with a SQLite store needs none.
+const Libpq& libpq();
+
+}  // namespace wg::store

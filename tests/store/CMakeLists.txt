@@ -1,0 +1,1 @@
+writgate_suite(store writgate_store)

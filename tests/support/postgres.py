@@ -1,0 +1,155 @@
+"""A private PostgreSQL server for tests and benchmarks, reached only by a socket in its own folder.
+
+Python uses `Server`. C++ uses postgres.hpp, which runs this file and calls the same methods, one
+JSON array a line.
+"""
+
+import contextlib
+import json
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+# What docs/postgresql.md grants to the role that hosts run under.
+HOST_GRANTS = """
+    GRANT SELECT ON writgate_format TO host;
+    GRANT SELECT, INSERT ON writgate_records, writgate_evidence TO host;
+    GRANT SELECT, INSERT, UPDATE, DELETE ON writgate_state TO host;
+    GRANT UPDATE ON writgate_lock TO host;
+"""
+STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
+
+
+class Server:
+    """Has the roles `admin` (a superuser), `keeper` (who owns stores) and `host`.
+
+    Any role made later must give its password.
+    """
+
+    def __init__(self, parent=None):
+        bindir = subprocess.run(["pg_config", "--bindir"], capture_output=True, check=True)
+        self._bin = Path(os.fsdecode(bindir.stdout).strip())
+        self._folder = Path(tempfile.mkdtemp(prefix="writgate-pg-", dir=parent))
+        self._data = self._folder / "data"
+        self._process = None
+        self._stores = 0
+        # No PG* variable may point a program at another server.
+        self._how = {"env": {"PATH": os.environ["PATH"], "LC_ALL": "C"}, "cwd": self._folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            account = pwd.getpwnam("nobody")
+            os.chown(self._folder, account.pw_uid, account.pw_gid)
+            self._how |= {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+        try:
+            self._run("initdb", "--no-sync", "-U", "admin", "-E", "UTF8", "-A", "trust", self._data)
+            (self._data / "pg_hba.conf").write_text(
+                "local all admin,keeper,host trust\nlocal all all scram-sha-256\n"
+            )
+            self.start()
+            self.sql("CREATE ROLE keeper LOGIN; CREATE ROLE host LOGIN")
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.close()
+
+    def close(self):
+        self.stop("immediate")
+        shutil.rmtree(self._folder)
+
+    def folder(self):
+        """Holds the socket, and the server's files in data/."""
+        return str(self._folder)
+
+    def start(self, *settings):
+        """Each setting is NAME=VALUE."""
+        usual = ["listen_addresses=", f"unix_socket_directories={self._folder}", "port=5432"]
+        options = [f"--{setting}" for setting in [*usual, *settings]]
+        with (self._folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(
+                [self._bin / "postgres", "-D", self._data, *options],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                **self._how,
+            )
+        deadline = time.monotonic() + 120
+        while self._process.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(RuntimeError):
+                self._run("pg_isready", "-d", self.url("public", "admin"))
+                return
+            time.sleep(0.02)
+        raise RuntimeError("PostgreSQL did not start:\n" + (self._folder / "log").read_text())
+
+    def stop(self, mode="fast"):
+        """An "immediate" stop is a crash: the next start recovers from the write-ahead log."""
+        if self._process is not None:
+            self._process.send_signal(STOP_SIGNALS[mode])
+            self._process.wait()
+            self._process = None
+
+    def new_schema(self):
+        """An empty place for one store."""
+        self._stores += 1
+        schema = f"store_{self._stores}"
+        self.sql(
+            f"CREATE SCHEMA {schema} AUTHORIZATION keeper; GRANT USAGE ON SCHEMA {schema} TO host"
+        )
+        return schema
+
+    def url(self, schema, role="keeper"):
+        return (
+            f"postgresql://{role}@{quote(self.folder(), safe='')}:5432/postgres"
+            f"?options=-csearch_path%3D{schema}"
+        )
+
+    def new_store(self):
+        """A URL for `writgate init --store`."""
+        return self.url(self.new_schema())
+
+    def grant_to_host(self, schema):
+        self.sql(HOST_GRANTS, schema, "keeper")
+
+    def sql(self, text, schema="public", role="admin"):
+        """The rows, one a line."""
+        return self._run("psql", "-XqAt", "-d", self.url(schema, role), "-c", text).strip()
+
+    def _run(self, program, *arguments):
+        done = subprocess.run(
+            [self._bin / program, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
+            **self._how,
+        )
+        if done.returncode != 0:
+            raise RuntimeError(f"{program} failed: {done.stderr}")
+        return done.stdout
+
+
+def serve():
+    """Lives until its standard input ends, so that the server never outlives a test that dies."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    with Server(*sys.argv[1:]) as server:
+        for line in sys.stdin:
+            method, *arguments = json.loads(line)
+            try:
+                reply = {"answer": getattr(server, method)(*arguments) or ""}
+            except RuntimeError as error:
+                reply = {"error": str(error)}
+            print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    serve()
