@@ -19,7 +19,7 @@ using Modules = std::vector<CK_FUNCTION_LIST*>;
 
 struct Loaded {
   std::mutex mutex;
-  std::map<CK_FUNCTION_LIST*, std::uint64_t> initialised_in;  // a fork generation
+  std::map<CK_FUNCTION_LIST*, Epoch> initialised;
   std::map<std::string, CK_FUNCTION_LIST*> by_path;
   CK_FUNCTION_LIST** registered = nullptr;  // ends with null
 };
@@ -76,12 +76,11 @@ Modules load_modules(const Uri& uri) {
   return modules;
 }
 
+// Needs the mutex held.
 void initialise(CK_FUNCTION_LIST* module) {
-  const std::lock_guard lock(loaded().mutex);
-  const auto known = loaded().initialised_in.find(module);
-  const bool is_new = known == loaded().initialised_in.end();
+  Epoch& epoch = loaded().initialised[module];
   CK_INFO info{};
-  if (!is_new && known->second == fork_generation() &&
+  if (epoch.starts > 0 && epoch.fork == fork_generation() &&
       module->C_GetInfo(&info) != CKR_CRYPTOKI_NOT_INITIALIZED) {
     return;
   }
@@ -91,9 +90,9 @@ void initialise(CK_FUNCTION_LIST* module) {
       code != CKR_CRYPTOKI_ALREADY_INITIALIZED) {
     check(code, "start (is its module configured, and may this user read that?)");
   }
-  loaded().initialised_in[module] = fork_generation();
+  epoch = {fork_generation(), epoch.starts + 1};
   // Exit handlers run last first, so this one runs before the module's own.
-  if (is_new) std::atexit([] { exiting = true; });
+  if (epoch.starts == 1) std::atexit([] { exiting = true; });
 }
 
 }  // namespace
@@ -118,6 +117,8 @@ std::string Slot::identity() const {
 }
 
 std::vector<Slot> list_slots(CK_FUNCTION_LIST* module) {
+  // Held throughout, because SoftHSM's calls for this are not safe in two threads.
+  const std::lock_guard lock(loaded().mutex);
   initialise(module);
   CK_ULONG count = 0;
   check(module->C_GetSlotList(CK_TRUE, nullptr, &count), "list its tokens");
@@ -134,6 +135,11 @@ std::vector<Slot> list_slots(CK_FUNCTION_LIST* module) {
     }
   }
   return slots;
+}
+
+Epoch current_epoch(CK_FUNCTION_LIST* module) {
+  const std::lock_guard lock(loaded().mutex);
+  return {fork_generation(), loaded().initialised[module].starts};
 }
 
 Slot find_slot(const Uri& uri) {

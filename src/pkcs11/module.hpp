@@ -2,6 +2,7 @@
 
 #include <p11-kit/pkcs11.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,15 @@ struct Slot {
 // Initialises the module first where it needs that: at first use, in a forked child, and after
 // the host has finalised it.
 std::vector<Slot> list_slots(CK_FUNCTION_LIST* module);
+
+// Changes in a forked child, and whenever the module is initialised again. A handle from another
+// epoch means nothing, or something else.
+struct Epoch {
+  std::uint64_t fork = 0;
+  std::uint64_t starts = 0;
+  bool operator==(const Epoch&) const = default;
+};
+Epoch current_epoch(CK_FUNCTION_LIST* module);
 
 // Throws unless exactly one token matches, so that a PIN never goes to the wrong one.
 Slot find_slot(const Uri& uri);

@@ -1,7 +1,6 @@
 #include "pkcs11/session.hpp"
 
 #include "base/bytes.hpp"
-#include "pkcs11/module.hpp"
 
 namespace wg::pkcs11 {
 namespace {

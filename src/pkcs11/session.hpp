@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "pkcs11/module.hpp"
+
 namespace wg::pkcs11 {
 
 struct Attribute {
@@ -21,6 +23,7 @@ Attribute flag_attribute(CK_ATTRIBUTE_TYPE type, bool value);
 struct Session {
   CK_FUNCTION_LIST* module = nullptr;
   CK_SESSION_HANDLE handle = CK_INVALID_HANDLE;
+  Epoch epoch;
   // It has just logged in, so object handles from before may be stale.
   bool renewed = false;
 

@@ -37,11 +37,7 @@ Tag fingerprint(std::string_view pin) {
 }  // namespace
 
 Token::Token(const Slot& slot)
-    : module_(slot.module),
-      identity_(slot.identity()),
-      label_(slot.label()),
-      generation_(fork_generation()),
-      slot_(slot.id) {
+    : module_(slot.module), identity_(slot.identity()), label_(slot.label()) {
   idle_.reserve(kMaxSessions);
 }
 
@@ -64,7 +60,7 @@ std::shared_ptr<Token> Token::open(const Uri& uri) {
 void Token::leave() {
   const ForkGuard guard;
   const std::lock_guard lock(mutex_);
-  forget_inherited();
+  forget_stale();
   if (--users_ == 0 && !modules_are_gone()) close_idle();
 }
 
@@ -94,7 +90,7 @@ void Token::run(const Pin& pin, bool renew, const std::function<void(const Sessi
 void Token::lend(Session& session, const Pin& pin, bool renew) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
   std::unique_lock lock(mutex_);
-  forget_inherited();
+  forget_stale();
   while (idle_.empty() && !open_session(session)) {
     if (returned_.wait_until(lock, deadline) == std::cv_status::timeout) {
       fail(Fault::key, "every session with the token {} has been busy for 30 s", label_);
@@ -105,6 +101,7 @@ void Token::lend(Session& session, const Pin& pin, bool renew) {
     session.handle = idle_.back();
     idle_.pop_back();
   }
+  session.epoch = epoch_;
   ++lent_;
   if (session.renewed && pin) log_in(session, pin->view());
 }
@@ -113,26 +110,32 @@ void Token::take_back(const Session& session, CK_RV outcome) {
   if (session.handle == CK_INVALID_HANDLE) return;
   const std::lock_guard lock(mutex_);
   --lent_;
-  if (!is_dead(outcome)) idle_.push_back(session.handle);
-  if (outcome == CKR_CRYPTOKI_NOT_INITIALIZED) idle_.clear();
-  if (!is_dead(outcome) && !leaves_session_sound(outcome)) close_idle();
+  forget_stale();
+  if (!is_dead(outcome) && session.epoch == epoch_) {
+    idle_.push_back(session.handle);
+    if (!leaves_session_sound(outcome)) close_idle();
+  }
   returned_.notify_all();
+}
+
+// A token that was away may come back in another slot.
+Slot Token::present_slot() const {
+  for (const Slot& slot : list_slots(module_)) {
+    if (slot.identity() == identity_) return slot;
+  }
+  fail(Fault::key, "the token {} is not present", label_);
 }
 
 // False when the caller must wait for a session that is on loan.
 bool Token::open_session(Session& session) {
   if (lent_ >= kMaxSessions) return false;
-  // A token that was away may come back in another slot.
-  const std::vector<Slot> slots = list_slots(module_);
-  const auto slot = std::find_if(slots.begin(), slots.end(),
-                                 [this](const Slot& each) { return each.identity() == identity_; });
-  if (slot == slots.end()) fail(Fault::key, "the token {} is not present", label_);
-  slot_ = slot->id;
+  const Slot slot = present_slot();
+  forget_stale();
   // AWS CloudHSM has no read-only sessions.
-  const bool writable = (slot->token.flags & CKF_WRITE_PROTECTED) == 0;
+  const bool writable = (slot.token.flags & CKF_WRITE_PROTECTED) == 0;
   CK_SESSION_HANDLE handle = CK_INVALID_HANDLE;
   const CK_RV code = module_->C_OpenSession(
-      slot_, CKF_SERIAL_SESSION | (writable ? CKF_RW_SESSION : 0), nullptr, nullptr, &handle);
+      slot.id, CKF_SERIAL_SESSION | (writable ? CKF_RW_SESSION : 0), nullptr, nullptr, &handle);
   if (code == CKR_SESSION_COUNT && lent_ > 0) return false;
   check(code, code == CKR_SESSION_COUNT ? "open a session, since other programs hold them all"
                                         : "open a session");
@@ -146,9 +149,7 @@ void Token::log_in(const Session& session, std::string_view pin) {
   if (refused_pins_.contains(seen)) {
     fail(Fault::key, "the token {} has refused this PIN, so it is not tried again", label_);
   }
-  CK_TOKEN_INFO info{};
-  if (module_->C_GetTokenInfo(slot_, &info) == CKR_OK &&
-      (info.flags & CKF_USER_PIN_FINAL_TRY) != 0) {
+  if ((present_slot().token.flags & CKF_USER_PIN_FINAL_TRY) != 0) {
     fail(Fault::key, "one more wrong PIN would lock the token {}; log in once with its own tools",
          label_);
   }
@@ -169,10 +170,10 @@ void Token::close_idle() {
   idle_.clear();
 }
 
-// A child neither uses nor closes its parent's sessions. None is on loan at a fork.
-void Token::forget_inherited() {
-  if (generation_ != fork_generation()) idle_.clear();
-  generation_ = fork_generation();
+// Sessions of the parent process, or of a module since finalised, are neither used nor closed.
+void Token::forget_stale() {
+  const Epoch now = current_epoch(module_);
+  if (std::exchange(epoch_, now) != now) idle_.clear();
 }
 
 }  // namespace wg::pkcs11

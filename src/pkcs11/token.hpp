@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -36,12 +35,13 @@ class Token {
   void lend(Session& session, const Pin& pin, bool renew);
   void take_back(const Session& session, CK_RV outcome);
   void leave();
+  [[nodiscard]] Slot present_slot() const;
 
   // These need `mutex_` held.
   bool open_session(Session& session);
   void log_in(const Session& session, std::string_view pin);
   void close_idle();
-  void forget_inherited();
+  void forget_stale();
 
   CK_FUNCTION_LIST* const module_;
   const std::string identity_;
@@ -52,8 +52,7 @@ class Token {
   std::vector<CK_SESSION_HANDLE> idle_;
   std::size_t lent_ = 0;
   std::size_t users_ = 0;
-  std::uint64_t generation_;
-  CK_SLOT_ID slot_;
+  Epoch epoch_;  // of the idle sessions
   std::set<Tag> refused_pins_;
 };
 

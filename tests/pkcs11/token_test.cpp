@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <latch>
 #include <thread>
 
 #include "base/fork.hpp"
@@ -114,8 +115,8 @@ TEST_CASE("a device's limits are named") {
 }
 
 TEST_CASE("signing goes on after sessions die, the login ends or the module is finalised") {
-  const auto a = generate_key(soft_uri("lasting-a"), Algorithm::es256);
-  const auto b = generate_key(soft_uri("lasting-b"), Algorithm::es256);
+  auto a = generate_key(soft_uri("lasting-a"), Algorithm::es256);
+  auto b = generate_key(soft_uri("lasting-b"), Algorithm::es256);
   const auto all_sign = [&] {
     return count_in_threads(12, [&](int i) { return signs(i % 2 ? *a : *b); });
   };
@@ -125,8 +126,14 @@ TEST_CASE("signing goes on after sessions die, the login ends or the module is f
   CHECK(all_sign() == 12);
   REQUIRE(host.module->C_CloseAllSessions(host.slot) == CKR_OK);
   CHECK(all_sign() == 12);
-  REQUIRE(host.module->C_Finalize(nullptr) == CKR_OK);
-  CHECK(all_sign() == 12);
+  for (int round = 0; round < 5; ++round) {
+    REQUIRE(host.module->C_Finalize(nullptr) == CKR_OK);
+    CHECK(all_sign() == 12);
+  }
+  // No session was lost on the way: one would keep the token logged in.
+  a.reset();
+  b.reset();
+  CHECK_CONTAINS(open_error(soft_uri("lasting-a", "")), "add pin-source");
 }
 
 TEST_CASE("a device error is tried once more, and a lasting one is reported") {
@@ -200,7 +207,7 @@ TEST_CASE("a key opened before fork signs in each child, while the parent's thre
     const int before = faults.initialisations;
     const pid_t child = fork();
     if (child == 0) {
-      alarm(60);
+      alarm(20);
       bool passed = faults.initialisations == before;  // not in an atfork handler
       error_of([&] {
         const bool untouched = std::exchange(passed, false);
@@ -212,14 +219,17 @@ TEST_CASE("a key opened before fork signs in each child, while the parent's thre
     return waitpid(child, &status, 0) == child && status == 0;
   };
   std::atomic<bool> done = false;
-  CHECK(count_in_threads(4, [&](int thread) {
-          bool passed = true;
-          for (int i = 0; thread == 0 ? i < 6 : !done; ++i) {
-            passed = (thread == 0 ? child_signs() : both_sign()) && passed;
-          }
-          done = true;
-          return passed;
-        }) == 4);
+  std::latch started(4);  // a sanitizer's own locks do not survive a fork during a thread's start
+  const auto work = [&](int thread) {
+    started.arrive_and_wait();
+    bool passed = true;
+    for (int i = 0; thread == 0 ? i < 6 : !done; ++i) {
+      passed = (thread == 0 ? child_signs() : both_sign()) && passed;
+    }
+    done = true;
+    return passed;
+  };
+  CHECK(count_in_threads(4, work) == 4);
 }
 
 TEST_CASE("a process that still holds a key exits cleanly") {
