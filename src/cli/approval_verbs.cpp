@@ -1,6 +1,3 @@
-#include <unistd.h>
-
-#include <iostream>
 #include <sstream>
 
 #include "show.hpp"
@@ -44,13 +41,7 @@ void print_review(const Node& review) {
   print_members("agent says", review["args"]);
   print_members("context", review["context"]);
   print_members("facts", review["facts"]);
-  std::string_view label = "totals";
-  for (const Node& total : review["totals"]) {
-    print_field(std::exchange(label, ""),
-                fmt::format("{}: {} so far + {} now, limit {} ({})", shown(total["limit"]),
-                            shown(total["total"]), shown(total["amount"]), shown(total["max"]),
-                            shown(total["window"])));
-  }
+  print_totals(review["totals"]);
   print_reasons(review["reasons"]);
   print_field("approvals", approvals_so_far(review["approvals"]));
   print_field("approved by", shown_list(review["approvals"]["given"]));
@@ -79,13 +70,9 @@ std::vector<std::string> listed_requests(const Call& call) {
 }
 
 bool confirmed(const Call& call, const std::string& decision, std::size_t count) {
-  if (call.has("--yes") || call.has("--json") || isatty(STDIN_FILENO) == 0) return true;
-  std::fflush(stdout);
-  fmt::print(stderr, "Sign and {} {}? [y/N] ", decision,
-             count == 1 ? "this request" : fmt::format("these {} requests", count));
-  std::string answer;
-  std::getline(std::cin, answer);
-  return answer == "y" || answer == "Y" || answer == "yes";
+  return call.confirm(
+      fmt::format("Sign and {} {}?", decision,
+                  count == 1 ? "this request" : fmt::format("these {} requests", count)));
 }
 
 // Signs exactly the terms that were shown. A request that is refused does not stop the others.

@@ -1,7 +1,10 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <iostream>
 #include <sstream>
 #include <system_error>
 
@@ -94,6 +97,15 @@ Gate& Call::gate() {
 
 std::optional<Key> Call::key() const {
   return has("--key") ? std::optional(Key::open(text("--key"))) : std::nullopt;
+}
+
+bool Call::confirm(const std::string& question) const {
+  if (has("--yes") || has("--json") || isatty(STDIN_FILENO) == 0) return true;
+  std::fflush(stdout);
+  fmt::print(stderr, "{} [y/N] ", question);
+  std::string answer;
+  std::getline(std::cin, answer);
+  return answer == "y" || answer == "Y" || answer == "yes";
 }
 
 int Call::print(const Doc& answer, const std::function<void()>& for_people) const {

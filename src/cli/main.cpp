@@ -16,6 +16,10 @@ Verbs all_verbs() {
            rollout_verbs,
            request_verbs,
            approval_verbs,
+           proof_verbs,
+           search_verbs,
+           report_verbs,
+           upkeep_verbs,
        }) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }

@@ -34,6 +34,14 @@ std::string shown_list(const Node& array) {
   return text;
 }
 
+std::string reason_names(const Node& reasons) {
+  std::string names;
+  for (const Node& reason : reasons) {
+    names += (names.empty() ? "" : " ") + shown(reason[reason["rule"].exists() ? "rule" : "code"]);
+  }
+  return names;
+}
+
 void print_field(std::string_view label, std::string_view value) {
   if (!value.empty()) print_line(label, value);
 }
@@ -45,6 +53,16 @@ void print_members(std::string_view label, const Node& object) {
     if (name.find('\0') != std::string_view::npos) return print_line(label, object.inert());
     print_line(i == 0 ? label : "",
                fmt::format("{}: {}", shown(Doc().set("", name)), object[name].inert()));
+  }
+}
+
+void print_totals(const Node& totals) {
+  std::string_view label = "totals";
+  for (const Node& total : totals) {
+    print_field(std::exchange(label, ""),
+                fmt::format("{}: {} so far + {} now, limit {} ({})", shown(total["limit"]),
+                            shown(total["total"]), shown(total["amount"]), shown(total["max"]),
+                            shown(total["window"])));
   }
 }
 

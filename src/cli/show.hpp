@@ -14,11 +14,14 @@ std::string shown(const Node& node);
 std::string shown_time(const Node& time);
 // An array's items, with commas between.
 std::string shown_list(const Node& array);
+// Each reason's rule, or else its code.
+std::string reason_names(const Node& reasons);
 
 // An indented "label  value" line; nothing if the value is empty.
 void print_field(std::string_view label, std::string_view value);
 // A line for each member of an object, with strings in their quotes.
 void print_members(std::string_view label, const Node& object);
+void print_totals(const Node& totals);
 void print_reasons(const Node& reasons);
 void print_outcome(const Node& outcome);
 // Aligns the columns. The first row is the heading.

@@ -47,6 +47,9 @@ class Call {
   Gate& gate();
   std::optional<Key> key() const;  // from --key
 
+  // Asks a person at a terminal. Anywhere else, and under --yes or --json, the answer is yes.
+  [[nodiscard]] bool confirm(const std::string& question) const;
+
   // Prints `answer` under --json, and otherwise calls `for_people`. Returns the exit status.
   int print(const Doc& answer, const std::function<void()>& for_people) const;
 
@@ -75,5 +78,9 @@ Verbs key_verbs();
 Verbs rollout_verbs();
 Verbs request_verbs();
 Verbs approval_verbs();
+Verbs proof_verbs();
+Verbs search_verbs();
+Verbs report_verbs();
+Verbs upkeep_verbs();
 
 }  // namespace writgate::cli

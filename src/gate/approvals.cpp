@@ -67,7 +67,7 @@ void check_waiting(const View& view, const Tag& name, const RequestRow& row, con
 void check_terms(const View& view, const RequestRow& row, const Record& decision,
                  const Vote& vote) {
   const std::string& request = decision.body.at("request").string();
-  json::Object terms = Terms::of(view, decision).to_json(view.gate);
+  json::Object terms = Terms::of(view, decision).to_json(view.gate.identity().id);
   terms.set("record", row.decided);
   if (vote.terms != json::Value(std::move(terms))) {
     fail(Fault::refused, "this was signed for other terms than those of {}; review it again",

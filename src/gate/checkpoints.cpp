@@ -32,15 +32,20 @@ class FolderLock {
 
 std::string checkpoint_path(const Gate& gate) { return gate.folder() + "/checkpoint"; }
 
-std::optional<log::Checkpoint> read_checkpoint(const Gate& gate) {
+std::optional<std::string> read_checkpoint_note(const Gate& gate) {
   const std::string path = checkpoint_path(gate);
   if (gate.folder().empty() || !file_exists(path)) return std::nullopt;
-  const std::string note = read_file(path, kMaxNoteSize);
+  return read_file(path, kMaxNoteSize);
+}
+
+std::optional<log::Checkpoint> read_checkpoint(const Gate& gate) {
+  const auto note = read_checkpoint_note(gate);
+  if (!note) return std::nullopt;
   try {
-    return log::open_checkpoint(note, log::VerifierKey::parse(gate.identity().log_key));
+    return log::open_checkpoint(*note, log::VerifierKey::parse(gate.identity().log_key));
   } catch (const Error& error) {
     fail(Fault::store, "{} is not a checkpoint of this gate ({}); put back the latest copy of it",
-         inert(path), error.what());
+         inert(checkpoint_path(gate)), error.what());
   }
 }
 
@@ -77,9 +82,18 @@ void Checkpointer::declare_lost(const log::Checkpoint& checkpoint) {
 }
 
 void Checkpointer::compare() {
-  if (!is_behind(read_checkpoint(gate_))) return;
-  const FolderLock lock(gate_.folder());
-  if (const auto latest = read_checkpoint(gate_); is_behind(latest)) declare_lost(*latest);
+  if (is_behind(read_checkpoint(gate_))) {
+    const FolderLock lock(gate_.folder());
+    if (const auto latest = read_checkpoint(gate_); is_behind(latest)) declare_lost(*latest);
+  }
+  // A backup may come with a checkpoint as old as itself, or with none.
+  const auto is_backup = [](const View& view) {
+    return view.rows.get(row_key::kBackupMark).has_value();
+  };
+  if (!gate_.inspect(is_backup)) return;
+  gate_.commit([&](Ledger& ledger) {
+    if (is_backup(ledger)) declare_restore(ledger, {{"cause", "a backup"}});
+  });
 }
 
 std::string Checkpointer::write() {

@@ -8,6 +8,8 @@
 namespace wg::gate {
 
 std::string checkpoint_path(const Gate& gate);
+// That file's content, unchecked, if it is there.
+std::optional<std::string> read_checkpoint_note(const Gate& gate);
 // The checkpoint in the gate's folder, if there is one. Throws if it is not the gate's own.
 std::optional<log::Checkpoint> read_checkpoint(const Gate& gate);
 // Whether the log in `view` starts with the log that `checkpoint` was made of.
@@ -19,7 +21,7 @@ std::string write_checkpoint(Gate& gate);
 class Checkpointer {
  public:
   explicit Checkpointer(Gate& gate) : gate_(gate) {}
-  // Declares a restore if the store is behind the file.
+  // Declares a restore if the store is behind the file, or is a backup.
   void compare();
   std::string write();
 

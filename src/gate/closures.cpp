@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "gate/gate.hpp"
 
 namespace wg::gate {
@@ -64,6 +65,11 @@ std::size_t close_requests_of(Ledger& ledger, const std::vector<std::string>& ki
 }
 
 void declare_restore(Ledger& ledger, json::Object body) {
+  if (const auto by = ledger.rows.get(row_key::kBackupMark)) {
+    body.set("backup", true);
+    if (!by->empty()) body.set("by", inert(*by));
+    ledger.draft.remove(row_key::kBackupMark);
+  }
   ledger.append("restore", std::move(body));
   std::vector<Tag> open;
   for (const State state : {State::running, State::waiting, State::queued}) {

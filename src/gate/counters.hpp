@@ -14,6 +14,13 @@ CounterName counter_name(const crypto::Secret& secret, const policy::Demand& dem
 // What was charged after `since`, or ever, and not given back.
 Decimal counter_total(store::Reader& rows, const CounterName& counter, std::optional<Time> since);
 
+// The same over a limit's window, which ends at `now`.
+inline Decimal limit_total(store::Reader& rows, const CounterName& counter,
+                           const policy::Limit& limit, Time now) {
+  return counter_total(rows, counter,
+                       limit.window ? std::optional(now - *limit.window) : std::nullopt);
+}
+
 // `time` and `record` are those of the charge, and never fall from one charge to the next.
 void charge_counter(store::Draft& rows, const Charge& charge, Time time, std::uint64_t record);
 // A negative amount counts a charge again that was given back.

@@ -149,9 +149,7 @@ class Decider {
     std::vector<Decimal> totals;
     std::vector<json::Member> shown;
     for (const policy::Demand& demand : assessment_.demands) {
-      const auto& window = demand.limit->window;
-      totals.push_back(counter_total(view.rows, counters_[totals.size()],
-                                     window ? std::optional(view.now - *window) : std::nullopt));
+      totals.push_back(limit_total(view.rows, counters_[totals.size()], *demand.limit, view.now));
       shown.push_back({demand.limit->id, totals.back()});
     }
     draft_.evidence.set("totals", json::Object(std::move(shown)));

@@ -147,6 +147,15 @@ std::unique_ptr<Gate> open_gate(const std::string& folder, std::shared_ptr<const
   return gate;
 }
 
+std::unique_ptr<Gate> open_copy(const std::string& folder, const std::string& store) {
+  Settings settings = read_settings(folder);
+  settings.store = store;
+  Gate::Parts parts =
+      parts_of(folder, settings, store::Opening::existing, std::make_shared<Clock>());
+  parts.folder.clear();
+  return std::make_unique<Gate>(std::move(parts));
+}
+
 std::string current_operator() {
   passwd account{};
   passwd* found = nullptr;

@@ -24,6 +24,9 @@ std::unique_ptr<Gate> create_gate(const std::string& folder, std::string_view au
                                   std::shared_ptr<const Clock> clock = std::make_shared<Clock>());
 std::unique_ptr<Gate> open_gate(const std::string& folder,
                                 std::shared_ptr<const Clock> clock = std::make_shared<Clock>());
+// Another store under the folder's secret, such as a backup, to inspect. It has no folder of its
+// own, so it neither reads nor writes the checkpoint.
+std::unique_ptr<Gate> open_copy(const std::string& folder, const std::string& store);
 
 // The account that this process runs for, as the default name of an operator.
 std::string current_operator();

@@ -88,9 +88,10 @@ json::Value switch_policy(Ledger& ledger, const policy::Policy& policy, const Ac
 
 json::Object brake_state(store::Reader& rows) {
   const auto control = get_row<Control>(rows, row_key::kControl);
-  return {{"paused", control.paused || control.restored},
+  const bool restored = control.restored || rows.get(row_key::kBackupMark).has_value();
+  return {{"paused", control.paused || restored},
           {"paused_capabilities", json::array_of(control.paused_capabilities)},
-          {"restored", control.restored}};
+          {"restored", restored}};
 }
 
 // A brake that a typo leaves off is worse than an error.

@@ -59,19 +59,25 @@ Binding open_binding(const crypto::Secret& secret, std::uint64_t index, std::str
   return unpack<Binding>(*bytes);
 }
 
-Record parse_record(const crypto::Secret& secret, const store::EntryView& entry) {
-  Record record{.index = entry.index, .labels = std::string(entry.labels)};
-  const std::string text = entry.evidence.empty() ? "" : open_evidence(secret, entry);
+Record parse_record(std::uint64_t index, std::string_view line, std::string_view evidence) {
+  Record record{.index = index};
   try {
-    record.body = json::parse(entry.line, "its line");
-    if (text.empty()) return record;
-    if (crypto::sha256(text) != digest_at(record.body, "evidence")) {
+    record.body = json::parse(line, "its line");
+    if (evidence.empty()) return record;
+    if (crypto::sha256(evidence) != digest_at(record.body, "evidence")) {
       fail(Fault::invalid, "its evidence is not the one that it names");
     }
-    record.evidence = json::parse(text, "its evidence", {.max_depth = kMaxInputDepth + 1});
+    record.evidence = json::parse(evidence, "its evidence", {.max_depth = kMaxInputDepth + 1});
   } catch (const Error& error) {
-    fail(Fault::store, "record {} is damaged: {}", entry.index, error.what());
+    fail(Fault::store, "record {} is damaged: {}", index, error.what());
   }
+  return record;
+}
+
+Record parse_record(const crypto::Secret& secret, const store::EntryView& entry) {
+  Record record = parse_record(entry.index, entry.line,
+                               entry.evidence.empty() ? "" : open_evidence(secret, entry));
+  record.labels = entry.labels;
   return record;
 }
 

@@ -41,7 +41,9 @@ std::string open_evidence(const crypto::Secret& secret, const store::EntryView& 
 std::string seal_binding(const crypto::Secret& secret, std::uint64_t index, const Binding& binding);
 Binding open_binding(const crypto::Secret& secret, std::uint64_t index, std::string_view sealed);
 
-// Both throw Fault::store for a record that is missing or damaged.
+// Each throws Fault::store for a record that is missing or damaged. The first takes the evidence
+// as text, as an export has it, or none.
+Record parse_record(std::uint64_t index, std::string_view line, std::string_view evidence);
 Record parse_record(const crypto::Secret& secret, const store::EntryView& entry);
 Record read_record(const crypto::Secret& secret, store::Reader& rows, std::uint64_t index);
 

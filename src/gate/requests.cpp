@@ -12,12 +12,6 @@
 namespace wg::gate {
 namespace {
 
-std::string_view shown_state(const RequestRow& row, Time now) {
-  if (row.is_overdue(now)) return row.state == State::running ? "in_doubt" : "denied";
-  if (row.state == State::declined) return "denied";
-  return name_of(row.state == State::read ? State::done : row.state);
-}
-
 // The active policy decides who will execute a request that has yet to start.
 std::string executor_of(const View& view, const RequestRow& row) {
   if (!row.is_pending()) return row.executor;
@@ -85,7 +79,7 @@ class RequestCard {
     if (const json::Value* facts = decision_.shows("facts")) card.set("facts", *facts);
     if (decision_.shows("totals") != nullptr) card.set("totals", totals());
     if (row_.is_pending() && !row_.binding.terms.empty() && !row_.is_overdue(view_.now)) {
-      json::Object terms = Terms::of(view_, decision_).to_json(view_.gate);
+      json::Object terms = Terms::of(view_, decision_).to_json(view_.gate.identity().id);
       terms.set("record", row_.decided);
       card.set("terms", std::move(terms));
     }
@@ -109,19 +103,10 @@ class RequestCard {
     const json::Value& evidence = *decision_.evidence;
     const json::Value* user_json = evidence.find("user");
     const auto user = parse_user(user_json != nullptr ? *user_json : json::Value());
-    json::Array totals;
-    for (const policy::Demand& demand :
-         policy::assess(*capability_, {claims_->args(), evidence.at("facts"), user, claims_->agent,
-                                       claims_->resource, time_at(evidence, "now")})
-             .demands) {
-      const auto& window = demand.limit->window;
-      totals.emplace_back(json::Object{{"amount", demand.amount},
-                                       {"limit", demand.limit->id},
-                                       {"max", demand.max},
-                                       {"total", evidence.at("totals").at(demand.limit->id)},
-                                       {"window", window ? format_duration(*window) : "forever"}});
-    }
-    return totals;
+    const auto assessment =
+        policy::assess(*capability_, {claims_->args(), evidence.at("facts"), user, claims_->agent,
+                                      claims_->resource, time_at(evidence, "now")});
+    return totals_to_json(assessment.demands, evidence.at("totals"));
   }
 
   const View& view_;
@@ -168,6 +153,25 @@ void each_request_in(const View& view, State state, std::uint64_t first,
 }
 
 }  // namespace
+
+std::string_view shown_state(const RequestRow& row, Time now) {
+  if (row.is_overdue(now)) return row.state == State::running ? "in_doubt" : "denied";
+  if (row.state == State::declined) return "denied";
+  return name_of(row.state == State::read ? State::done : row.state);
+}
+
+json::Array totals_to_json(const std::vector<policy::Demand>& demands, const json::Value& logged) {
+  json::Array totals;
+  for (const policy::Demand& demand : demands) {
+    const auto& window = demand.limit->window;
+    totals.emplace_back(json::Object{{"amount", demand.amount},
+                                     {"limit", demand.limit->id},
+                                     {"max", demand.max},
+                                     {"total", logged.at(demand.limit->id)},
+                                     {"window", window ? format_duration(*window) : "forever"}});
+  }
+  return totals;
+}
 
 bool is_outdated(const View& view, const RequestRow& row, const Record& decision) {
   if (decision.body.at("policy").string() != view.active_policy()->label()) return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gate/ledger.hpp"
+#include "policy/judge.hpp"
 
 // Requests as people and workers see them.
 namespace wg::gate {
@@ -25,6 +26,11 @@ json::Value list_requests(Gate& gate, const RequestFilter& filter);
 // One request as the list has it, with its facts, totals and context. While it waits for approval,
 // "terms" is what an approver signs.
 json::Value review(Gate& gate, std::string_view request, const ApproverRoles& roles = {});
+
+// A request's state as `RequestFilter` names it.
+std::string_view shown_state(const RequestRow& row, Time now);
+// Each limit as `review` shows it. `logged` is the "totals" of a decision's evidence.
+json::Array totals_to_json(const std::vector<policy::Demand>& demands, const json::Value& logged);
 
 // Whether the policy or the resource has changed since approvers were asked.
 [[nodiscard]] bool is_outdated(const View& view, const RequestRow& row, const Record& decision);

@@ -51,6 +51,11 @@ State parse_state(std::string_view name) {
   return parse_enum<State>(kStateNames, name, "a request's state");
 }
 
+bool Control::is_paused(std::string_view capability) const {
+  const auto& some = paused_capabilities;
+  return paused || restored || std::find(some.begin(), some.end(), capability) != some.end();
+}
+
 json::Value PasskeyRow::to_json() const {
   return json::Object{{"credential", to_base64url(credential)}, {"origin", origin}};
 }

@@ -43,6 +43,8 @@ struct Control {
   std::vector<std::string> paused_capabilities;
   bool restored = false;        // and not yet reconciled
   std::int64_t not_before = 0;  // envelopes older than the last restore may have been forgotten
+
+  [[nodiscard]] bool is_paused(std::string_view capability) const;
   static void fields(auto& s, auto&& f) {
     f(s.policy, s.paused, s.paused_capabilities, s.restored, s.not_before);
   }
@@ -163,6 +165,8 @@ struct TwinsRow {
 // Keys are laid out so that one write touches few pages: the rows that every write changes are
 // neighbours, and so are all the rows of one resource.
 namespace row_key {
+// Only in a backup, which a gate then takes for restored. It holds who restored it, if anyone did.
+constexpr std::string_view kBackupMark = "~backup";
 constexpr std::string_view kControl = "c";
 constexpr std::string_view kHead = "h";
 constexpr std::string_view kIdentity = "i";

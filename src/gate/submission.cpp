@@ -118,12 +118,6 @@ void check_executor(const Submission& submission, const Standing& standing) {
   }
 }
 
-bool is_paused(const Control& control, const std::string& capability) {
-  const auto& paused = control.paused_capabilities;
-  return control.paused || control.restored ||
-         std::find(paused.begin(), paused.end(), capability) != paused.end();
-}
-
 }  // namespace
 
 Submission::Submission(const Gate& gate, envelope::Request parsed,
@@ -177,7 +171,7 @@ std::optional<Stop> screen(Gate& gate, Submission& submission, const Standing& s
     if (!reasons.empty()) return Stop{Stop::Type::denial, std::move(reasons)};
     submission.conforms_to = standing.policy;
   }
-  if (is_paused(standing.control, claims.capability)) {
+  if (standing.control.is_paused(claims.capability)) {
     return Stop{Stop::Type::delay,
                 {{"paused", "", "An operator has paused this. Try again later."}}};
   }

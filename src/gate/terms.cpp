@@ -14,8 +14,8 @@ Terms Terms::of(const View& view, const Record& decision) {
           static_cast<std::uint64_t>(evidence.at("revision").integer()), reasons_of(decision)};
 }
 
-json::Object Terms::to_json(const Gate& gate) const {
-  return {{"gate", gate.identity().id},
+json::Object Terms::to_json(std::string_view gate_id) const {
+  return {{"gate", gate_id},
           {"intent", to_hex(intent.view())},
           {"policy", to_hex(policy.view())},
           {"reasons", reasons_to_json(reasons, false)},
@@ -24,7 +24,7 @@ json::Object Terms::to_json(const Gate& gate) const {
 }
 
 Tag Terms::tag(const Gate& gate) const {
-  return gate.secret().tag({"terms", json::canonical(to_json(gate))});
+  return gate.secret().tag({"terms", json::canonical(to_json(gate.identity().id))});
 }
 
 std::vector<Record> standing_approvals(const View& view, const RequestRow& row) {

@@ -14,7 +14,7 @@ struct Terms {
 
   // Those that a waiting request's decision put to its approvers.
   static Terms of(const View& view, const Record& decision);
-  [[nodiscard]] json::Object to_json(const Gate& gate) const;
+  [[nodiscard]] json::Object to_json(std::string_view gate_id) const;
   [[nodiscard]] Tag tag(const Gate& gate) const;
 };
 

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+
+#include "audit/skim.hpp"
+#include "json/value.hpp"
+#include "log/checkpoint.hpp"
+#include "log/merkle.hpp"
+
+namespace wg::audit {
+
+// A bad record, past which nothing can be trusted. It is a finding, not a malfunction.
+struct Flaw : std::runtime_error {
+  Flaw(std::uint64_t at, const std::string& message) : std::runtime_error(message), index(at) {}
+  std::uint64_t index;
+};
+
+// Checks a log's chain and its tree against checkpoints, a line at a time, and gathers the report.
+class Chain {
+ public:
+  explicit Chain(log::VerifierKey key) : key_(std::move(key)) {}
+
+  // Before the first line. A note is `given` if it was kept away from the gate.
+  void expect(std::string_view note, bool given);
+  void add(std::string_view line);  // throws Flaw
+
+  void stop_at(const Flaw& flaw);
+  void add_problem(std::string message, std::optional<std::uint64_t> index = std::nullopt);
+
+  [[nodiscard]] std::uint64_t size() const { return tree_.size(); }
+  [[nodiscard]] const Digest& last() const { return last_; }
+  [[nodiscard]] bool stopped() const { return stopped_; }
+  // {"ok", "problems", "size", "root", "covered", "checkpoints", "restores"}
+  json::Object finish();
+
+ private:
+  struct Expected {
+    log::Checkpoint checkpoint;
+    bool given = false;
+    bool matches = false;
+  };
+
+  void check_place() const;
+  void compare_checkpoints();
+  void report_mismatch(const Expected& expected, std::uint64_t covered);
+
+  const log::VerifierKey key_;
+  log::TreeHasher tree_;
+  Digest last_;
+  std::string time_;
+  Skim skim_;
+  std::vector<Expected> expected_;  // by size
+  std::size_t reached_ = 0;
+  bool stopped_ = false;
+  json::Array problems_;
+  json::Array restores_;
+};
+
+}  // namespace wg::audit

@@ -1,0 +1,43 @@
+#include "audit/export.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace wg::audit {
+namespace {
+
+constexpr std::size_t kExportPageBytes = std::size_t{1} << 20;
+
+}  // namespace
+
+// An export runs to the end of the log as its last page finds it. So if evidence is erased
+// meanwhile, the record that says so is in the export too.
+json::Value export_page(gate::Gate& gate, std::uint64_t first, bool with_evidence) {
+  return gate.inspect([&](const gate::View& view) -> json::Value {
+    std::string text;
+    std::uint64_t next = first;
+    bool more = false;
+    view.rows.scan({.first = first, .with_evidence = with_evidence},
+                   [&](const store::EntryView& entry) {
+                     more = text.size() >= kExportPageBytes;
+                     if (more) return false;
+                     if (with_evidence) text += R"({"record":)";
+                     text += entry.line;
+                     if (!entry.evidence.empty()) {
+                       text.append(R"(,"evidence":)") += gate::open_evidence(gate.secret(), entry);
+                     }
+                     text += with_evidence ? "}\n" : "\n";
+                     next = entry.index + 1;
+                     return true;
+                   });
+    if (!is_utf8(text)) {
+      fail(Fault::store, "a record from {} to {} is damaged; run `writgate log verify`", first,
+           next - 1);
+    }
+    json::Object page{{"more", more}, {"next", next}, {"size", view.head.size}};
+    page.set("text", std::move(text));
+    return page;
+  });
+}
+
+}  // namespace wg::audit

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "audit/walk.hpp"
+
+namespace wg::audit {
+
+struct ReportOptions {
+  Period period;
+  std::optional<std::string> capability;
+  std::optional<Duration> step;  // for outcomes over time
+};
+
+// What each capability's requests came to, as writgate.h describes it.
+json::Value report(gate::Gate& gate, const ReportOptions& options);
+
+}  // namespace wg::audit

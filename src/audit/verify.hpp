@@ -1,0 +1,16 @@
+#pragma once
+
+#include "audit/walk.hpp"
+#include "log/checkpoint.hpp"
+
+// Both give the report that writgate.h describes. `notes` are checkpoints that were kept elsewhere.
+namespace wg::audit {
+
+// `key` is the auditor's own copy of the log key, or none to take the store's word for it.
+json::Value verify_gate(gate::Gate& gate, const std::optional<log::VerifierKey>& key,
+                        const std::vector<std::string>& notes, const Progress& progress = {});
+
+json::Value verify_export(const std::string& path, const log::VerifierKey& key,
+                          const std::vector<std::string>& notes, const Progress& progress = {});
+
+}  // namespace wg::audit

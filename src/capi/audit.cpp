@@ -1,0 +1,206 @@
+#include "audit/backtest.hpp"
+#include "audit/backup.hpp"
+#include "audit/erase.hpp"
+#include "audit/explain.hpp"
+#include "audit/export.hpp"
+#include "audit/proofs.hpp"
+#include "audit/report.hpp"
+#include "audit/search.hpp"
+#include "audit/verify.hpp"
+#include "capi/boundary.hpp"
+
+using namespace wg;
+using namespace wg::capi;
+
+namespace {
+
+std::optional<std::string> optional_text(const json::Fields& options, std::string_view name) {
+  return options.find(name) != nullptr ? std::optional(options.string(name)) : std::nullopt;
+}
+
+std::string path_member(const json::Fields& options, std::string_view name) {
+  const std::string& path = options.string(name);
+  return path_in(path.data(), path.size(), name);
+}
+
+std::optional<std::uint64_t> index_in(const json::Fields& options, std::string_view name) {
+  if (options.find(name) == nullptr) return std::nullopt;
+  const std::int64_t index = options.integer(name);
+  if (index < 0 || index >= (std::int64_t{1} << 62)) options.refuse(name, "is no record's index");
+  return index;
+}
+
+std::size_t page_limit_in(const json::Fields& options) {
+  const std::int64_t limit = options.integer_or("limit", 100);
+  if (limit < 1 || limit > 10000) options.refuse("limit", "must be from 1 to 10000");
+  return limit;
+}
+
+std::optional<Time> moment_in(const gate::Gate& gate, const json::Fields& options,
+                              const char* name) {
+  const auto text = optional_text(options, name);
+  if (!text) return std::nullopt;
+  return audit::parse_moment(*text, gate.clock().now(), fmt::format("\"{}\"", name));
+}
+
+audit::Period period_in(const gate::Gate& gate, const json::Fields& options) {
+  return {moment_in(gate, options, "since"), moment_in(gate, options, "until")};
+}
+
+audit::Progress progress_in(writgate_progress progress, void* context) {
+  if (progress == nullptr) return {};
+  return [=](std::uint64_t done, std::uint64_t total) {
+    if (progress(context, done, total) != 0) fail(Fault::refused, "the caller stopped the call");
+  };
+}
+
+// For a call that may take minutes. It holds a ForkGuard for each page, and none in between.
+template <typename Work>
+writgate_status long_call(const char* options, size_t options_size, writgate_doc** answer,
+                          writgate_error** error, std::initializer_list<std::string_view> known,
+                          const Work& work) {
+  return caught(error, [&] {
+    auto& slot = output(answer);
+    const json::Value parsed = json_in(options, options_size, "the options");
+    return give(slot, work(json::Fields(parsed, "the options", known)));
+  });
+}
+
+}  // namespace
+
+WG_DEFINE_GATE_CALL(writgate_gate_log_state, ) { return audit::log_state(gate); }
+
+writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* options,
+                                         size_t options_size, writgate_progress progress,
+                                         void* context, writgate_doc** report,
+                                         writgate_error** error) {
+  const auto work = [&](const json::Fields& fields) {
+    const auto key = optional_text(fields, "log_key");
+    return audit::verify_gate(gate_in(gate),
+                              key ? std::optional(log::VerifierKey::parse(*key)) : std::nullopt,
+                              fields.strings("checkpoints"), progress_in(progress, context));
+  };
+  return long_call(options, options_size, report, error, {"checkpoints", "log_key"}, work);
+}
+
+writgate_status writgate_export_verify(const char* options, size_t options_size,
+                                       writgate_progress progress, void* context,
+                                       writgate_doc** report, writgate_error** error) {
+  const auto work = [&](const json::Fields& fields) {
+    return audit::verify_export(path_member(fields, "file"),
+                                log::VerifierKey::parse(fields.string("log_key")),
+                                fields.strings("checkpoints"), progress_in(progress, context));
+  };
+  return long_call(options, options_size, report, error, {"file", "log_key", "checkpoints"}, work);
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_log_export, "from", "evidence") {
+  return audit::export_page(gate, index_in(options, "from").value_or(0), options.flag("evidence"));
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_log_search, "since", "until", "agent", "key", "user", "subject",
+                    "resource", "capability", "outcome", "reason", "type", "request",
+                    "newest_first", "from", "limit", "details") {
+  audit::Query query{.period = period_in(gate, options),
+                     .key = optional_text(options, "key"),
+                     .reason = optional_text(options, "reason"),
+                     .user = optional_text(options, "user"),
+                     .subject = optional_text(options, "subject"),
+                     .resource = optional_text(options, "resource"),
+                     .newest_first = options.flag("newest_first"),
+                     .from = index_in(options, "from"),
+                     .limit = page_limit_in(options),
+                     .details = options.flag("details")};
+  for (const char* name : {"agent", "capability", "outcome", "type", "request"}) {
+    if (const auto value = optional_text(options, name)) query.members.emplace(name, *value);
+  }
+  return audit::search(gate, query);
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_log_explain, "request") {
+  return audit::explain(gate, options.string("request"));
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step") {
+  audit::ReportOptions wanted{period_in(gate, options), optional_text(options, "capability")};
+  if (const auto step = optional_text(options, "step")) {
+    wanted.step = parse_duration(*step);
+    if (wanted.step.value_or(Duration()) == Duration()) {
+      options.refuse("step", "must be a duration such as 1h");
+    }
+  }
+  return audit::report(gate, wanted);
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_log_checkpoint, ) { return audit::make_checkpoint(gate); }
+
+WG_DEFINE_GATE_CALL(writgate_gate_log_prove, "index", "checkpoint") {
+  const auto index = index_in(options, "index");
+  const auto note = optional_text(options, "checkpoint");
+  if (index.has_value() == note.has_value()) {
+    fail(Fault::invalid, "name either a record's index or an earlier checkpoint");
+  }
+  return index ? audit::prove_inclusion(gate, *index) : audit::prove_consistency(gate, *note);
+}
+
+writgate_status writgate_proof_verify(const char* options, size_t options_size,
+                                      writgate_doc** report, writgate_error** error) {
+  const ForkGuard guard;
+  return long_call(options, options_size, report, error,
+                   {"proof", "log_key", "record", "checkpoint"}, [](const json::Fields& fields) {
+                     return audit::verify_proof(
+                         fields.string("proof"), log::VerifierKey::parse(fields.string("log_key")),
+                         optional_text(fields, "record"), optional_text(fields, "checkpoint"));
+                   });
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_log_erase, "subject", "user", "resource", "before", "dry_run",
+                    "end", "by") {
+  audit::Erasure erasure{.before = moment_in(gate, options, "before").value_or(Time()),
+                         .end = index_in(options, "end"),
+                         .dry_run = options.flag("dry_run"),
+                         .by = operator_in(options)};
+  int named = 0;
+  for (std::size_t i = 0; i < audit::Erasure::kNames.size(); ++i) {
+    if (const auto name = optional_text(options, audit::Erasure::kNames.at(i))) {
+      erasure.of = static_cast<audit::Erasure::Of>(i);
+      erasure.name = *name;
+      ++named;
+    }
+  }
+  if (named != 1) fail(Fault::invalid, "name one subject, user, resource or date to erase by");
+  return audit::erase(gate, erasure);
+}
+
+writgate_status writgate_gate_policy_backtest(writgate_gate* gate, const char* text,
+                                              size_t text_size, const char* options,
+                                              size_t options_size, writgate_progress progress,
+                                              void* context, writgate_doc** answer,
+                                              writgate_error** error) {
+  const auto work = [&](const json::Fields& fields) {
+    const auto candidate = [&] {
+      const ForkGuard guard;
+      return policy::load(bytes_in(text, text_size, "the policy"),
+                          fields.string_or("file", "policy"));
+    }();
+    return audit::backtest(gate_in(gate), *candidate, period_in(gate_in(gate), fields),
+                           page_limit_in(fields), progress_in(progress, context));
+  };
+  return long_call(options, options_size, answer, error, {"file", "since", "until", "limit"}, work);
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_store_backup, "file") {
+  return audit::back_up(gate, path_member(options, "file"));
+}
+
+writgate_status writgate_store_restore(const char* folder, size_t folder_size, const char* options,
+                                       size_t options_size, writgate_progress progress,
+                                       void* context, writgate_doc** answer,
+                                       writgate_error** error) {
+  const auto work = [&](const json::Fields& fields) {
+    return audit::restore(path_in(folder, folder_size, "the folder"), path_member(fields, "file"),
+                          fields.find("to") != nullptr ? path_member(fields, "to") : "",
+                          operator_in(fields), progress_in(progress, context));
+  };
+  return long_call(options, options_size, answer, error, {"file", "to", "by"}, work);
+}

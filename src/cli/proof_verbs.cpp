@@ -1,0 +1,180 @@
+#include <unistd.h>
+
+#include "meter.hpp"
+#include "show.hpp"
+#include "verb.hpp"
+
+namespace writgate::cli {
+namespace {
+
+void print_coverage(const Node& report) {
+  const std::string covered = shown(report["covered"]);
+  const std::uint64_t rest = std::stoull(shown(report["size"])) - std::stoull(covered);
+  bool given = false;
+  for (const Node& checkpoint : report["checkpoints"]) {
+    given = given || checkpoint["given"].is_true();
+    print_field("checkpoint",
+                fmt::format("{}, of {} records, {}",
+                            checkpoint["given"].is_true() ? "given" : "the gate's own",
+                            shown(checkpoint["size"]),
+                            checkpoint["matches"].is_true() ? "matches" : "DOES NOT MATCH"));
+  }
+  if (!report["ok"].is_true()) return;
+  print_field("covered", rest == 0
+                             ? "every record"
+                             : fmt::format("the first {}; a change to the last {} might not show",
+                                           covered, rest));
+  if (!given) print_field("", "Only a --checkpoint kept elsewhere rules out a rewritten past.");
+}
+
+void print_verification(const Node& report) {
+  if (report["ok"].is_true()) {
+    fmt::print("The log verifies: {} records\n", shown(report["size"]));
+    print_field("root", shown(report["root"]));
+    print_field("evidence",
+                report["evidence"].is_true()
+                    ? fmt::format("{} signatures checked; {} records erased",
+                                  shown(report["signatures"]), shown(report["erased"]))
+                    : "none in this export, so only the chain and the tree were checked");
+  } else {
+    fmt::print("The log DOES NOT VERIFY\n");
+    for (const Node& problem : report["problems"])
+      print_field("problem", shown(problem["message"]));
+  }
+  print_coverage(report);
+  for (const Node& restore : report["restores"]) {
+    print_field("restored", fmt::format("at record {}, {}", shown(restore["index"]),
+                                        shown_time(restore["time"])));
+  }
+}
+
+int run_log_verify(Call& call) {
+  Doc options;
+  if (call.has("--log-key")) options.set("/log_key", call.json("--log-key"));
+  for (const std::string& file : call.all("--checkpoint")) {
+    options.set("/checkpoints/-", read_input(file));
+  }
+  if (call.has("--export")) {
+    if (!call.has("--log-key"))
+      wrong_call("--export needs --log-key, as `writgate log key` prints it");
+    options.set("/file", call.text("--export") == "-" ? "/dev/stdin" : call.text("--export"));
+  }
+  const Doc report = [&] {
+    Meter meter("Verifying");
+    const std::string_view json = options.json();
+    return call.has("--export")
+               ? Doc::from(writgate_export_verify, json.data(), json.size(), Meter::show, &meter)
+               : Doc::from(writgate_gate_log_verify, call.gate().get(), json.data(), json.size(),
+                           Meter::show, &meter);
+  }();
+  return call.print(report, [&] { print_verification(report); });
+}
+
+// An export is exact bytes, unless a person is reading it.
+void write_lines(std::string_view text, bool to_terminal) {
+  if (!to_terminal) return fmt::print("{}", text);
+  for (std::size_t end = 0; !text.empty(); text.remove_prefix(end + 1)) {
+    end = text.find('\n');
+    fmt::print("{}\n", shown(Doc().set("", text.substr(0, end))));
+  }
+}
+
+int run_log_export(Call& call) {
+  const bool to_terminal = isatty(STDOUT_FILENO) != 0;
+  Doc options = call.options({"--evidence"}, {"--from"});
+  Meter meter("Exporting");
+  for (bool more = true; more;) {
+    const Doc page = call.gate().call(writgate_gate_log_export, options);
+    write_lines(page["text"].text(), to_terminal);
+    if (!to_terminal) {
+      Meter::show(&meter, std::stoull(shown(page["next"])), std::stoull(shown(page["size"])));
+    }
+    options.set_json("/from", page["next"].json());
+    more = page["more"].is_true();
+  }
+  return kYes;
+}
+
+int run_log_key(Call& call) {
+  Doc answer;
+  answer.set("/log_key", call.gate().call(writgate_gate_info)["log_key"].text());
+  return call.print(answer, [&] { fmt::print("{}\n", shown(answer["log_key"])); });
+}
+
+int run_log_checkpoint(Call& call) {
+  const Doc answer = call.gate().call(writgate_gate_log_checkpoint);
+  return call.print(answer, [&] { fmt::print("{}", answer["note"].text()); });
+}
+
+int run_log_prove(Call& call) {
+  Doc options = call.options({}, {"INDEX"});
+  if (call.has("--checkpoint")) options.set("/checkpoint", read_input(call.text("--checkpoint")));
+  const Doc answer = call.gate().call(writgate_gate_log_prove, options);
+  return call.print(answer, [&] { fmt::print("{}", answer["proof"].text()); });
+}
+
+int run_log_check_proof(Call& call) {
+  Doc options;
+  options.set("/proof", read_input(call.text("FILE"))).set("/log_key", call.json("--log-key"));
+  for (const std::string name : {"record", "checkpoint"}) {
+    if (call.has("--" + name)) options.set("/" + name, read_input(call.text("--" + name)));
+  }
+  const Doc report = Doc::from(writgate_proof_verify, options.json().data(), options.json().size());
+  return call.print(report, [&] {
+    if (!report.ok()) return fmt::print("The proof DOES NOT HOLD: {}\n", shown(report["problem"]));
+    if (!report["index"].exists()) {
+      return fmt::print("The log of {} records starts with the log of {}\n", shown(report["size"]),
+                        shown(report["old_size"]));
+    }
+    fmt::print("This is record {} of a log of {}:\n{}\n", shown(report["index"]),
+               shown(report["size"]), shown(report["record"]));
+  });
+}
+
+}  // namespace
+
+Verbs proof_verbs() {
+  const std::string key_help = "The log's verifier key, or @FILE";
+  return {
+      {"log verify",
+       "Check that the log and the store are unaltered",
+       {{"--checkpoint", "FILE", "A checkpoint that was kept elsewhere; may be repeated",
+         Parameter::many},
+        {"--export", "FILE", "Check this export (- for standard input), with no gate"},
+        {"--log-key", "VKEY", key_help + "; needed with --export"}},
+       "Checks the chain, the checkpoints, every signature and decision, and the store's state\n"
+       "against the log. It changes nothing, and exits with 1 on any problem.\n"
+       "Example: writgate log verify --export log.jsonl --log-key @log.vkey --checkpoint "
+       "monday.txt",
+       run_log_verify},
+      {"log export",
+       "Print the records, one a line",
+       {{"--evidence", "", "With their evidence, which holds personal data"},
+        {"--from", "INDEX", "Start at this record, to add to an earlier export"}},
+       "The output is JSON Lines, with or without --json.",
+       run_log_export},
+      {"log key", "Print the key that verifies the log's checkpoints", {}, "", run_log_key},
+      {"log checkpoint",
+       "Print a signed checkpoint of the whole log",
+       {},
+       "Keep it where the gate's operators cannot change it.",
+       run_log_checkpoint},
+      {"log prove",
+       "Prove that a record is in the log, or that the log has only grown",
+       {{"INDEX", "", "The record to prove"},
+        {"--checkpoint", "FILE", "In place of INDEX: the earlier checkpoint to prove from"}},
+       "Anyone can check the proof with `writgate log check-proof`.",
+       run_log_prove},
+      {"log check-proof",
+       "Check a proof, with no gate",
+       {{"FILE", "", "The proof", Parameter::required},
+        {"--log-key", "VKEY", key_help, Parameter::required},
+        {"--record", "FILE", "The record's line (default: the copy in the proof)"},
+        {"--checkpoint", "FILE",
+         "The earlier checkpoint, for a proof that the log has only grown"}},
+       "",
+       run_log_check_proof},
+  };
+}
+
+}  // namespace writgate::cli
