@@ -197,7 +197,7 @@ std::optional<Decimal> Decimal::divided_by(const Decimal& divisor) const {
     quotient /= unit;
     exponent = -kQuotientPlaces;
   }
-  if (cut > 0 || (cut == 0 && quotient % 2 == 1)) ++quotient;
+  if (std::is_gt(cut) || (std::is_eq(cut) && quotient % 2 == 1)) ++quotient;
   return checked(static_cast<Wide>(quotient) * sign() * divisor.sign(), exponent);
 }
 
@@ -213,7 +213,7 @@ std::optional<Decimal> Decimal::remainder(const Decimal& divisor) const {
 }
 
 std::strong_ordering Decimal::aligned_order(const Decimal& other) const {
-  if (exponent_ < other.exponent_) return 0 <=> other.aligned_order(*this);
+  if (exponent_ < other.exponent_) return (-other).aligned_order(-*this);
   const auto aligned = shifted(coefficient_, exponent_ - other.exponent_);
   return aligned ? *aligned <=> other.coefficient_ : sign() <=> 0;
 }

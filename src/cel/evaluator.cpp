@@ -110,7 +110,7 @@ Value run_map(const Node& node, Context& context) {
   std::sort(keys.begin(), keys.end(),
             [](const Value* a, const Value* b) { return key_before(*a, *b); });
   for (std::size_t i = 0; i < count; ++i) {
-    if (i > 0 && order(*keys[i - 1], *keys[i]) == 0) return failure("a map repeats a key");
+    if (i > 0 && std::is_eq(order(*keys[i - 1], *keys[i]))) return failure("a map repeats a key");
     std::uninitialized_copy_n(keys[i], 2, items + 2 * i);
   }
   return {Kind::map, Value::Items{items, count}};
@@ -157,9 +157,9 @@ Value run_ordering(const Node& node, Context& context) {
       return out_of_steps();
     }
     const std::partial_ordering found = order(a, b);
-    if (node.op == Op::less) return Value(found < 0);
-    if (node.op == Op::less_equal) return Value(found <= 0);
-    return Value(node.op == Op::greater ? found > 0 : found >= 0);
+    if (node.op == Op::less) return Value(std::is_lt(found));
+    if (node.op == Op::less_equal) return Value(std::is_lteq(found));
+    return Value(node.op == Op::greater ? std::is_gt(found) : std::is_gteq(found));
   });
 }
 

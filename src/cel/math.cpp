@@ -35,7 +35,7 @@ Value extreme(const Call& call) {
   return reduce_items(call, item_at(call[0], 0), [](const Value& best, const Value& item) {
     const std::partial_ordering found = order(item, best);
     if (found == std::partial_ordering::unordered) return failure("NaN has no order");
-    return (kGreatest ? found > 0 : found < 0) ? item : best;
+    return (kGreatest ? std::is_gt(found) : std::is_lt(found)) ? item : best;
   });
 }
 

@@ -193,7 +193,7 @@ Value map_value_at(const Value& map, std::size_t index) {
 
 bool key_before(const Value& a, const Value& b) {
   // Strings take JSON's order, so that a map from an input and a literal one iterate alike.
-  return a.kind == Kind::string ? json::name_before(a.text, b.text) : order(a, b) < 0;
+  return a.kind == Kind::string ? json::name_before(a.text, b.text) : std::is_lt(order(a, b));
 }
 
 std::optional<std::size_t> find_key(const Value& map, const Value& key, Context& context) {
@@ -203,7 +203,7 @@ std::optional<std::size_t> find_key(const Value& map, const Value& key, Context&
   while (low < high && context.spend(cost)) {
     const std::size_t middle = (low + high) / 2;
     const Value found = item_at(map, middle);
-    if (order(found, key) == 0) return middle;
+    if (std::is_eq(order(found, key))) return middle;
     if (key_before(found, key)) {
       low = middle + 1;
     } else {
@@ -254,7 +254,7 @@ Value equal(const Value& a, const Value& b, Context& context) {
       return equal_parts(a, b, count, map_value_at, context);
     }
     default:
-      return Value(order(a, b) == 0);
+      return Value(std::is_eq(order(a, b)));
   }
 }
 
