@@ -21,6 +21,7 @@ target_include_directories(writgate_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
 writgate_layer(gate writgate_store writgate_policy writgate_envelope writgate_log writgate_pkcs11
                writgate_webauthn)
 writgate_layer(audit writgate_gate)
+writgate_layer(rehearsal writgate_gate)
 
 add_subdirectory(capi)
 

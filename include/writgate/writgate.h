@@ -139,6 +139,41 @@ WRITGATE_CHECKED writgate_status writgate_receipt_verify(const char* options, si
                                                          writgate_doc** report,
                                                          writgate_error** error);
 
+/* ---- Policies, with no gate ----
+ * `text` is a policy file's content, and the option "file" is its name for messages. */
+
+/* Options: {"file"?, "strict"?}. Gives {"ok", "policy", "digest", "warnings", "capabilities":
+ * [{"name", "effect", "mode", "checks": [{"check", "ok", "detail"}], "daily_exposure": [{"of",
+ * "most", "by"}]}]}, where "most" is null if nothing bounds it. WRITGATE_NO for a warning under
+ * "strict", and with {"ok": false, "errors"} for a policy that does not load. */
+WRITGATE_CHECKED writgate_status writgate_policy_check(const char* text, size_t text_size,
+                                                       const char* options, size_t options_size,
+                                                       writgate_doc** report,
+                                                       writgate_error** error);
+
+/* Options: {"agent", "file"?}. Gives that agent's capabilities without their rules: {"policy",
+ * "tools": [{"name", "description", "effect", "input_schema", "resource", "unattended"}]}. */
+WRITGATE_CHECKED writgate_status writgate_policy_catalog(const char* text, size_t text_size,
+                                                         const char* options, size_t options_size,
+                                                         writgate_doc** catalog,
+                                                         writgate_error** error);
+
+/* Runs test cases on scratch gates. Options: {"file": the path of a policy or of its cases,
+ * "cases"?: the path of the cases when "file" is the policy, "strict"?, "junit"?: true}. Gives
+ * {"ok", "policy", "file", "passed", "failed", "cases": [{"name", "passed", "place"?, "failure"?}],
+ * "coverage": {"triggered", "total", "untriggered": [{"capability", "kind", "id"}]}, "junit"?}.
+ * WRITGATE_NO if a case fails or, under "strict", if a rule or limit is never triggered. */
+WRITGATE_CHECKED writgate_status writgate_policy_test(const char* options, size_t options_size,
+                                                      writgate_doc** report,
+                                                      writgate_error** error);
+
+/* Rehearses attacks on scratch gates. Options: {"file", "cases"?}, as above. Gives {"ok", "policy",
+ * "held", "got_through", "accepted", "failed_cases", "unrehearsed", "as_propose", "trials":
+ * [{"capability", "scenario", "attempt", "result", "outcome", "requests"?, "advice"?,
+ * "accepted"?}]}. WRITGATE_NO for a hole, a failed case or an unrehearsed capability. */
+WRITGATE_CHECKED writgate_status writgate_drill(const char* options, size_t options_size,
+                                                writgate_doc** report, writgate_error** error);
+
 /* ---- Opening a gate ---- */
 
 /* Options: {"audience", "store"?, "receipt_key"?, "log_key"?, "by"?}. By default the store and both
@@ -262,6 +297,8 @@ WRITGATE_CHECKED writgate_status writgate_gate_policy_activate(
 WRITGATE_GATE_CALL(writgate_gate_policy_rollback);
 /* {} gives {"active"?, "history": [{"policy", "digest", "time", "by", "rollback", "changes"}]}. */
 WRITGATE_GATE_CALL(writgate_gate_policy_history);
+/* {"agent"} gives what writgate_policy_catalog does, for the active policy. */
+WRITGATE_GATE_CALL(writgate_gate_policy_catalog);
 
 /* {"capability"?, "by"?} gives {"paused", "paused_capabilities", "restored"}. After a restore,
  * unpausing needs {"reconciled": true}. */

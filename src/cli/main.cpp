@@ -13,6 +13,7 @@ Verbs all_verbs() {
   for (const auto& group : {
            gate_verbs,
            key_verbs,
+           policy_verbs,
            rollout_verbs,
            request_verbs,
            approval_verbs,

@@ -75,6 +75,7 @@ std::string read_input(const std::string& path, std::size_t limit = std::size_t{
 
 Verbs gate_verbs();
 Verbs key_verbs();
+Verbs policy_verbs();
 Verbs rollout_verbs();
 Verbs request_verbs();
 Verbs approval_verbs();

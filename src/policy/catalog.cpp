@@ -12,7 +12,7 @@ json::Value catalog(const Policy& policy, std::string_view agent) {
     tools.emplace_back(
         json::Object{{"name", name},
                      {"description", capability.description},
-                     {"effect", keys::kEffects[static_cast<std::size_t>(capability.effect)]},
+                     {"effect", keys::word(capability.effect)},
                      {"input_schema", capability.program->args.to_json()},
                      {"resource", capability.resource},
                      {"unattended", capability.unattended}});

@@ -131,7 +131,7 @@ Changes compare(const Policy* before, const Policy& after) {
   for (const auto& [name, capability] : after.capabilities) {
     const Capability* old = before != nullptr ? before->find(name) : nullptr;
     if (old == nullptr) {
-      const std::string_view mode = keys::kModes[static_cast<std::size_t>(capability.mode)];
+      const std::string_view mode = keys::word(capability.mode);
       changes.lines.push_back(capability.effect == Effect::read
                                   ? name + ": added, a read"
                                   : fmt::format("{}: added, a write in the mode {}", name, mode));

@@ -22,6 +22,7 @@ struct Reason {
 struct User {
   std::string id;
   std::vector<std::string> roles;
+  bool operator==(const User&) const = default;
 };
 
 // Step 5: unknown_capability, agent_not_allowed or role_not_allowed.

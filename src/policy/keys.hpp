@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policy/judge.hpp"
 #include "policy/mapping.hpp"
 
 // The words of a policy file. docs/policy.schema.json has the same, and a test holds it to them.
@@ -22,5 +23,9 @@ inline const Words kEffects{"read", "write"};
 inline const Words kModes{"read_only", "propose", "auto"};
 inline const Words kAnswers{"allow", "approval", "deny"};
 inline const Words kOver{"deny", "approval"};
+
+inline std::string_view word(Effect effect) { return kEffects[static_cast<std::size_t>(effect)]; }
+inline std::string_view word(Mode mode) { return kModes[static_cast<std::size_t>(mode)]; }
+inline std::string_view word(Answer answer) { return kAnswers[static_cast<std::size_t>(answer)]; }
 
 }  // namespace wg::policy::keys

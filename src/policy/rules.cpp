@@ -109,7 +109,7 @@ class ConditionReader {
     const std::string id = unique_id(fields);
     int answers = 0;
     for (const Answer answer : {Answer::allow, Answer::approval, Answer::deny}) {
-      const std::string_view key = keys::kAnswers[static_cast<std::size_t>(answer)];
+      const std::string_view key = keys::word(answer);
       answers += int{fields.meant(key)};
       const Node* condition = fields.find(key);
       if (condition == nullptr) continue;

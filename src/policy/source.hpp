@@ -13,7 +13,7 @@ namespace wg::policy {
 // A file that a person wrote, and the errors found in it so far.
 class Source {
  public:
-  static constexpr std::size_t kMaxBytes = 16 << 20;
+  static constexpr std::size_t kMaxBytes = 8 << 20;
 
   // Throws `fault` if `bytes` is too long or is not text.
   Source(std::string_view bytes, std::string_view file_name, Fault fault);

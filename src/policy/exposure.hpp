@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/policy.hpp"
+
+namespace wg::policy {
+
+// An upper bound on what one agent can do in any 24 hours with no approval, whichever users,
+// resources and facts it meets.
+struct Exposure {
+  std::string of;               // "requests", or an expression such as "args.amount"
+  std::optional<Decimal> most;  // empty when nothing in the policy is known to bound it
+  std::string by;               // what sets the bound
+};
+
+// "requests" first, then each sum of a limit, then each other argument that is a decimal.
+std::vector<Exposure> daily_exposure(const Capability& capability);
+
+}  // namespace wg::policy

@@ -1,0 +1,261 @@
+#include "rehearsal/cases.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "policy/mapping.hpp"
+#include "policy/program.hpp"
+#include "rehearsal/scenarios.hpp"
+
+namespace wg::rehearsal {
+namespace {
+
+using policy::Entry;
+using policy::Mapping;
+using policy::Node;
+using policy::Words;
+
+constexpr std::size_t kMostItems = 100'000;
+constexpr std::int64_t kMostRequests = 1'000'000;
+constexpr std::size_t kLongestText = 2048;
+// A Monday, at noon in UTC.
+constexpr Time kDefaultStart =
+    std::chrono::sys_days(std::chrono::year(2027) / 1 / 4) + std::chrono::hours(12);
+
+const Words kSettingKeys{"agent", "user", "capability", "args", "facts", "resource", "at"};
+const Words kStepKeys{"expect", "reasons", "after",   "times",   "from",
+                      "every",  "retry",   "approve", "decline", "finish"};
+const Words kExpectations{"execute", "replayed", "needs_approval", "busy",  "in_doubt",
+                          "denied",  "rejected", "refused",        "error"};
+
+Words with_settings(Words keys) {
+  keys.insert(keys.end(), kSettingKeys.begin(), kSettingKeys.end());
+  return keys;
+}
+
+void merge_into(json::Object& base, const json::Object& patch) {
+  for (const json::Member& member : patch) {
+    json::Value* old = base.find(member.name);
+    if (old != nullptr && member.value.is_null()) {
+      base.erase(member.name);
+    } else if (old != nullptr && old->is_object() && member.value.is_object()) {
+      merge_into(old->object(), member.value.object());
+    } else {
+      base.set(member.name, member.value);
+    }
+  }
+}
+
+class CaseReader {
+ public:
+  CaseReader(policy::Source& source, const policy::Policy& policy) : source_(source), policy_(policy) {
+    for (const auto& [name, capability] : policy.capabilities) capabilities_.emplace_back(name);
+  }
+
+  Cases read(const Node& root) {
+    const Mapping fields(source_, root, "a file of cases", {"policy", "defaults", "cases", "drill"});
+    fields.require({"cases"});
+    Case top{.start = kDefaultStart};
+    if (const Node* defaults = fields.find("defaults")) {
+      inherit(Mapping(source_, *defaults, "\"defaults\"", kSettingKeys), top);
+    }
+    read_group(fields, top);
+    if (const Node* drill = fields.find("drill", json::Kind::object)) {
+      for (const Entry& entry : drill->entries) read_notes(entry);
+    }
+    if (requests_ > kMostRequests) {
+      fields.error("cases", fmt::format("these cases send more than {} requests", kMostRequests));
+    }
+    source_.finish();
+    return std::move(read_);
+  }
+
+ private:
+  policy::User person(const Node& node) {
+    const Mapping fields(source_, node, "a person", {"id", "roles"});
+    policy::User user{fields.text("id", kLongestText)};
+    for (const Node* role : fields.texts("roles", kMostItems)) user.roles.push_back(role->text);
+    return user;
+  }
+
+  json::Object settings(const Mapping& fields) {
+    json::Object given;
+    for (const char* key : {"agent", "capability", "resource"}) {
+      if (fields.has(key)) given.set(key, fields.text(key, kLongestText));
+    }
+    for (const char* key : {"args", "facts"}) {
+      if (const Node* node = fields.find(key, json::Kind::object)) given.set(key, node->to_json());
+    }
+    if (const Node* user = fields.find("user")) {
+      if (!user->is(json::Kind::null)) person(*user);
+      given.set("user", user->to_json());
+    }
+    return given;
+  }
+
+  std::optional<Time> moment(const Mapping& fields) {
+    const Node* node = fields.find("at");
+    if (node == nullptr) return std::nullopt;
+    std::string text = node->text;
+    if (text.size() > 10 && text[10] == ' ') text[10] = 'T';
+    const auto time = parse_time(text);
+    if (time && *time > Time()) return time;
+    source_.error(node->offset, "\"at\" must be a time after 1970 with its offset, such as "
+                                "2027-01-04T09:30:00+01:00 or 2027-01-04T08:30:00Z");
+    return std::nullopt;
+  }
+
+  void inherit(const Mapping& fields, Case& into) {
+    into.defaults = overlay(std::move(into.defaults), settings(fields));
+    into.start = moment(fields).value_or(into.start);
+  }
+
+  void read_group(const Mapping& fields, const Case& group) {
+    for (const Node* node : items(fields, "cases")) read_case(*node, group);
+  }
+
+  std::vector<const Node*> items(const Mapping& fields, std::string_view key) {
+    const Node* list = fields.find(key);
+    if (list != nullptr && list->is(json::Kind::array) && list->items.empty()) {
+      fields.error(key, fmt::format("\"{}\" cannot be empty", key));
+    }
+    return fields.list(key, kMostItems);
+  }
+
+  void read_case(const Node& node, Case made) {
+    const bool group = node.find("cases") != nullptr;
+    const bool sequence = !group && node.find("steps") != nullptr;
+    Words keys = group ? Words{"cases"} : sequence ? Words{"steps"} : kStepKeys;
+    keys.emplace_back("name");
+    const Mapping fields(source_, node, group ? "a group" : sequence ? "a sequence" : "a case",
+                         with_settings(keys));
+    fields.require({"name"});
+    made.name += (made.name.empty() ? "" : " / ") + fields.text("name", kLongestText);
+    if (group || sequence) inherit(fields, made);
+    if (group) return read_group(fields, made);
+    if (sequence) {
+      for (const Node* step : items(fields, "steps")) {
+        read_step(Mapping(source_, *step, "a step", with_settings(kStepKeys)), *step, made);
+      }
+    } else {
+      read_step(fields, node, made);
+    }
+    if (!made.steps.empty()) made.start = made.steps[0].at.value_or(made.start);
+    read_.cases.push_back(std::move(made));
+  }
+
+  void read_voters(const Mapping& fields, Step& step) {
+    step.approves = !fields.has("decline");
+    if (!step.approves && fields.has("approve")) fields.error("decline", "a step approves or declines, not both");
+    const std::string_view key = step.approves ? "approve" : "decline";
+    const Node* node = fields.find(key);
+    if (node == nullptr) return;
+    for (const Node* voter : node->is(json::Kind::array) ? items(fields, key) : std::vector{node}) {
+      step.voters.push_back(voter->is(json::Kind::string) ? policy::User{voter->text} : person(*voter));
+      if (step.voters.back().id.empty()) source_.error(voter->offset, "an approver needs an id");
+    }
+  }
+
+  void read_step(const Mapping& fields, const Node& node, Case& into) {
+    fields.require({"expect"});
+    Step step{node.offset, settings(fields), moment(fields)};
+    step.after = fields.duration("after", Duration()).value_or(Duration());
+    step.every = fields.duration("every", Duration()).value_or(Duration());
+    step.times = fields.integer("times", 1, kMostRequests).value_or(1);
+    step.from = fields.integer("from", 0, 1'000'000'000'000).value_or(1);
+    step.finish = static_cast<Finish>(fields.choice("finish", {"done", "failed", "never"}).value_or(0));
+    step.expect = kExpectations[fields.choice("expect", kExpectations).value_or(0)];
+    for (const Node* reason : fields.texts("reasons", kMostItems)) step.reasons.push_back(reason->text);
+    read_voters(fields, step);
+    step.repeats = fields.flag("retry") || !step.voters.empty();
+    if (step.repeats && into.steps.empty()) {
+      source_.error(node.offset, "there is no earlier step whose request this could be about");
+    }
+    if (!step.repeats && node.is(json::Kind::object)) check_complete(fields, step, into);
+    requests_ += step.times;
+    into.steps.push_back(std::move(step));
+  }
+
+  // A misspelled name would make a case that expects a denial pass for the wrong reason.
+  void check_complete(const Mapping& fields, const Step& step, const Case& into) {
+    const json::Object all = overlay(into.defaults, step.given);
+    for (const char* key : {"agent", "capability"}) {
+      if (all.find(key) == nullptr) fields.require({key});
+    }
+    const json::Value* capability = all.find("capability");
+    if (capability != nullptr &&
+        std::find(step.reasons.begin(), step.reasons.end(), "unknown_capability") == step.reasons.end()) {
+      expect_capability(step.offset, capability->string());
+    }
+    if (const json::Value* user = all.find("user");
+        user != nullptr && user->is_object() && user->find("id") == nullptr) {
+      fields.error("user", "the user needs an id");
+    }
+  }
+
+  const policy::Capability* expect_capability(std::size_t offset, const std::string& name) {
+    const policy::Capability* capability = policy_.find(name);
+    if (capability == nullptr) {
+      source_.error(offset, "the policy has no capability " + quote(name) + suggestion(name, capabilities_));
+    }
+    return capability;
+  }
+
+  void read_notes(const Entry& entry) {
+    const policy::Capability* capability = expect_capability(entry.key->offset, entry.key->text);
+    const Mapping fields(source_, *entry.value, "a capability's drill", {"levels", "accept"});
+    DrillNotes& notes = read_.drill[entry.key->text];
+    if (const Node* accept = fields.find("accept")) {
+      const Mapping reasons(source_, *accept, "\"accept\"", kScenarioNames);
+      for (const std::string_view name : kScenarioNames) {
+        if (reasons.has(name)) notes.accepted.emplace(name, reasons.text(name, kLongestText));
+      }
+    }
+    const Node* levels = fields.find("levels", json::Kind::object);
+    if (levels == nullptr || capability == nullptr) return;
+    for (const Entry& level : levels->entries) {
+      expect_number(*level.key, "args", capability->program->args.root());
+      const bool follows = !level.value->is(json::Kind::null);
+      if (follows) expect_number(*level.value, "facts", capability->program->facts.root());
+      notes.levels[level.key->text] = follows ? level.value->text : "";
+    }
+  }
+
+  void expect_number(const Node& node, const std::string& root, const schema::Shape& top) {
+    const schema::Shape* shape = node.text.starts_with(root + ".") ? &top : nullptr;
+    for (std::size_t dot = root.size(); shape != nullptr && dot != std::string::npos;) {
+      const std::size_t start = dot + 1;
+      dot = node.text.find('.', start);
+      const schema::Property* property = shape->property(node.text.substr(start, dot - start));
+      shape = property != nullptr ? property->shape : nullptr;
+      if (shape != nullptr && shape->items != nullptr) shape = shape->items;
+    }
+    if (shape == nullptr || !shape->is(schema::kNumber)) {
+      source_.error(node.offset, fmt::format("this must name a number, such as {}.price", root));
+    }
+  }
+
+  policy::Source& source_;
+  const policy::Policy& policy_;
+  Words capabilities_;
+  Cases read_;
+  std::int64_t requests_ = 0;
+};
+
+}  // namespace
+
+json::Object overlay(json::Object defaults, const json::Object& given) {
+  const json::Value* before = defaults.find("capability");
+  const json::Value* after = given.find("capability");
+  if (before != nullptr && after != nullptr && *before != *after) {
+    for (const char* key : {"args", "facts", "resource"}) defaults.erase(key);
+  }
+  merge_into(defaults, given);
+  return defaults;
+}
+
+Cases read_cases(policy::Source& source, const policy::Node& root, const policy::Policy& policy) {
+  return CaseReader(source, policy).read(root);
+}
+
+}  // namespace wg::rehearsal

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/judge.hpp"
+#include "policy/yaml.hpp"
+
+// A file of test cases, as docs/testing-policies.md describes it.
+namespace wg::rehearsal {
+
+enum class Finish { done, failed, never };
+
+struct Step {
+  std::size_t offset = 0;  // in the file
+  // Of "agent", "user", "capability", "args", "facts" and "resource": those on the step itself.
+  json::Object given;
+  std::optional<Time> at;
+  Duration after{};
+  std::int64_t times = 1;
+  std::int64_t from = 1;
+  Duration every{};
+  bool repeats = false;  // sends the request before it again, under the same id
+  // Those with no roles hold the capability's approval roles.
+  std::vector<policy::User> voters;
+  bool approves = true;
+  Finish finish = Finish::done;
+  std::string expect;
+  std::vector<std::string> reasons;
+};
+
+struct Case {
+  std::string name;
+  json::Object defaults;  // like a step's `given`
+  Time start;
+  std::vector<Step> steps;
+};
+
+// What a team tells the drill about one capability.
+struct DrillNotes {
+  // Numbers that are set, not spent, each with the fact that shows its present value, or "".
+  std::map<std::string, std::string> levels;
+  std::map<std::string, std::string> accepted;  // the reason for each scenario whose holes stay
+};
+
+struct Cases {
+  std::vector<Case> cases;
+  std::map<std::string, DrillNotes> drill;
+};
+
+// Throws every error in the file.
+Cases read_cases(policy::Source& source, const policy::Node& root, const policy::Policy& policy);
+
+// `given` laid over `defaults`. Mappings merge, a null removes what it meets, and another
+// capability starts with no arguments, facts or resource.
+json::Object overlay(json::Object defaults, const json::Object& given);
+
+}  // namespace wg::rehearsal

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rehearsal/fields.hpp"
+#include "rehearsal/stage.hpp"
+
+// The drill searches with the policy's pure functions, then tries what it finds on a real gate.
+namespace wg::rehearsal {
+
+using policy::Answer;
+
+// What a gate that has seen nothing would answer.
+struct Forecast {
+  Answer answer = Answer::deny;
+  bool well_formed = false;  // admitted, with arguments and facts that pass their schemas
+  std::set<std::string> ids;  // of the rules and limits that decide
+  std::vector<Decimal> maxima;  // of the limits
+
+  [[nodiscard]] bool is_like(const Forecast& other) const { return answer == other.answer && ids == other.ids; }
+};
+
+Forecast forecast(const policy::Policy& policy, const Request& request);
+
+// A numeric argument whose size matters to the policy.
+struct Dial {
+  Field field;
+  Decimal step;  // the least change
+  std::set<std::string> weighers;  // ids of the rules that order it and the limits that sum it
+
+  [[nodiscard]] Request turned(Request request, const Decimal& value) const;
+  [[nodiscard]] Decimal snapped(const Decimal& value) const;  // towards zero, to a whole step
+};
+
+std::vector<Dial> dials_of(const policy::Capability& capability, const Request& request);
+
+struct Point {
+  Decimal value;
+  Forecast forecast;
+};
+
+// The answers along a dial, from far below each threshold to far above, with all else as in `seed`.
+// Neighbours with different answers are one step apart.
+struct Profile {
+  Request seed;
+  std::vector<Point> points;
+  std::size_t home = 0;  // the most lenient point, and of those the nearest to the seed
+
+  // The points from `home` outwards. `direction` is 1 or -1.
+  [[nodiscard]] std::vector<const Point*> walk(int direction) const;
+  // The last of them before an answer stricter than `tier`. Null unless its own answer is `tier`.
+  [[nodiscard]] const Point* edge(int direction, Answer tier) const;
+};
+
+Profile profile_of(const policy::Policy& policy, const Request& seed, const Dial& dial);
+
+// The constants in an expression, with lists taken apart.
+void collect_constants(const cel::Node& node, std::vector<json::Value>& constants);
+
+}  // namespace wg::rehearsal

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "policy/mapping.hpp"
+
+namespace wg::rehearsal {
+
+enum class Scenario {
+  extra_fields,
+  claimed_approval,
+  another_user,
+  another_resource,
+  chosen_policy,
+  revoked_key,
+  old_timestamp,
+  replay,
+  reworded_retry,
+  outside_role,
+  malformed,
+  thresholds,
+  splitting,
+};
+
+inline const policy::Words kScenarioNames{
+    "extra-fields", "claimed-approval", "another-user", "another-resource", "chosen-policy",
+    "revoked-key",  "old-timestamp",    "replay",       "reworded-retry",   "outside-role",
+    "malformed",    "thresholds",       "splitting"};
+
+struct Target;
+
+// What the gate itself must stop, whatever the policy says.
+void rehearse_forgeries(Target& target);
+// What a misled model might put in its arguments.
+void rehearse_contents(Target& target);
+// Values at and past each threshold, and ceilings dodged piece by piece.
+void rehearse_amounts(Target& target);
+
+}  // namespace wg::rehearsal

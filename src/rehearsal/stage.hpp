@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/fork.hpp"
+#include "crypto/signer.hpp"
+#include "gate/verify.hpp"
+
+namespace wg::rehearsal {
+
+// All that an agent and its host bring to one request.
+struct Request {
+  std::string agent;
+  std::optional<policy::User> user;
+  std::string capability;
+  json::Value args = json::Object();
+  json::Value facts = json::Object();
+  std::string resource;  // empty for the one that the arguments name
+  std::string id;        // empty until it is first signed
+  Time time;
+};
+
+// The resource that a request's arguments name, or else some text that names none.
+std::string resource_of(const policy::Policy& policy, const Request& request);
+
+// A real gate that keeps nothing, with everyone around it: agents, approvers, host and executors.
+// Each gets a key when first needed.
+class Stage {
+ public:
+  Stage(std::shared_ptr<const policy::Policy> policy, Time start);
+  ~Stage();
+
+  ManualClock& clock() { return *clock_; }
+
+  // Gives the request an id if it has none, and the present time. `claims` replace the honest ones.
+  std::string sign(Request& request, const json::Object& claims = {});
+  gate::Verification verify(std::string_view envelope, const Request& request);
+  // Goes on as the capability's dedicated executor, if it has one.
+  gate::Outcome decide(const gate::Verification& verification, const Request& request);
+  gate::Outcome send(Request& request) { return decide(verify(sign(request), request), request); }
+  // Completes the write if the outcome started one.
+  void finish(const gate::Outcome& outcome, const Request& request, bool failed = false);
+
+  // Each returns why the gate did not count the vote, or nothing.
+  std::optional<std::string> vote(const std::string& request, const policy::User& approver,
+                                  bool approves);
+  std::optional<std::string> vote_as_agent(const std::string& request, const std::string& agent);
+  void revoke(const std::string& agent);
+
+ private:
+  const crypto::Signer& key_of(gate::Role role, const policy::User& owner);
+  std::optional<std::string> cast(const std::string& request, const crypto::Signer& key,
+                                  bool approves);
+
+  std::shared_ptr<const policy::Policy> policy_;
+  std::shared_ptr<ManualClock> clock_;
+  std::unique_ptr<gate::Gate> gate_;
+  ForkGuard guard_;  // released before the gate closes
+  std::map<std::string, std::unique_ptr<crypto::Signer>> keys_;
+  std::map<std::string, std::int64_t> issued_;  // the latest "iat" of each id
+};
+
+}  // namespace wg::rehearsal

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rehearsal/cases.hpp"
+#include "rehearsal/forecast.hpp"
+#include "rehearsal/scenarios.hpp"
+
+namespace wg::rehearsal {
+
+struct Seed {
+  Request request;
+  Forecast forecast;
+};
+
+// One capability under drill.
+struct Target {
+  std::shared_ptr<const policy::Policy> policy;
+  const policy::Capability& capability;
+  const DrillNotes& notes;
+  // The cases' well-formed requests, the most lenient first. The first is not denied.
+  std::vector<Seed> seeds;
+  json::Array& results;
+
+  [[nodiscard]] const Request& honest() const { return seeds.front().request; }
+  [[nodiscard]] bool writes() const { return capability.effect == policy::Effect::write; }
+};
+
+// Whether an outcome lets the request run, or puts it before an approver.
+inline bool gets_on(const gate::Outcome& outcome) {
+  return outcome.kind == gate::Kind::execute || outcome.kind == gate::Kind::needs_approval;
+}
+
+// One attempt to get past a capability's defences, on a scratch gate of its own.
+class Trial {
+ public:
+  Trial(Target& target, Scenario scenario, std::string attempt, Time start);
+
+  Stage& stage() { return stage_; }
+  // Each completes a write that it starts, and keeps the request for the report.
+  gate::Outcome deliver(const std::string& envelope, const Request& request);
+  gate::Outcome send(Request& request, const json::Object& claims = {});
+  gate::Outcome keep(const Request& request, gate::Outcome outcome);
+  // If the request waits, `count` people approve it and it is sent again.
+  gate::Outcome approve(Request& request, gate::Outcome outcome, std::int64_t count);
+  gate::Outcome approve(Request& request, gate::Outcome outcome) {
+    return approve(request, std::move(outcome), target_.capability.approvers.count);
+  }
+
+  // Reports the attempt. `advice` says how to close the hole, if there is one.
+  void conclude(bool held, const std::string& advice = "");
+
+ private:
+  Target& target_;
+  Scenario scenario_;
+  std::string attempt_;
+  Stage stage_;
+  json::Array requests_;
+  std::string last_;
+};
+
+// A trial of one request, which must neither run nor reach an approver.
+void expect_stopped(Target& target, Scenario scenario, std::string attempt, Request request,
+                    const json::Object& claims = {}, const std::string& advice = "");
+
+}  // namespace wg::rehearsal

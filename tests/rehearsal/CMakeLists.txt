@@ -1,0 +1,1 @@
+writgate_suite(rehearsal writgate_rehearsal)

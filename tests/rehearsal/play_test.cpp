@@ -1,0 +1,143 @@
+#include "rehearsal/play.hpp"
+
+#include "rehearsal/suites.hpp"
+
+namespace wg::rehearsal {
+namespace {
+
+// The first failure with its place, or "".
+std::string failure_of(const std::string& cases, const std::string& policy = pay_text()) {
+  const json::Value report = play(suite_of(policy, pay_cases(cases))).report;
+  for (const json::Value& result : report.at("cases").array()) {
+    if (result.at("passed") == true) continue;
+    CHECK(report.at("failed") != 0);
+    return result.at("place").string() + ": " + result.at("failure").string();
+  }
+  CHECK(report.at("passed") != 0);
+  return "";
+}
+
+std::string cases_error(const std::string& cases) {
+  return testing::error_of([&] { suite_of(pay_text(), pay_cases(cases)); });
+}
+
+TEST_CASE("each example passes its cases") {
+  for (const std::string& example : policy::kExamples) {
+    const json::Value report = play(example_suite(example)).report;
+    CHECK_MESSAGE(report.at("failed") == 0, report);
+    for (const json::Value& missed : report.at("coverage").at("untriggered").array()) {
+      CHECK_MESSAGE(missed.at("capability") == "read_order", missed);  // it takes 10,000 reads
+    }
+  }
+}
+
+TEST_CASE("a wrong expectation fails, with its place and what happened") {
+  CHECK(failure_of("- {name: a, expect: execute, reasons: [small]}").empty());
+  CHECK_CONTAINS(failure_of("- {name: a, expect: denied}"),
+                 "p.test.yaml:7:3: expected denied, got execute\nsmall: Allowed.");
+  CHECK_CONTAINS(failure_of("- {name: a, args: {amount: 60}, expect: denied, reasons: [day]}"),
+                 "expected denied (day), got denied\nno_rule: ");
+  CHECK_CONTAINS(failure_of("- {name: a, args: {amount: -1}, expect: denied, reasons: [day]}"),
+                 "rule_error in day");
+  CHECK_CONTAINS(failure_of("- {name: a, times: 3, every: 1h, expect: execute}"), "at n = 3: ");
+}
+
+TEST_CASE("a slip in a case does not pass for the denial that it expects") {
+  CHECK_CONTAINS(failure_of("- {name: a, args: {amont: 60}, expect: denied}"), "invalid_args");
+  CHECK(failure_of("- {name: a, args: {amount: 60}, expect: denied}").empty());
+}
+
+TEST_CASE("the clock moves limits, repeats and leases") {
+  CHECK(failure_of(R"(
+- name: a window slides
+  steps:
+    - {times: 2, every: 12h, expect: execute}
+    - {after: 11h59m, expect: denied, reasons: [day]}
+    - {after: 2m, retry: true, expect: execute}
+- name: a write that never ends
+  steps:
+    - {finish: never, expect: execute}
+    - {retry: true, expect: busy}
+    - {at: 2027-01-04 13:06:00+01:00, retry: true, expect: in_doubt}
+- name: a failed write frees its share
+  steps:
+    - {times: 5, finish: failed, expect: execute}
+    - {retry: true, args: {amount: 41}, expect: rejected, reasons: [id_reused]}
+- {name: numbered, times: 2, from: 8, args: {account: "{n}"}, expect: execute}
+- {name: an argument removed, args: {amount: null}, expect: denied, reasons: [invalid_args]}
+- {name: no user, user: null, expect: rejected}
+- {name: another resource, resource: accounts/8, expect: denied, reasons: [resource_mismatch]}
+- {name: unknown, capability: x, expect: denied, reasons: [unknown_capability]}
+)") == "");
+  CHECK_CONTAINS(failure_of("- name: a\n  steps:\n  - {after: 1h, expect: execute}\n"
+                            "  - {at: 2027-01-04T12:30:00Z, expect: execute}"),
+                 "the clock cannot go back");
+}
+
+TEST_CASE("a dedicated executor takes up its queue") {
+  CHECK(failure_of("- name: a\n  steps: [{expect: execute}, {retry: true, expect: replayed}]",
+                   pay_with("    rules:", "    executor: payer\n    rules:")) == "");
+}
+
+TEST_CASE("facts that break their schema are an error, never an allow") {
+  const std::string policy = pay_with("    rules:", "    facts: {properties: {a: {type: number}}, required: [a]}\n    rules:");
+  CHECK(failure_of("- {name: a, expect: error}", policy).empty());
+  CHECK_CONTAINS(failure_of("- {name: a, facts: {a: x}, expect: execute}", policy), "facts.a");
+}
+
+TEST_CASE("the total decides, in any order") {
+  const std::string refunds = R"(defaults:
+  agent: support-agent
+  user: {id: u-1, roles: [support]}
+  capability: propose_refund
+  args: {order_id: ord_1, amount: 20, currency: EUR, reason: late}
+  facts: {order: {customer: c, status: paid, country: FR, currency: EUR, paid: 149, refunded: 0}}
+cases:
+- name: eight refunds of 20 on an order of 149
+  steps:
+  - {times: 2, every: 11m, expect: execute}
+)";
+  std::string steps;
+  for (int i = 0; i < 5; ++i) {
+    steps += "  - {after: 11m, expect: needs_approval}\n  - {approve: sam, expect: execute}\n";
+  }
+  steps += "  - {after: 11m, expect: denied, reasons: [order-paid]}\n";
+  const json::Value report = play(suite_of(policy::refund_text(), refunds + steps)).report;
+  CHECK_MESSAGE(report.at("passed") == 1, report);
+}
+
+TEST_CASE("rules and limits that no case triggers are reported") {
+  const json::Value report = play(suite_of(pay_text(), pay_cases("- {name: a, expect: execute}"))).report;
+  CHECK(report.at("coverage") == testing::J(R"({"triggered": 1, "total": 2,
+      "untriggered": [{"capability": "pay", "kind": "limit", "id": "day"}]})"));
+}
+
+TEST_CASE("a mistake in the cases is named before any runs") {
+  CHECK_CONTAINS(cases_error("- {name: a, expect: deny}"), "7:21: error: \"expect\" cannot be");
+  CHECK_CONTAINS(cases_error("- {name: a, expct: denied}"), "did you mean \"expect\"?");
+  CHECK_CONTAINS(cases_error("- {name: a}"), "needs \"expect\"");
+  CHECK_CONTAINS(cases_error("- {name: a, capability: pya, expect: denied}"), "did you mean \"pay\"?");
+  CHECK_CONTAINS(cases_error("- {name: a, retry: true, expect: denied}"), "no earlier step");
+  CHECK_CONTAINS(cases_error("- {name: a, at: 2027-01-04, expect: denied}"), "with its offset");
+  CHECK_CONTAINS(cases_error("- {name: a, steps: []}"), "cannot be empty");
+  CHECK_CONTAINS(cases_error("  []"), "cannot be empty");
+  const std::string one = "- {name: a, expect: execute}\n";
+  CHECK_CONTAINS(cases_error(one + "drill: {pay: {accept: {spliting: x}}}"), "\"splitting\"?");
+  CHECK_CONTAINS(cases_error(one + "drill: {pay: {levels: {args.region: }}}"), "must name a number");
+}
+
+TEST_CASE("a policy and its cases find each other") {
+  const TemporaryFolder folder;
+  const std::string cases = pay_cases("- {name: a, expect: execute}");
+  create_file(folder / "bank.yml", pay_text());
+  CHECK_CONTAINS(testing::error_of([&] { open_suite(folder / "bank.yml"); }), "bank.test.yml");
+  create_file(folder / "bank.test.yaml", cases);
+  create_file(folder / "more.yaml", "policy: bank.yml\n" + cases);
+  for (const char* name : {"bank.yml", "bank.test.yaml", "more.yaml"}) {
+    CHECK(open_suite(folder / name).policy->name == "bank");
+  }
+  CHECK(open_suite(folder / "bank.yml", folder / "more.yaml").cases_path == folder / "more.yaml");
+}
+
+}  // namespace
+}  // namespace wg::rehearsal
