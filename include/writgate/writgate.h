@@ -447,6 +447,20 @@ WRITGATE_GATE_CALL(writgate_gate_passkey_ballot);
  * {"requests": [{"request", "error"?}]}, with an error for each that did not count. */
 WRITGATE_GATE_CALL(writgate_gate_passkey_vote);
 
+/* ---- The sandbox ---- */
+
+/* Runs a command under gVisor, with `input` (any bytes) as its standard input. Options: {"command":
+ * [program, argument...], "schema": for its output, "files"?: {name: text}, "copy"?: {name: path},
+ * "timeout"?: "5s", "memory"?: "256M", "cpus"?: 1, "processes"?: 64, "max_output"?: "1M", "tmp"?:
+ * "16M"}. WRITGATE_OK gives {"status": "ok", "output"}. WRITGATE_NO gives {"status", "message"},
+ * where the status is timeout, memory, invalid_output, or failed with an "exit_code". Either may
+ * have "stderr". Unless `gate` is NULL, the run is in its log at the index "record".
+ * The call blocks until the code has ended, but fork() does not wait for it. */
+WRITGATE_CHECKED writgate_status writgate_sandbox_run(writgate_gate* gate, const char* options,
+                                                      size_t options_size, const char* input,
+                                                      size_t input_size, writgate_doc** result,
+                                                      writgate_error** error);
+
 #ifdef __cplusplus
 }
 #endif

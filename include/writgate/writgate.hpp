@@ -263,6 +263,13 @@ class Gate {
   detail::Owned<writgate_gate, writgate_gate_close> handle_;
 };
 
+// The result has an "output" only when it is ok().
+[[nodiscard]] inline Doc run_in_sandbox(std::string_view options, std::string_view input = "",
+                                        Gate* gate = nullptr) {
+  return Doc::from(writgate_sandbox_run, gate != nullptr ? gate->get() : nullptr, options.data(),
+                   options.size(), input.data(), input.size());
+}
+
 }  // namespace writgate
 
 #endif  // WRITGATE_WRITGATE_HPP

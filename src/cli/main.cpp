@@ -21,6 +21,7 @@ Verbs all_verbs() {
            search_verbs,
            report_verbs,
            upkeep_verbs,
+           sandbox_verbs,
        }) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }
@@ -118,9 +119,12 @@ int dispatch(const std::vector<std::string>& words) {
   std::vector<CLI::App*> commands;
   for (const Verb& verb : verbs) commands.push_back(add_verb(top, verb));
 
+  // Words after "--" are shielded too, or CLI11 would split "[a,b]" in two.
+  const auto dashes = std::find(words.begin(), words.end(), "--");
   std::vector<std::string> reversed;
   for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    reversed.push_back(is_dashed_kid(*word) ? kShield + *word : *word);
+    const bool literal = word.base() - 1 > dashes;
+    reversed.push_back(literal || is_dashed_kid(*word) ? kShield + *word : *word);
   }
   try {
     top.parse(reversed);

@@ -83,5 +83,6 @@ Verbs proof_verbs();
 Verbs search_verbs();
 Verbs report_verbs();
 Verbs upkeep_verbs();
+Verbs sandbox_verbs();
 
 }  // namespace writgate::cli

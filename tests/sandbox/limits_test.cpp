@@ -19,6 +19,7 @@ TEST_CASE("memory is capped, however it is taken") {
   for (const char* taking :
        {"kept = b'x' * (128 << 20)",
         "file = os.memfd_create('m')\nfor _ in range(128): os.write(file, b'x' * (1 << 20))",
+        "os.close(1); os.close(2); kept = b'x' * (128 << 20)",
         "os.fork(); os.fork(); kept = b'x' * (32 << 20)",
         // Pipes are held in gVisor's own heap.
         "import fcntl\nfor _ in range(110):\n  _, end = os.pipe()\n  fcntl.fcntl(end, 1031, 1 << "
