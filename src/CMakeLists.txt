@@ -25,4 +25,5 @@ writgate_layer(rehearsal writgate_gate)
 
 add_subdirectory(capi)
 
+add_subdirectory(console)
 add_subdirectory(cli)

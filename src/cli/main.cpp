@@ -22,6 +22,7 @@ Verbs all_verbs() {
            report_verbs,
            upkeep_verbs,
            sandbox_verbs,
+           console_verbs,
        }) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }

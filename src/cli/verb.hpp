@@ -84,5 +84,6 @@ Verbs search_verbs();
 Verbs report_verbs();
 Verbs upkeep_verbs();
 Verbs sandbox_verbs();
+Verbs console_verbs();
 
 }  // namespace writgate::cli

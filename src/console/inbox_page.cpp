@@ -1,0 +1,81 @@
+#include "pages.hpp"
+
+namespace writgate::console {
+namespace {
+
+constexpr std::size_t kInboxSize = 50;
+
+Doc list_open(const Visit& visit, std::string_view state, const std::string& from) {
+  Doc options = visit.scope();
+  options.set("/state", state).set_json("/limit", std::to_string(kInboxSize));
+  if (!from.empty()) options.set_json("/from", from);
+  return visit.gate.call(writgate_gate_requests, options);
+}
+
+Html brief_row(const Node& request) {
+  return html(R"(<li><a href="/requests/{}">{} on <code>{}</code></a><span>{}</span>{}</li>)",
+              request["request"], request["capability"], request["resource"],
+              amount_of(request["args"]), relative_time(request["time"]));
+}
+
+Html doubt_section(const Visit& visit) {
+  const Doc doubts = list_open(visit, "in_doubt", "");
+  Html rows;
+  for (const Node& request : doubts["requests"]) rows += brief_row(request);
+  return when(!rows.empty(), html(R"(<section class="card doubt"><h2>{}{} in doubt</h2>
+<p>Started and never reported back, so they may or may not have happened. Each holds its resource
+until an operator resolves it.</p><ul class=brief>{}</ul></section>)",
+                                  when(doubts["more"].is_true(), "More than "),
+                                  doubts["requests"].size(), rows));
+}
+
+Html selection_bar() {
+  return html(R"(<section id=selection aria-label="Selected requests" hidden><div class=vote>
+<strong id=selected aria-live=polite></strong>
+<input class=note aria-label="Note for the selected requests" placeholder="Optional note for all"
+ maxlength=1000 autocomplete=off>
+<button data-action=voteSelected value=decline>Decline selected</button>
+<button class=primary data-action=voteSelected value=approve>Approve selected</button></div>
+<p class=problem role=alert></p></section>)");
+}
+
+}  // namespace
+
+Page inbox_page(const Visit& visit) {
+  const std::string from = field(visit.request.query, "from");
+  const Doc waiting = list_open(visit, "waiting", from);
+  Html cards;
+  Html approved;
+  std::size_t count = 0;
+  for (const Node& request : waiting["requests"]) {
+    if (request["ready"].is_true() && !request["outdated"].is_true()) {
+      approved += brief_row(request);
+      continue;
+    }
+    const Doc review = visit.gate.call(writgate_gate_review,
+                                       visit.scope().set("/request", request["request"].text()));
+    cards += request_card(visit, review, true);
+    ++count;
+  }
+  const bool more = waiting["more"].is_true();
+  Html content = html(R"(<div class=heading><h1>Inbox</h1><p>{}</p>
+<label id=select-all hidden><input type=checkbox> Select all</label></div>{}{}{})",
+                      when(count != 0, html("{} waiting{}, oldest first", count,
+                                            when(more || !from.empty(), " on this page"))),
+                      doubt_section(visit), cards, selection_bar());
+  if (count == 0 && !more) {
+    content += html("<div class=\"card empty\"><h2>Nothing is waiting</h2>"
+                    "<p>Requests that need a person appear here.</p></div>");
+  }
+  if (!approved.empty()) {
+    content += html("<section class=card><h2>Approved, and about to be carried out</h2>"
+                    "<ul class=brief>{}</ul></section>",
+                    approved);
+  }
+  content += html("<p class=pager>{}{}</p>",
+                  when(!from.empty(), html(R"(<a href="/">Oldest requests</a>)")),
+                  when(more, html(R"(<a href="/?from={}">Newer requests</a>)", waiting["next"])));
+  return {"Inbox", content};
+}
+
+}  // namespace writgate::console

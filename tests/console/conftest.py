@@ -1,0 +1,30 @@
+import pytest
+
+from console.rig import Client, Console, Person, start_chromium
+
+
+@pytest.fixture
+def console(shop):
+    with Console(shop) as running:
+        yield running
+
+
+@pytest.fixture
+def client(console):
+    return Client(console)
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    with start_chromium() as driver:
+        yield driver
+
+
+@pytest.fixture
+def person(chromium, console):
+    yield Person(chromium, console)
+    chromium.remove_virtual_authenticator()
+    chromium.delete_all_cookies()
+    chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    # A script's error, or anything that the content security policy blocked.
+    assert [entry for entry in chromium.get_log("browser") if entry["source"] != "network"] == []

@@ -1,0 +1,100 @@
+"""What an auditor reads, and what others may not."""
+
+import html
+import json
+import re
+
+from support.shop import POLICY
+
+
+def legend(page):
+    return dict(re.findall(r'<a class="(\w+)" href[^>]*>[^<]*<strong>(\d+)', page.text))
+
+
+def test_an_auditor_follows_the_chart_to_a_decision(shop, person):
+    shop.complete(shop.submit(shop.sign(amount=10, order="ord_1"))["request"])
+    shop.submit(shop.sign(amount=120, order="ord_2"))
+    shop.submit(shop.sign(amount=500, order="ord_3"))
+    person.join("ada", "auditor")
+    person.sees("This is for someone with the role supervisor to decide.")
+    assert person.all(".vote[data-terms], .select") == []
+
+    person.press("Overview")
+    person.sees("matches its last checkpoint")
+    assert len(person.all(".plot rect")) == 3
+    person.press("Denied 1")
+    person.sees("500 EUR")
+    assert len(person.all(".records tbody tr")) == 1
+    person.press("propose_refund")
+    person.sees("Refunds cannot exceed what was paid.")
+    person.sees("same answer when decided again")
+
+
+def test_the_chart_counts_each_decision_once_as_the_log_grows(shop, client):
+    client.join("ada", "auditor")
+    for count in (1, 2, 3):
+        shop.submit(shop.sign(amount=500, order=f"ord_{count}"))
+        for period in ("24h", "7d", "30d"):
+            assert legend(client.get(f"/overview?period={period}")) == {"denied": str(count)}
+
+
+def test_search_and_inbox_go_page_by_page(shop, client):
+    requests = [shop.submit(shop.sign(120, f"ord_{n}"))["request"] for n in range(1, 53)]
+    client.join("ada", "auditor")
+
+    def follow(path, label):
+        seen = []
+        while path:
+            page = client.get(html.unescape(path)).text
+            seen.append(re.findall(r'href="/requests/(\w+)"', page))
+            path = "".join(re.findall(rf'href="([^"]*)">{label}', page))
+        return seen
+
+    assert follow("/", "Newer requests") == [requests[:50], requests[50:]]
+    assert follow("/search?user=+u-1842+", "Older records") == [requests[:1:-1], requests[1::-1]]
+
+
+def test_a_bad_filter_is_named(client):
+    client.join("ada", "auditor")
+    page = client.get("/search?since=yesterday")
+    assert page.status == 400
+    assert "since" in page.text.split('class="notice bad"')[-1]
+    assert client.get("/search?user=%FF").status == 400
+    assert client.get("/?from=x").status == 400
+
+
+def test_policy_history_shows_the_differences(shop, client):
+    policy = shop.folder / "next.yaml"
+    text = POLICY.read_text().replace("version: 1", "version: 2")
+    policy.write_text(text.replace("max: 5000", "max: 4000"))
+    changes = shop.json("policy", "activate", policy)["changes"]
+    client.join("ada", "auditor")
+    page = html.unescape(client.get("/policies").text)
+    assert changes
+    assert all(change in page for change in changes)
+    assert page.index("shop@2") < page.index("Active") < page.index("shop@1")
+
+
+def test_an_approver_sees_only_what_their_roles_may_approve(shop, client):
+    request = shop.submit(shop.sign(amount=120, reason="private words"))["request"]
+    client.join("hal", "hr")
+    pages = {"/": 200, f"/requests/{request}": 404, "/search": 403, "/overview": 403}
+    for path, status in {**pages, "/policies": 403}.items():
+        page = client.get(path)
+        assert page.status == status
+        assert not re.search("private words|ord_1001|u-1842", page.text)
+    assert client.get(f"/requests/{request}").text == client.get("/requests/req_" + "0" * 32).text
+
+    client.join("sam", "supervisor")
+    assert "private words" in client.get(f"/requests/{request}").text
+    assert client.get("/search").status == 403
+
+
+def test_an_erased_request_keeps_its_timeline(shop, client):
+    request = shop.submit(shop.sign(reason="private words"))["request"]
+    shop.complete(request)
+    assert json.loads(shop.run("log", "erase", "--user", "u-1842", "--yes", "--json").stdout)["erased"]
+    client.join("ada", "auditor")
+    page = client.get(f"/requests/{request}").text
+    assert "Its evidence was erased." in page
+    assert "private words" not in page

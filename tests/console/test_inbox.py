@@ -1,0 +1,199 @@
+"""A supervisor at Chromium, whose passkey is its virtual authenticator."""
+
+import time
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+
+from support.shop import POLICY, codes
+
+
+def waiting(shop, order="ord_1001", **options):
+    outcome = shop.submit(shop.sign(amount=120, order=order, **options))
+    assert outcome["outcome"] == "needs_approval"
+    return outcome["request"]
+
+
+def approvers(shop, request):
+    return shop.json("review", request)["approvals"]["given"]
+
+
+def passkey(shop):
+    (key,) = [key for key in shop.json("key", "list")["keys"] if "passkey" in key]
+    return key
+
+
+def test_a_supervisor_approves_the_refund_and_sees_it_paid(shop, person):
+    request = waiting(shop, reason="arrived in pieces")
+    person.join()
+    card = person.find(f"#{request}").text
+    for part in ("120 EUR", "u-1842", "arrived in pieces", "a supervisor must approve", "149"):
+        assert part in card
+    assert shop.resume(request)["outcome"] == "needs_approval"
+
+    person.find(".note").send_keys("Photo checked")
+    person.press("Approve")
+    person.sees("Approved.")
+    assert shop.resume(request)["outcome"] == "execute"
+    shop.complete(request)
+    person.press("See its timeline")
+    for part in ("Approved by sam (supervisor)", "Photo checked", "Done", "pay_7"):
+        person.sees(part)
+    assert shop.json("log", "verify")["ok"]
+
+
+def test_declining_by_keyboard_alone(shop, person):
+    request = waiting(shop)
+    person.join()
+    keys = ActionChains(person.driver)
+    for _ in range(12):
+        keys.send_keys(Keys.TAB).perform()
+        if person.driver.switch_to.active_element.accessible_name == "Note for the log":
+            break
+    keys.send_keys("Already refunded", Keys.TAB, Keys.ENTER).perform()
+    person.sees("Declined.")
+    person.sees("Nothing is waiting")
+    assert codes(shop.resume(request)) == ["declined"]
+    assert "Already refunded" in shop.run("log", "explain", request).stdout
+
+
+def test_one_touch_decides_a_selection_and_each_request_stands_alone(shop, person):
+    requests = [waiting(shop, f"ord_{n}") for n in range(1, 5)]
+    person.join()
+    assert [card.get_attribute("id") for card in person.all(".request")] == requests
+    touches = person.driver.get_credentials()[0].sign_count
+    key = shop.new_key("kim", "--approver", "kim", "--roles", "supervisor")
+    shop.run("decline", requests[1], "--key", key)
+
+    person.find("#select-all input").click()
+    person.find(f"#{requests[3]} .select").click()
+    person.press("Approve selected")
+    person.sees("Approved 2 requests.")
+    person.sees(f"Not counted: {requests[1]} is declined")
+    assert person.driver.get_credentials()[0].sign_count == touches + 1
+    assert [approvers(shop, requests[n]) for n in (0, 2, 3)] == [["sam"], ["sam"], []]
+    assert not person.find(".select").is_selected()
+    assert shop.json("log", "verify")["ok"]
+
+
+def test_an_ed25519_passkey_approves(shop, person):
+    request = waiting(shop)
+    person.driver.get(person.console.invite("sam", "supervisor")["link"])
+    person.sees("This link is for sam")
+    person.driver.execute_script("""
+        const create = navigator.credentials.create.bind(navigator.credentials);
+        navigator.credentials.create = (options) => {
+          options.publicKey.pubKeyCredParams.reverse();
+          return create(options);
+        };""")
+    person.press("Create a passkey")
+    person.sees("Your passkey is ready.")
+    person.press("Sign in with a passkey")
+    person.sees("120 EUR")
+    person.press("Approve")
+    person.sees("Approved.")
+    assert (passkey(shop)["alg"], approvers(shop, request)) == ("Ed25519", ["sam"])
+
+
+def test_the_agents_markup_stays_text(shop, person):
+    markup = """</dd><img src=x onerror="alert(1)"><script>alert('&amp;')</script>{} <b>Approved"""
+    request = waiting(shop, reason=markup + "\u202e\nok")
+    person.join(roles="supervisor,auditor")
+    for path in ("/", f"/requests/{request}"):
+        person.open(path)
+        words = person.find(".agent").text
+        assert "own words" in words
+        assert markup + r"\u202e\nok" in words
+        assert person.all("main img, main script, main b") == []
+    person.open("/search?user=%22%3E%3Cb%3E")
+    assert person.find("[name=user]").get_attribute("value") == '"><b>'
+
+
+def test_an_assertion_for_one_request_is_refused_for_another(shop, person):
+    first, second = waiting(shop, "ord_1"), waiting(shop, "ord_2")
+    person.join()
+    # The passkey is handed the first request's challenge both times, and signs it only the second.
+    person.driver.execute_script("""
+        const get = navigator.credentials.get.bind(navigator.credentials);
+        navigator.credentials.get = async (earlier) => {
+          navigator.credentials.get = () => get(earlier);
+          throw new Error("put off");
+        };""")
+    person.press("Approve", f"#{first}")
+    person.sees("Put off.")
+    person.press("Approve", f"#{second}")
+    person.sees("its challenge does not match")
+    assert approvers(shop, first) == approvers(shop, second) == []
+
+
+def test_nothing_is_approved_unless_the_device_verifies_its_owner(shop, person):
+    request = waiting(shop)
+    person.join()
+    person.driver.set_user_verified(False)
+    person.press("Approve")
+    person.sees("The passkey was not used")
+    assert approvers(shop, request) == []
+
+
+def test_a_revoked_passkey_is_refused_and_its_session_ends(shop, person):
+    request = waiting(shop)
+    person.join()
+    shop.run("key", "revoke", passkey(shop)["kid"])
+    person.press("Approve")
+    person.sees("Your session has ended")
+    person.open("/")
+    person.press("Sign in with a passkey")
+    person.sees("This passkey is revoked.")
+    assert "120" not in person.text()
+    assert approvers(shop, request) == []
+
+
+def test_a_link_works_once_and_signing_out_ends_the_session(person):
+    link = person.console.invite("sam", "supervisor")["link"]
+    person.driver.get(link)
+    person.sees("This link is for sam, as supervisor.")
+    person.press("Create a passkey")
+    person.sees("Your passkey is ready.")
+    person.press("Sign in with a passkey")
+    person.sees("Nothing is waiting")
+    person.press("Sign out")
+    person.sees("Sign in to Writgate")
+    person.driver.get(link)
+    person.sees("This link has been used")
+
+
+def test_what_changed_after_it_was_shown_is_not_approved(shop, person):
+    request = waiting(shop)
+    person.join()
+    shop.complete(shop.submit(shop.sign(amount=10))["request"])
+    person.press("Approve")
+    person.sees("Not counted")
+    person.sees("has changed since this was asked")
+    assert person.all("[data-action=voteOne][value=approve]") == []
+    assert approvers(shop, request) == []
+
+
+def test_a_request_in_doubt_stands_out(shop, person):
+    policy = shop.folder / "short-lease.yaml"
+    text = POLICY.read_text().replace("version: 1", "version: 2")
+    policy.write_text(text.replace("    mode: auto\n", "    mode: auto\n    lease: 1s\n"))
+    shop.run("policy", "activate", policy)
+    request = shop.submit(shop.sign(amount=12.5))["request"]
+    person.join()
+    while shop.json("status", request, status=None)["outcome"] != "in_doubt":
+        time.sleep(0.1)
+    person.open("/")
+    assert "1 in doubt" in person.find(".doubt").text
+    assert "12.50 EUR" in person.find(".doubt").text
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_no_page_is_wider_than_the_screen(shop, person, width):
+    request = waiting(shop, reason="x" * 500)
+    person.join(roles="supervisor,auditor")
+    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    person.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    for path in ("/", f"/requests/{request}", "/overview", "/search", "/policies", "/enrol"):
+        person.open(path)
+        page = person.find("html")
+        assert page.get_property("scrollWidth") <= page.get_property("clientWidth"), path

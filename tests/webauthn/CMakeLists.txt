@@ -1,0 +1,1 @@
+writgate_suite(webauthn writgate_test_rig writgate_audit)

@@ -1,0 +1,246 @@
+#include "crypto/hash.hpp"
+#include "gate/gate.hpp"
+#include "gate/passkey_sessions.hpp"
+#include "gate/passkey_votes.hpp"
+#include "gate/requests.hpp"
+#include "json/canonical.hpp"
+#include "support/gate/rig.hpp"
+#include "webauthn/authenticator.hpp"
+
+using namespace wg;
+using namespace wg::testing;
+using namespace std::chrono_literals;
+
+namespace {
+
+std::string challenge_in(const json::Value& answer) {
+  return from_base64url(answer.at("options").at("challenge").string()).value();
+}
+
+struct Person : Authenticator {
+  std::string kid;
+  std::string session;
+};
+
+struct Office : Rig {
+  [[nodiscard]] std::string invite(const std::string& name, const std::string& role) const {
+    return gate::invite(*gate, {gate::Role::approver, name, {role}}, origin, 1h, "operator")
+        .at("token")
+        .string();
+  }
+
+  void enrol(Person& person, const std::string& token) const {
+    const json::Value begun = gate::begin_enrolment(*gate, origin, token);
+    person.user_handle = from_base64url(begun.at("options").at("user").at("id").string()).value();
+    person.kid =
+        gate::enrol(*gate, origin, token, person.create(challenge_in(begun))).at("kid").string();
+  }
+
+  [[nodiscard]] json::Value sign_in_response(const Person& person) const {
+    return person.get(challenge_in(gate::begin_sign_in(*gate, origin)));
+  }
+  [[nodiscard]] std::string sign_in_error(const json::Value& response) const {
+    return error_of([&] { gate::sign_in(*gate, origin, response); });
+  }
+  [[nodiscard]] std::string session_error(const Person& person) const {
+    return error_of([&] { gate::describe_session(*gate, origin, person.session); });
+  }
+
+  [[nodiscard]] Person signed_in(const std::string& name = "sam",
+                                 const std::string& role = "supervisor") const {
+    Person person;
+    enrol(person, invite(name, role));
+    person.session = gate::sign_in(*gate, origin, sign_in_response(person)).at("session").string();
+    return person;
+  }
+
+  static Refund large(const std::string& order) {
+    return {.id = "refund-" + order, .amount = "120", .order = order};
+  }
+  [[nodiscard]] std::string waiting(const std::string& order) const {
+    return submit(large(order)).request;
+  }
+
+  [[nodiscard]] json::Value ballot(const Person& person, const std::vector<std::string>& requests,
+                                   const char* decision = "approve") const {
+    json::Array votes;
+    for (const std::string& request : requests) {
+      votes.emplace_back(
+          json::Object{{"decision", decision}, {"terms", gate::review(*gate, request).at("terms")}});
+    }
+    return gate::begin_vote(*gate, origin, person.session, votes);
+  }
+
+  // The refusal of the whole, or each request's error or "counted", a line each.
+  [[nodiscard]] std::string cast(const Person& person, const json::Value& ballot,
+                                 const json::Value& response) const {
+    std::string lines;
+    const std::string refusal = error_of([&] {
+      const json::Value answer = gate::submit_passkey_vote(
+          *gate, origin, person.session, ballot.at("statements").array(), response);
+      for (const json::Value& result : answer.at("requests").array()) {
+        lines += (result.find("error") != nullptr ? result.at("error").string() : "counted") + "\n";
+      }
+    });
+    return lines.empty() ? refusal : lines;
+  }
+  [[nodiscard]] std::string cast(const Person& person, const json::Value& ballot) const {
+    return cast(person, ballot, person.get(challenge_in(ballot)));
+  }
+
+  const webauthn::Origin& origin = example_origin();
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Office, "a link enrols one passkey, in time, at its own origin") {
+  Person sam;
+  const auto refusal = [&](const std::string& token) {
+    return error_of([&] { enrol(sam, token); });
+  };
+  const std::string late = invite("sam", "supervisor");
+  clock->advance(1h);
+  CHECK_CONTAINS(refusal(late), "has expired");
+  const std::string replaced = invite("sam", "supervisor");
+  const std::string token = invite("sam", "supervisor");
+  const std::string for_kim = invite("kim", "supervisor");
+  CHECK_CONTAINS(refusal(replaced), "replaced");
+  CHECK_CONTAINS(error_of([&] {
+                   gate::begin_enrolment(*gate, webauthn::Origin::parse("http://localhost"), token);
+                 }),
+                 "was made for https://gate.example");
+
+  sam.flags = 0x01;
+  CHECK_CONTAINS(refusal(token), "did not verify");
+  sam.flags = 0x05;
+  CHECK(refusal(token) == "no error");
+  CHECK(log().back().body.at("by") == json::Value("operator"));
+  CHECK(log().back().body.at("passkey").at("origin") == json::Value(origin.text));
+  CHECK_CONTAINS(refusal(token), "has been used");
+
+  CHECK_CONTAINS(refusal(for_kim), "already registered");
+  sam.key = Authenticator().key;  // the same credential id, with another key
+  CHECK_CONTAINS(refusal(for_kim), "already registered");
+}
+
+TEST_CASE_FIXTURE(Office, "the store holds no token, and asking to sign in writes nothing") {
+  const auto rows = [&] {
+    std::string bytes;
+    gate->inspect([&](gate::View& view) {
+      view.rows.each(gate::kUnloggedPrefix, [&](const store::Row& row) {
+        bytes += row.key + row.value;
+        return true;
+      });
+    });
+    return bytes;
+  };
+  const Person sam = signed_in();
+  const std::string token = invite("kimberley", "supervisor");
+  const std::string before = rows();
+  REQUIRE_FALSE(before.empty());
+  for (const std::string& secret : {token, sam.session, std::string("kimberley")}) {
+    CHECK_FALSE(contains(before, secret));
+  }
+  CHECK_CONTAINS(sign_in_error(sign_in_response(Person())), "not registered");
+  CHECK(rows() == before);
+}
+
+TEST_CASE_FIXTURE(Office, "a request to sign in is answered once, in time, by a passkey's owner") {
+  Person sam = signed_in();
+  const json::Value response = sign_in_response(sam);
+  CHECK(sign_in_error(response) == "no error");
+  CHECK_CONTAINS(sign_in_error(response), "has been used");
+  const json::Value late = sign_in_response(sam);
+  clock->advance(gate::kCeremonyTime);
+  CHECK_CONTAINS(sign_in_error(late), "has expired");
+  CHECK_CONTAINS(sign_in_error(sam.get(std::string(40, '\x7f'))), "something else");
+
+  sam.user_handle = signed_in("kim").user_handle;
+  CHECK_CONTAINS(sign_in_error(sign_in_response(sam)), "another person");
+  sam.user_handle = "";
+  CHECK_CONTAINS(sign_in_error(sign_in_response(sam)), "no person");
+}
+
+TEST_CASE_FIXTURE(Office, "a counter that does not rise shows a copied passkey") {
+  Person sam = signed_in();
+  sam.counter = 7;
+  CHECK(sign_in_error(sign_in_response(sam)) == "no error");
+  CHECK_CONTAINS(cast(sam, ballot(sam, {waiting("ord_1")})), "has not risen");
+  sam.counter = 0;
+  CHECK_CONTAINS(sign_in_error(sign_in_response(sam)), "has not risen");
+}
+
+TEST_CASE_FIXTURE(Office, "a session ends") {
+  const Person sam = signed_in();
+  reopen();
+  CHECK(session_error(sam) == "no error");
+  SUBCASE("after eight hours") { clock->advance(8h); }
+  SUBCASE("on signing out") { gate::sign_out(*gate, sam.session); }
+  SUBCASE("with a retired passkey") { gate::retire_key(*gate, sam.kid, "operator"); }
+  SUBCASE("with a revoked passkey") { gate::revoke_key(*gate, sam.kid, "operator"); }
+  SUBCASE("at a restore") {
+    clock->advance(1s);
+    gate->record_event("restore", {});
+  }
+  CHECK(session_error(sam) != "no error");
+}
+
+TEST_CASE_FIXTURE(Office, "a passkey approves the statement whose digest it signed") {
+  const Person sam = signed_in();
+  const std::string request = waiting("ord_1");
+  const json::Value paper = ballot(sam, {request});
+  CHECK(challenge_in(paper) ==
+        crypto::sha256(json::canonical(paper.at("statements").array().at(0))).view());
+  CHECK(cast(sam, paper) == "counted\n");
+  SUBCASE("and it runs") { CHECK(resume(request, large("ord_1")).kind == gate::Kind::execute); }
+  SUBCASE("until it is revoked") {
+    gate::revoke_key(*gate, sam.kid, "operator");
+    CHECK(resume(request, large("ord_1")).kind == gate::Kind::needs_approval);
+    CHECK_CONTAINS(cast(sam, paper), "is revoked");
+    CHECK_CONTAINS(sign_in_error(sign_in_response(sam)), "is revoked");
+  }
+}
+
+TEST_CASE_FIXTURE(Office, "an assertion is good for nothing but what it was made for") {
+  const Person sam = signed_in();
+  const Person kim = signed_in("kim");
+  const std::string first = waiting("ord_1");
+  const std::string second = waiting("ord_2");
+  const std::size_t records = log().size();
+  const json::Value paper = ballot(sam, {first});
+  const json::Value response = sam.get(challenge_in(paper));
+  const json::Value both = ballot(sam, {first, second});
+  const char* mismatch = "challenge does not match";
+
+  CHECK_CONTAINS(cast(sam, ballot(sam, {second}), response), mismatch);
+  CHECK_CONTAINS(cast(sam, ballot(sam, {first}, "decline"), response), mismatch);
+  CHECK_CONTAINS(cast(sam, both, response), mismatch);
+  CHECK_CONTAINS(cast(sam, paper, sam.get(challenge_in(both))), mismatch);
+  CHECK_CONTAINS(cast(sam, paper, sign_in_response(sam)), mismatch);
+  CHECK_CONTAINS(sign_in_error(response), "something else than a request to sign in");
+  CHECK_CONTAINS(cast(kim, paper, response), "another passkey");
+  CHECK_CONTAINS(error_of([&] { vote(*sam.key, first); }), "only through WebAuthn");
+  clock->advance(11min);
+  CHECK_CONTAINS(cast(sam, paper, response), "not made just now");
+  CHECK(log().size() == records);
+}
+
+TEST_CASE_FIXTURE(Office, "each request of a selection is decided on its own") {
+  const Person sam = signed_in();
+  const std::vector requests{waiting("ord_1"), waiting("ord_2"), waiting("ord_3")};
+  const json::Value paper = ballot(sam, requests);
+  CHECK(cast(sam, ballot(sam, {requests[1]}, "decline")) == "counted\n");
+  CHECK(cast(sam, paper) ==
+        "counted\n" + requests[1] + " is declined, and not waiting for approval\ncounted\n");
+  CHECK(resume(requests[2], large("ord_3")).kind == gate::Kind::execute);
+  CHECK_CONTAINS(error_of([&] { return ballot(sam, std::vector(101, requests[0])); }), "1 to 100");
+}
+
+TEST_CASE_FIXTURE(Office, "a passkey gives no right that its owner lacks") {
+  const std::string request = waiting("ord_1");
+  const Person auditor = signed_in("ada", "auditor");
+  const Person asker = signed_in("u-1");
+  CHECK_CONTAINS(cast(auditor, ballot(auditor, {request})), "none of the roles");
+  CHECK_CONTAINS(cast(auditor, ballot(auditor, {request}, "decline")), "none of the roles");
+  CHECK_CONTAINS(cast(asker, ballot(asker, {request})), "another person must decide");
+}
