@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
-from support.shop import Shop
+from support.shop import BUILD, Shop
+
+os.environ["WRITGATE_LIBRARY"] = str(BUILD / "lib" / "libwritgate.so")  # for the Python package
 
 
 @pytest.fixture

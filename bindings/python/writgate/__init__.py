@@ -1,0 +1,84 @@
+"""A gate between AI agents and the APIs that they write to.
+
+A host opens a `Gate` and guards its functions. An `Agent` signs what a model proposes and sends
+it there. The modules `fastapi`, `mcp`, `adk` and `langchain` each need the extra of that name.
+"""
+
+from writgate._abi import lib as _lib
+from writgate._call import inert
+from writgate.agent import Agent
+from writgate.errors import (
+    Error,
+    InDoubtError,
+    InternalError,
+    InvalidError,
+    NotFoundError,
+    NothingHappened,
+    OutOfMemoryError,
+    PolicyError,
+    Refuse,
+    RefusedError,
+    SandboxError,
+    SigningError,
+    StoreError,
+    TransportError,
+)
+from writgate.gate import Gate
+from writgate.key import Key
+from writgate.model import Catalog, Effect, Kind, Outcome, Reason, Reply, Request, State, Tool, User
+from writgate.offline import (
+    check_policy,
+    drill,
+    policy_catalog,
+    restore_store,
+    run_policy_tests,
+    verify_export,
+    verify_proof,
+    verify_receipt,
+)
+from writgate.transport import Http, Transport
+from writgate.worker import Worker
+
+__version__: str = _lib.version().decode()
+
+__all__ = [
+    "Agent",
+    "Catalog",
+    "Effect",
+    "Error",
+    "Gate",
+    "Http",
+    "InDoubtError",
+    "InternalError",
+    "InvalidError",
+    "Key",
+    "Kind",
+    "NotFoundError",
+    "NothingHappened",
+    "OutOfMemoryError",
+    "Outcome",
+    "PolicyError",
+    "Reason",
+    "Refuse",
+    "RefusedError",
+    "Reply",
+    "Request",
+    "SandboxError",
+    "SigningError",
+    "State",
+    "StoreError",
+    "Tool",
+    "Transport",
+    "TransportError",
+    "User",
+    "Worker",
+    "check_policy",
+    "drill",
+    "inert",
+    "policy_catalog",
+    "restore_store",
+    "run_policy_tests",
+    "verify_export",
+    "verify_proof",
+    "verify_receipt",
+]

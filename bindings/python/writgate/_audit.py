@@ -1,0 +1,58 @@
+"""A gate's log and store. writgate.h documents each call's options and answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from writgate._abi import lib
+from writgate._call import Asking, Path, options_in, policy_in
+from writgate._json import Document
+from writgate._progress import Progress, ask_slowly
+
+
+class Audit(Asking):
+    """A check that finds a problem does not raise: its answer has "ok": False."""
+
+    def log_state(self) -> Document:
+        return self._ask(lib.gate_log_state)
+
+    def log_verify(self, *, progress: Progress | None = None, **options: Any) -> Document:
+        """Options: `checkpoints` that were kept elsewhere, and `log_key`."""
+        return ask_slowly(lib.gate_log_verify, progress, self._open(), *options_in(**options))
+
+    def log_export(self, *, evidence: bool = False, from_: int = 0) -> Iterator[str]:
+        """The records, one a line, in pieces of about a megabyte."""
+        for page in self._pages(lib.gate_log_export, evidence=evidence, from_=from_):
+            yield page["text"]
+
+    def log_search(self, **filters: Any) -> Iterator[Document]:
+        """Every record that matches all the filters, such as `user`, `outcome` and `since`."""
+        for page in self._pages(lib.gate_log_search, **filters):
+            yield from page["records"]
+
+    def log_explain(self, request: str) -> Document:
+        return self._ask(lib.gate_log_explain, request=request)
+
+    def log_checkpoint(self) -> Document:
+        return self._ask(lib.gate_log_checkpoint)
+
+    def log_prove(self, index: int | None = None, *, checkpoint: str | None = None) -> Document:
+        """Proves that a record is in the log, or that the log has only grown since a checkpoint."""
+        return self._ask(lib.gate_log_prove, index=index, checkpoint=checkpoint)
+
+    def log_erase(self, **options: Any) -> Document:
+        """Erases evidence for good, by `subject`, `user`, `resource` or `before`."""
+        return self._ask(lib.gate_log_erase, **options)
+
+    def report(self, **options: Any) -> Document:
+        """Options: `since`, `until`, `capability` and `step`."""
+        return self._ask(lib.gate_report, **options)
+
+    def policy_backtest(
+        self, file: Path, *, progress: Progress | None = None, **options: Any
+    ) -> Document:
+        """Decides the logged requests again under another policy, and changes nothing."""
+        arguments = self._open(), *policy_in(file, **options)
+        return ask_slowly(lib.gate_policy_backtest, progress, *arguments)
+
+    def store_backup(self, file: Path) -> Document:
+        return self._ask(lib.gate_store_backup, file=file)

@@ -1,0 +1,98 @@
+"""What operators, approvers and auditors ask of a gate. writgate.h documents each answer."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from writgate._abi import lib
+from writgate._call import Asking, Path, ask, policy_in
+from writgate._json import Document
+from writgate._steps import decode_outcome
+from writgate.model import Catalog, Outcome, State
+
+Role = Literal["agent", "executor", "approver", "approval_service", "host"]
+
+
+class Operations(Asking):
+    """Calls that change something also take `by`, the operator's name for the log."""
+
+    def status(self, request: str) -> Outcome:
+        """A request's outcome so far. It moves nothing."""
+        return decode_outcome(self._answer(lib.gate_status, request=request))
+
+    def requests(
+        self,
+        state: str | None = None,
+        *,
+        executor: str | None = None,
+        roles: Sequence[str] | None = None,
+    ) -> Iterator[Document]:
+        """The requests in a state, oldest first; by default, all that are open."""
+        for page in self._pages(lib.gate_requests, state=state, executor=executor, roles=roles):
+            yield from page["requests"]
+
+    def review(self, request: str, *, roles: Sequence[str] | None = None) -> Document:
+        """All that an approver must see, and the "terms" for `Key.sign_vote`."""
+        return self._ask(lib.gate_review, request=request, roles=roles)
+
+    def vote(self, vote: str) -> Document:
+        return self._ask(lib.gate_vote, vote=vote)
+
+    def resolve(self, request: str, state: State, note: str, *, by: str | None = None) -> Outcome:
+        """Settles a request in doubt. `note` says how the truth was found."""
+        answer = self._answer(lib.gate_resolve, request=request, state=state, note=note, by=by)
+        return decode_outcome(answer)
+
+    def key_add(
+        self,
+        key: Document | str,
+        role: Role,
+        name: str,
+        roles: Sequence[str] | None = None,
+        *,
+        by: str | None = None,
+    ) -> Document:
+        """Registers a public key: a JWK, or the text of a key file."""
+        return self._ask(lib.gate_key_add, key=key, role=role, name=name, roles=roles, by=by)
+
+    def key_list(self) -> list[Document]:
+        return list(self._ask(lib.gate_key_list)["keys"])
+
+    def key_retire(self, kid: str, *, by: str | None = None) -> Document:
+        """Stops new requests, and leaves those that wait valid."""
+        return self._ask(lib.gate_key_retire, kid=kid, by=by)
+
+    def key_revoke(
+        self, kid: str | None = None, *, agent: str | None = None, by: str | None = None
+    ) -> Document:
+        """Stops one key, or all of an agent's, along with their waiting requests."""
+        return self._ask(lib.gate_key_revoke, kid=kid, agent=agent, by=by)
+
+    def policy_activate(self, file: Path, **options: Any) -> Document:
+        """Options: `dry_run`, `reset_counts`, `rename_resources` and `by`."""
+        return ask(lib.gate_policy_activate, self._open(), *policy_in(file, **options))
+
+    def policy_rollback(self, version: int, **options: Any) -> Document:
+        """Takes the options of `policy_activate`."""
+        return self._ask(lib.gate_policy_rollback, version=version, **options)
+
+    def policy_history(self) -> Document:
+        return self._ask(lib.gate_policy_history)
+
+    def policy_catalog(self, agent: str) -> Catalog:
+        """An agent's capabilities under the active policy, without their rules."""
+        return Catalog.from_json(self._answer(lib.gate_policy_catalog, agent=agent))
+
+    def pause(self, capability: str | None = None, *, by: str | None = None) -> Document:
+        return self._ask(lib.gate_pause, capability=capability, by=by)
+
+    def unpause(
+        self, capability: str | None = None, *, reconciled: bool = False, by: str | None = None
+    ) -> Document:
+        """After a restore, it needs `reconciled`."""
+        return self._ask(lib.gate_unpause, capability=capability, reconciled=reconciled, by=by)
+
+    def info(self) -> Document:
+        return self._ask(lib.gate_info)
+
+    def doctor(self) -> Document:
+        return self._ask(lib.gate_doctor)

@@ -1,0 +1,236 @@
+"""The agent's side: signs what a model proposes, and sends it until it has an answer."""
+
+import copy
+import random
+import re
+import secrets
+import threading
+import time
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any, Self, TypeVar
+
+import anyio
+import anyio.to_thread
+
+from writgate import _json
+from writgate._call import Path
+from writgate.errors import TransportError
+from writgate.key import Key
+from writgate.model import Catalog, Effect, Kind, Reply, Tool
+from writgate.transport import Http, Transport
+
+T = TypeVar("T")
+# Blocks while it works, yields the seconds to sleep, and so serves sync and async callers alike.
+Attempts = Generator[float, None, T]
+
+_MAX_LEAD = 5  # seconds that `iat` may run ahead, of the 30 that a gate allows
+_decode_reply = _json.decoder(Reply).decode
+
+
+@dataclass
+class _Shared:
+    """What an agent and its copies for each user have in common."""
+
+    catalog: Catalog | None = None
+    issued: dict[str, int] = field(default_factory=dict)
+    swept: int = 0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def next_iat(self, id: str) -> int:
+        """A gate decides a denied request or a read again only on a later `iat`."""
+        with self.lock:
+            now = int(time.time())
+            if now != self.swept:
+                self.issued = {other: iat for other, iat in self.issued.items() if iat >= now}
+                self.swept = now
+            iat = self.issued[id] = max(now, self.issued.get(id, 0) + 1)
+            return iat
+
+
+class Agent:
+    """Calls the gate at `url` as the agent `name`. A model supplies only a capability and its args.
+
+    `user` is whom it acts for, and `token` is that user's bearer token for the host. `patience` is
+    for how many seconds it tries again after `busy`, a timeout or a malfunction.
+    """
+
+    def __init__(
+        self,
+        url: str | Transport,
+        *,
+        name: str,
+        key: Key | Path,
+        audience: str,
+        user: str | None = None,
+        token: str | None = None,
+        patience: float = 30,
+    ) -> None:
+        self.name = name
+        self.audience = audience
+        self.user = user
+        self._token = token
+        self._key = key if isinstance(key, Key) else Key(key)
+        self._transport = Http(url) if isinstance(url, str) else url
+        self._patience = patience
+        self._shared = _Shared()
+
+    def acting_for(self, user: str, token: str | None = None) -> Self:
+        """A copy for another user, with the same key, connections and catalog."""
+        other = copy.copy(self)
+        other.user, other._token = user, token
+        return other
+
+    def call(
+        self,
+        capability: str,
+        args: Mapping[str, Any],
+        *,
+        id: str | None = None,
+        wait: float = 0,
+        context: Mapping[str, str] | None = None,
+    ) -> Reply:
+        """Makes one request, under one id however often it is sent.
+
+        Pass an `id` of your own to make it the same request after a restart. `wait` is for how
+        many seconds to wait for approvers or an executor. `context` is logged and never trusted.
+        """
+        return _drive(self._call(capability, args, id, wait, context))
+
+    async def acall(
+        self,
+        capability: str,
+        args: Mapping[str, Any],
+        *,
+        id: str | None = None,
+        wait: float = 0,
+        context: Mapping[str, str] | None = None,
+    ) -> Reply:
+        return await _adrive(self._call(capability, args, id, wait, context))
+
+    def catalog(self) -> Catalog:
+        """Fetches this agent's capabilities under the active policy."""
+        return _drive(self._persist(self._fetch_catalog))
+
+    async def acatalog(self) -> Catalog:
+        return await _adrive(self._persist(self._fetch_catalog))
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(
+        self,
+        capability: str,
+        args: Mapping[str, Any],
+        id: str | None,
+        wait: float,
+        context: Mapping[str, str] | None,
+    ) -> Attempts[Reply]:
+        id = secrets.token_hex(16) if id is None else id
+        # A copy, since the caller's may change between attempts.
+        claims = {"jti": id, "capability": capability, "args": _json.decode(_json.encode(args))}
+        if context is not None:
+            claims["context"] = dict(context)
+        deadline, pause = time.monotonic() + wait, 0.25
+        try:
+            while True:
+                reply = yield from self._persist(lambda: self._send(claims))
+                left = deadline - time.monotonic()
+                if reply.outcome not in (Kind.NEEDS_APPROVAL, Kind.QUEUED) or left <= 0:
+                    return replace(reply, id=id)
+                yield min(pause, left)
+                pause = min(2 * pause, 5)
+        except TransportError as error:
+            error.id = id
+            raise
+
+    def _persist(self, attempt: Callable[[], tuple[T, bool]]) -> Attempts[T]:
+        """Repeats an attempt, which gives a value and whether that is final."""
+        deadline, pause = time.monotonic() + self._patience, 0.05
+        while True:
+            try:
+                value, final = attempt()
+                if final or time.monotonic() >= deadline:
+                    return value
+            except TransportError as error:
+                if not error.transient or time.monotonic() >= deadline:
+                    raise
+            yield pause * random.uniform(1, 1.5)
+            pause = min(2 * pause, 2)
+
+    def _fetch_catalog(self) -> tuple[Catalog, bool]:
+        text = self._transport.catalog(self.name, self._token)
+        catalog = self._shared.catalog = _read(Catalog.from_json, text, "a catalog")
+        return catalog, True
+
+    def _send(self, claims: dict[str, Any]) -> tuple[Reply, bool]:
+        capability, catalog = claims["capability"], self._shared.catalog
+        if catalog is None or catalog.find(capability) is None:
+            catalog, _ = self._fetch_catalog()
+        tool = catalog.find(capability)
+        iat = self._shared.next_iat(claims["jti"])
+        time.sleep(max(0, iat - _MAX_LEAD - time.time()))
+        signed = claims | {
+            "iss": self.name,
+            "aud": self.audience,
+            "iat": iat,
+            "policy": catalog.policy,
+            "resource": _resource(tool, claims["args"]),
+        }
+        if self.user is not None and not (tool and tool.unattended):
+            signed["sub"] = self.user
+        text = self._transport.submit(capability, self._key.sign_request(signed), self._token)
+        reply = _read(_decode_reply, text, "an outcome")
+        if "policy_changed" in reply.codes:
+            self._shared.catalog = None
+            return reply, False
+        # A gate keeps no result of a read, so one whose reply was lost has to be made again.
+        is_lost_read = tool and tool.effect is Effect.READ and reply.outcome is Kind.REPLAYED
+        return reply, not (is_lost_read or reply.outcome is Kind.BUSY)
+
+
+def _resource(tool: Tool | None, args: Any) -> str:
+    """Where the arguments cannot fill the template, the gate is the one to say what is wrong."""
+
+    def fill(match: re.Match[str]) -> str:
+        value = args.get(match[1]) if isinstance(args, dict) else None
+        if isinstance(value, int | Decimal) and -(2**63) <= value < 2**63:
+            return str(int(value))
+        return value if isinstance(value, str) and value else match[0]
+
+    return re.sub(r"\{([^{}]*)\}", fill, tool.resource) if tool else "unknown"
+
+
+def _read(decode: Callable[[bytes], T], text: bytes, what: str) -> T:
+    try:
+        return decode(text)
+    except ValueError as error:
+        raise TransportError(f"the host's answer is not {what}: {error}") from error
+
+
+def _advance(attempts: Attempts[T]) -> float | tuple[T]:
+    try:
+        return next(attempts)
+    except StopIteration as end:
+        return (end.value,)
+
+
+def _drive(attempts: Attempts[T]) -> T:
+    while not isinstance(step := _advance(attempts), tuple):
+        time.sleep(step)
+    return step[0]
+
+
+async def _adrive(attempts: Attempts[T]) -> T:
+    while True:
+        step = await anyio.to_thread.run_sync(_advance, attempts, abandon_on_cancel=True)
+        if isinstance(step, tuple):
+            return step[0]
+        await anyio.sleep(step)

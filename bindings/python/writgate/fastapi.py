@@ -1,0 +1,96 @@
+"""Guards a FastAPI application's endpoints."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, Query, Response
+from fastapi import Request as HttpRequest
+from fastapi.concurrency import run_in_threadpool
+
+from writgate._guard import Guard
+from writgate._injection import NOWHERE, Endpoint, Loader, Origin, origin
+from writgate.gate import F, Gate
+from writgate.model import Request, User
+from writgate.worker import Worker
+
+_MAX_BODY = 2**20 + 1024  # enough of an envelope for the gate to find it too large
+_NO_STORE = {"Cache-Control": "no-store"}
+
+
+class Guarded:
+    """Adds to `app` the one URL that agents call: POST takes an envelope, GET gives the catalog.
+
+    `user` is the application's own dependency for who is signed in. It gives an object or a
+    mapping with `id` and `roles`, or None where an agent may act for nobody.
+    """
+
+    def __init__(
+        self,
+        app: FastAPI | APIRouter,
+        gate: Gate,
+        *,
+        user: Callable[..., Any],
+        path: str = "/agent",
+    ) -> None:
+        self.gate = gate
+        self._app = app
+        self._user = user
+
+        @app.get(path, dependencies=[Depends(user)])
+        def writgate_catalog(agent: Annotated[str, Query(max_length=256)]) -> Response:
+            """An agent's capabilities."""
+            return Response(gate.offered(agent).to_json(), 200, _NO_STORE, "application/json")
+
+        @app.post(path)
+        async def writgate_submit(
+            http: HttpRequest, signed_in: Annotated[Any, Depends(user)]
+        ) -> Response:
+            """Takes a signed request as application/jose, and answers with its outcome."""
+
+            async def known(_: Request) -> Any:
+                return signed_in
+
+            origin.set(Origin(http.scope, known))
+            outcome = await gate.areply(await _body(http), User.of(signed_in))
+            retry = {"Retry-After": str(outcome.retry_after)} if outcome.retry_after else {}
+            headers = _NO_STORE | retry
+            return Response(outcome.to_json(), outcome.http_status, headers, "application/json")
+
+    def guard(
+        self,
+        capability: str,
+        *,
+        facts: Callable[..., Any] | None = None,
+        response_model: Any = None,
+    ) -> Callable[[F], F]:
+        """As `Gate.guard`, in place of `@app.post`. The function and `facts` keep their `Depends`.
+
+        An HTTPException such as 404 from `facts` denies the request, with its detail.
+        """
+
+        def register(function: F) -> F:
+            loader = None if facts is None else Loader(facts, self._user)
+            endpoint = Endpoint(function, self._user, response_model)
+            self.gate._add_guard(capability, Guard(endpoint, loader))
+            return function
+
+        return register
+
+    async def work(self, users: Callable[[str], Any], **options: Any) -> None:
+        """Runs a `Worker` until it is cancelled. What `users` gives stands in for `user`."""
+
+        async def look_up(request: Request) -> Any:
+            user = await run_in_threadpool(users, request.user.id) if request.user else None
+            return await user if isinstance(user, Awaitable) else user
+
+        origin.set(Origin({**NOWHERE.scope, "app": self._app}, look_up))
+        await (await run_in_threadpool(Worker, self.gate, users, **options)).arun()
+
+
+async def _body(http: HttpRequest) -> bytes:
+    body = bytearray()
+    async for chunk in http.stream():
+        body += chunk
+        if len(body) > _MAX_BODY:
+            break
+    return bytes(body)

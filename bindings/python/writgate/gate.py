@@ -1,0 +1,90 @@
+"""The host's side: a gate, and the functions that it guards."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self, TypeVar
+
+from writgate import _json
+from writgate._abi import lib
+from writgate._audit import Audit
+from writgate._binding import Binding
+from writgate._call import Handle, Path, make, sized, sized_path
+from writgate._guard import Guard
+from writgate._operations import Operations
+from writgate._passkeys import Passkeys
+from writgate._steps import Steps
+from writgate._threads import to_end
+from writgate.errors import InDoubtError, InvalidError, logger
+from writgate.model import Catalog, Outcome, Request, User
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Gate(Steps, Operations, Audit, Passkeys):
+    """The gate in `folder`. Any number of threads can share it, and it works after a fork."""
+
+    def __init__(self, folder: Path) -> None:
+        self._guards: dict[str, Guard] = {}
+        self._handle = Handle(make(lib.gate_open, *sized_path(folder)), lib.gate_close)
+
+    @classmethod
+    def create(cls, folder: Path, audience: str, **options: Any) -> Self:
+        """Makes a gate. Options: `store`, `receipt_key`, `log_key` and `by`."""
+        settings = _json.options(audience=audience, **options)
+        lib.gate_close(make(lib.gate_create, *sized_path(folder), *sized(settings)))
+        return cls(folder)
+
+    def guard(
+        self, capability: str, *, facts: Callable[..., Any] | None = None
+    ) -> Callable[[F], F]:
+        """Makes a function the one that carries out `capability`, and returns it unchanged.
+
+        The function and `facts` get the request's arguments by name, and may be async. `facts`
+        may raise `Refuse`, and the function `NothingHappened`.
+        """
+
+        def register(function: F) -> F:
+            loader = None if facts is None else Binding(facts, takes_all=False)
+            self._add_guard(capability, Guard(Binding(function, takes_all=True), loader))
+            return function
+
+        return register
+
+    def submit(self, envelope: str | bytes, user: User | None) -> Outcome:
+        """Verifies, decides, runs the guarded function on `execute`, and gives the agent's reply.
+
+        Raises `InDoubtError` if the write started and its end was not recorded.
+        """
+        return self._run(self.verify(envelope, user), None)
+
+    async def asubmit(self, envelope: str | bytes, user: User | None) -> Outcome:
+        """As `submit`. If it is cancelled, a write that has started still ends and is recorded."""
+        loop = asyncio.get_running_loop()
+        return await to_end(lambda: self._run(self.verify(envelope, user), loop))
+
+    async def areply(self, envelope: str | bytes, user: User | None) -> Outcome:
+        """As `asubmit`, for a server: a write in doubt is logged, and is the agent's reply."""
+        try:
+            return await self.asubmit(envelope, user)
+        except InDoubtError as error:
+            logger.exception("%s", error)
+            return error.outcome
+
+    def offered(self, agent: str) -> Catalog:
+        """The part of an agent's catalog that has a guarded function here."""
+        catalog = self.policy_catalog(agent)
+        return replace(catalog, tools=tuple(t for t in catalog.tools if t.name in self._guards))
+
+    def _add_guard(self, capability: str, guard: Guard) -> None:
+        if capability in self._guards:
+            raise InvalidError(f"{capability} already has a guarded function")
+        self._guards[capability] = guard
+
+    def _run(self, verified: Request | Outcome, loop: asyncio.AbstractEventLoop | None) -> Outcome:
+        if isinstance(verified, Outcome):
+            return verified
+        guard = self._guards.get(verified.capability)
+        if guard is None:
+            return self.refuse(verified, f"This API does not offer {verified.capability}.")
+        return guard.run(self, verified, loop)

@@ -1,0 +1,3 @@
+module example.com/writgate-shop
+
+go 1.19

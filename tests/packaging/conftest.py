@@ -1,0 +1,1 @@
+from python.fixtures import prefix, rig  # noqa: F401

@@ -1,0 +1,104 @@
+"""Runs the README's two programs outside the checkout, each time in a new virtual environment."""
+
+import os
+import re
+import shutil
+import sys
+import zipfile
+
+import pytest
+
+from python.documents import code_in
+from python.rig import listening, run, running
+from support.shop import BUILD, POLICY, ROOT
+
+EXAMPLES = ROOT / "examples" / "python"
+ENV = {k: v for k, v in os.environ.items() if k not in ("WRITGATE_LIBRARY", "PYTHONPATH")}
+TOOLS = os.path.dirname(sys.executable)  # has a patchelf that is new enough for auditwheel
+PINS = ["--constraint", ROOT / "tests" / "requirements.txt"]
+# What every manylinux system has.
+SYSTEM = r"(linux-vdso|ld-linux.*|libc|libm|libdl|libpthread|libgcc_s|libstdc\+\+|libz)\.so"
+
+
+def readme_programs():
+    blocks = code_in("README.md", "python")
+    return {
+        "host.py": next(code for code in blocks if "Guarded(" in code),
+        "agent.py": next(code for code in blocks if "Agent(" in code),
+    }
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built with the main build's settings and beside it, so that ccache has every object."""
+    folder = tmp_path_factory.mktemp("wheel")
+    names = "CMAKE_UNITY_BUILD|CMAKE_CXX_COMPILER_LAUNCHER|CMAKE_CXX_COMPILER|WRITGATE_WERROR"
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    defined = {"CMAKE_UNITY_BUILD": "OFF"} | dict(re.findall(rf"^({names}):\w+=(.*)", cache, re.M))
+    settings = {f"cmake.define.{name}": value for name, value in defined.items()} | {
+        "cmake.build-type": re.search(r"^CMAKE_BUILD_TYPE:\w+=(.*)", cache, re.M)[1],
+        "build-dir": f"{BUILD}-wheel",
+    }
+    uv = [sys.executable, "-m", "uv", "build", "--wheel", "--no-build-isolation"]
+    flags = [f"-C{name}={value}" for name, value in settings.items()]
+    env = {"CCACHE_BASEDIR": str(ROOT), **os.environ, "PATH": f"{TOOLS}:{os.environ['PATH']}"}
+    run(*uv, "--python", sys.executable, "--out-dir", folder / "plain", *flags, ROOT, env=env)
+    (plain,) = (folder / "plain").glob("*.whl")
+    run(sys.executable, "-m", "auditwheel", "repair", "--wheel-dir", folder, plain, env=env)
+    return next(folder.glob("*.whl"))
+
+
+def run_readme(folder):
+    """`folder` holds an environment with the package. Returns what the agent printed."""
+    python, writgate = folder / "venv/bin/python", folder / "venv/bin/writgate"
+    here = {"cwd": folder, "env": ENV | {"WRITGATE_DIR": "gate"}}
+    run(writgate, "init", "--audience", "shop-api", **here)
+    (folder / "agent.jwk").write_text(run(writgate, "key", "generate", "agent.pem", **here))
+    run(writgate, "key", "add", "agent.jwk", "--agent", "support-agent", **here)
+    run(writgate, "policy", "activate", POLICY, **here)
+    shutil.copy(EXAMPLES / "shop.py", folder)
+    with listening() as (listener, url):
+        for name, code in readme_programs().items():
+            (folder / name).write_text(code.replace("http://127.0.0.1:8000", url))
+        serve = [python, "-m", "uvicorn", "host:app", "--fd", listener.fileno()]
+        with running(*serve, pass_fds=[listener.fileno()], **here):
+            printed = run(python, "agent.py", **here)
+    run(writgate, "log", "verify", **here)
+    return printed
+
+
+DONE = "execute {'by': 'u-1842', 'refunded': Decimal('42.1')}\n"
+
+
+def test_the_readme_shows_the_examples_in_ten_lines_each():
+    for name, code in readme_programs().items():
+        assert code == (EXAMPLES / name).read_text()
+        assert len(code.splitlines()) <= 10
+
+
+def test_the_repaired_wheel_runs_the_readme_on_its_own_libraries(wheel, tmp_path):
+    uv = [sys.executable, "-m", "uv"]
+    run(*uv, "venv", "--python", sys.executable, tmp_path / "venv")
+    packages = [f"{wheel}[fastapi]", "uvicorn"]
+    run(*uv, "pip", "install", "--python", tmp_path / "venv/bin/python", *PINS, *packages)
+    assert run_readme(tmp_path) == DONE
+
+    (native,) = tmp_path.glob("venv/lib/*/site-packages/writgate/native")
+    for program in (native / "bin/writgate", native / "lib/libwritgate.so.0"):
+        outside = [line for line in run("ldd", program).splitlines() if str(tmp_path) not in line]
+        assert [line for line in outside if not re.search(SYSTEM, line)] == []
+
+
+def test_the_wheel_is_typed_and_serves_every_python(wheel):
+    from writgate import __version__
+
+    assert wheel.name.startswith(f"writgate-{__version__}-py3-none-manylinux")
+    assert "writgate/py.typed" in zipfile.ZipFile(wheel).namelist()
+
+
+@pytest.mark.skipif(not os.environ.get("WRITGATE_SLOW"), reason="it compiles; set WRITGATE_SLOW=1")
+def test_slowly_pip_installs_the_last_commit(tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    source = f"writgate[fastapi] @ git+file://{ROOT}"
+    run(tmp_path / "venv/bin/pip", "install", source, "uvicorn", cwd=tmp_path, env=ENV)
+    assert run_readme(tmp_path) == DONE

@@ -1,0 +1,139 @@
+import asyncio
+from contextlib import asynccontextmanager
+from decimal import Decimal
+from typing import Annotated
+
+import httpx
+import pytest
+from fastapi import APIRouter, BackgroundTasks, Body, Depends, FastAPI, HTTPException, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+import writgate
+from python.rig import TOKEN, USER, refund_args, until
+from writgate import Kind, State
+from writgate.fastapi import Guarded
+
+
+@pytest.fixture
+def call(rig, signed_in):
+    """Guards an endpoint, serves it, and makes one refund through it."""
+
+    def call(endpoint, facts=None, **options):
+        app, router = FastAPI(), APIRouter(prefix="/v1")
+        guarded = Guarded(router, rig.gate, user=signed_in)
+        guarded.guard("propose_refund", facts=facts or rig.facts, **options)(endpoint)
+        app.include_router(router)
+        return rig.agent(rig.serve(app) + "/v1/agent").call("propose_refund", refund_args())
+
+    return call
+
+
+def post(url, body, token=TOKEN):
+    return httpx.post(url, content=body, headers={"Authorization": f"Bearer {token}"})
+
+
+def test_the_user_comes_from_the_applications_authentication(rig, url):
+    assert post(url, rig.sign(), "wrong").status_code == 401
+    assert httpx.get(url, params={"agent": "support-agent"}).status_code == 401
+    mismatch = post(url, rig.sign(), "other-token")
+    assert (mismatch.status_code, mismatch.json()["reasons"][0]["code"]) == (401, "user_mismatch")
+    assert rig.paid == []
+
+
+def test_outcomes_have_their_http_status(rig, url):
+    bodies = [rig.sign(1), rig.sign(60), rig.sign(500), "junk", b"\xff" * 3_000_000]
+    replies = [post(url, body) for body in bodies]
+    assert [reply.status_code for reply in replies] == [200, 202, 403, 400, 400]
+    assert replies[-1].json()["reasons"][0]["code"] == "too_large"
+
+
+def test_dependencies_end_before_the_write_is_called_done(rig, call, signed_in):
+    events = []
+
+    def session(request: Request):
+        yield request.url.path
+        events.append([card["state"] for card in rig.gate.requests()])
+
+    async def refund(
+        order_id: str,
+        amount: Annotated[Decimal, Body()],
+        tasks: BackgroundTasks,
+        db: Annotated[str, Depends(session)],
+        user=Depends(signed_in),
+        currency: str = Body(),
+        reason: str = Body(),
+        note: str = Body("none"),
+    ):
+        tasks.add_task(events.append, "mailed")
+        return [db, user["desk"], repr(amount), note]
+
+    reply = call(refund, facts=lambda order_id, db=Depends(session): rig.facts(order_id))
+    assert reply.result == ["/v1/agent", "Paris", "Decimal('42')", "none"]
+    assert events == [[], "mailed", ["running"]]
+
+
+def test_a_commit_that_fails_as_its_dependency_exits_is_in_doubt(call):
+    def session():
+        yield
+        raise ConnectionError("the commit failed")
+
+    assert call(lambda db=Depends(session), **_: "paid").outcome is Kind.IN_DOUBT
+
+
+def test_a_dependency_that_refuses_means_that_nothing_happened(call):
+    def supervisors_only():
+        raise HTTPException(403, "Supervisors only.")
+
+    reply = call(lambda allowed=Depends(supervisors_only), **_: pytest.fail("it ran"))
+    assert (reply.state, reply.result) == (State.FAILED, {"error": "Supervisors only."})
+
+
+def missing(**_):
+    raise HTTPException(404, "There is no such order.")
+
+
+def test_a_404_from_the_facts_is_a_denial(rig, call):
+    assert call(rig.refund, facts=missing).reasons[0].message == "There is no such order."
+
+
+@pytest.mark.parametrize("endpoint", [missing, lambda **_: JSONResponse({}, 502)])
+def test_an_http_error_from_the_write_is_in_doubt(call, endpoint):
+    assert call(endpoint).outcome is Kind.IN_DOUBT
+
+
+def test_nothing_happened_passes_through(call):
+    def refund(**_):
+        raise writgate.NothingHappened("The card has expired.")
+
+    assert call(refund).state is State.FAILED
+
+
+def test_a_response_model_hides_what_it_lacks(call):
+    class Shown(BaseModel):
+        amount: Decimal
+
+    def refund(amount, **_) -> Shown:
+        return {"amount": Decimal("0.1"), "card": "4242"}
+
+    assert call(refund).result == {"amount": Decimal("0.1")}
+
+
+def test_a_worker_gives_an_approved_request_its_dependencies(rig, signed_in):
+    @asynccontextmanager
+    async def lifespan(_):
+        users = {USER.id: {"id": USER.id, "roles": USER.roles, "desk": "Lyon"}}
+        worker = asyncio.create_task(guarded.work(users.get, every=0.01))
+        yield
+        worker.cancel()
+
+    def database():
+        pytest.fail("the override was not used")
+
+    app = FastAPI(lifespan=lifespan)
+    app.dependency_overrides[database] = lambda: "db"
+    guarded = Guarded(app, rig.gate, user=signed_in)
+    rig.guard(lambda user=Depends(signed_in), db=Depends(database), **_: user["desk"] + db, guarded)
+    request = rig.agent(rig.serve(app) + "/agent").call("propose_refund", refund_args(60)).request
+    rig.vote(request)
+    assert until(lambda: rig.gate.status(request).result) == "Lyondb"

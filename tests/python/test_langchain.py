@@ -1,0 +1,69 @@
+import asyncio
+from decimal import Decimal
+
+import pytest
+from langchain.agents import create_agent
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+
+from python.rig import refund_args
+from writgate.langchain import tools
+
+
+class Scripted(GenericFakeChatModel):
+    def bind_tools(self, tools, **_):
+        shown = {t.name: convert_to_openai_tool(t)["function"]["parameters"] for t in tools}
+        assert set(shown["propose_refund"]["properties"]) == set(refund_args())
+        return self
+
+
+def proposal(*values, call="call_0", **changes):
+    args = refund_args(*values, **changes)
+    return AIMessage("", tool_calls=[{"name": "propose_refund", "args": args, "id": call}])
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_model_reads_a_denial_and_corrects_itself(rig, url, is_async):
+    script = [proposal(180), proposal(order="\n", call="1"), proposal(19.99, call="2"), "Refunded."]
+    graph = create_agent(Scripted(messages=iter(script)), tools(rig.agent(url)))
+    question = {"messages": "Refund my order."}
+    state = asyncio.run(graph.ainvoke(question)) if is_async else graph.invoke(question)
+    denied, unsent, done = (m for m in state["messages"] if isinstance(m, ToolMessage))
+    assert denied.status == "error" and "Refunds cannot exceed what was paid." in denied.content
+    assert unsent.status == "error" and "control character" in unsent.content
+    assert (done.status, rig.paid) == ("success", [Decimal("19.99")])
+
+
+def test_a_node_that_is_run_again_after_a_crash_pays_once(rig, url):
+    rig.change_policy("repeat_window: 0s")  # so that only the id can prevent a second payment
+    node, crashes = ToolNode(tools(rig.agent(url))), [SystemError()]
+
+    def act(state):
+        update = node.invoke(state)
+        if crashes:
+            raise crashes.pop()
+        return update
+
+    builder = StateGraph(MessagesState).add_node(act).add_edge(START, "act")
+    graph, thread = builder.compile(InMemorySaver()), {"configurable": {"thread_id": "1"}}
+    with pytest.raises(SystemError):
+        graph.invoke({"messages": [proposal(5)]}, thread)
+    assert "did not repeat it" in graph.invoke(None, thread)["messages"][-1].content
+    assert rig.paid == [5]
+
+    # The provider's call id comes again, for other arguments and in another thread.
+    graph.invoke({"messages": [proposal(6)]}, thread)
+    graph.invoke({"messages": [proposal(5)]}, {"configurable": {"thread_id": "2"}})
+    assert rig.paid == [5, 6, 5]
+
+
+def test_each_run_acts_for_its_own_user(rig, url):
+    agent = rig.agent(url)
+    made = tools(agent, agent_for=lambda config: agent.acting_for(*config["configurable"]["who"]))
+    refund = next(tool for tool in made if tool.name == "propose_refund")
+    refund.invoke(proposal(60).tool_calls[0], {"configurable": {"who": ("u-2", "other-token")}})
+    assert [card["user"]["id"] for card in rig.gate.requests()] == ["u-2"]
