@@ -1,0 +1,131 @@
+#include "audit/history.hpp"
+
+#include <filesystem>
+
+#include "audit/export.hpp"
+#include "gate/apply.hpp"
+#include "gate/closures.hpp"
+#include "gate/keys.hpp"
+#include "gate/policies.hpp"
+#include "json/canonical.hpp"
+#include "store/sqlite_connection.hpp"
+
+namespace wg::testing {
+
+using namespace std::chrono_literals;
+
+History::History() : supervisor(new_key(gate::Role::approver, "boss", {"supervisor"})) {
+  paid = pay({}).request;
+  failed = submit({.id = "failed", .order = "ord_2"}).request;
+  complete(failed, true);
+
+  const Refund large{.id = "approved", .amount = "80", .order = "ord_3"};
+  approved = submit(large).request;
+  clock->advance(90s);
+  vote(*supervisor, approved);
+  resume(approved, large);
+  complete(approved);
+  declined = submit({.id = "declined", .amount = "70", .order = "ord_4"}).request;
+  clock->advance(30s);
+  vote(*supervisor, declined, false);
+  denied = submit({.id = "denied", .amount = "201", .order = "ord_5", .paid = "300"}).request;
+
+  send("not an envelope");
+  send(envelope({.id = "borrowed"}), {.user = {"u-2", {"support"}}});
+  gate::pause(*gate, "", "tester");
+  submit({.id = "paused", .order = "ord_6"});
+  gate::unpause(*gate, "", false, "tester");
+
+  resolved = submit({.id = "resolved", .order = "ord_7"}).request;
+  submit({.id = "lapsed", .amount = "60", .order = "ord_8"});
+  clock->advance(25h);
+  gate::record_lapses(*gate);
+  gate::resolve(*gate, resolved, true, "no such payment", "tester");
+  complete(resolved);
+
+  const auto executor = new_key(gate::Role::executor, "payments");
+  activate(shop_policy({{"version: 1", "version: 2"}, {"    public:", "    executor: payments\n    public:"}}));
+  const Refund handed_on{.id = "queued", .amount = "55", .order = "ord_9"};
+  queued = submit(handed_on).request;
+  vote(*supervisor, queued);
+  resume(queued, handed_on);
+  resume(queued, handed_on, executor.get());
+  complete(queued, false, executor.get());
+  gate::roll_back_policy(*gate, 1, {"tester"});
+  gate::retire_key(*gate, executor->public_key().kid(), "tester");
+  waiting = submit({.id = "waiting", .amount = "65", .order = "ord_10"}).request;
+}
+
+std::uint64_t History::find(const std::vector<std::string>& parts) const {
+  std::optional<std::uint64_t> found;
+  gate->inspect([&](gate::View& view) {
+    view.rows.scan({.containing = parts}, [&](const store::EntryView& entry) {
+      found = entry.index;
+      return false;
+    });
+  });
+  return found.value();
+}
+
+std::string finding(const json::Value& report) {
+  return report.at("ok").boolean() ? "ok"
+                                   : report.at("problems").array().at(0).at("message").string();
+}
+
+json::Value verified(const Rig& rig, const std::vector<std::string>& notes) {
+  return audit::verify_gate(*rig.gate, std::nullopt, notes);
+}
+
+std::string exported(const Rig& rig, bool with_evidence) {
+  std::string text;
+  for (std::uint64_t next = 0;;) {
+    const json::Value page = audit::export_page(*rig.gate, next, with_evidence);
+    text += page.at("text").string();
+    if (!page.at("more").boolean()) return text;
+    next = page.at("next").integer();
+  }
+}
+
+json::Value verified_export(const Rig& rig, std::string_view text,
+                            const std::vector<std::string>& notes) {
+  replace_file(rig.folder / "export", text);
+  return audit::verify_export(rig.folder / "export",
+                              log::VerifierKey::parse(rig.gate->identity().log_key), notes);
+}
+
+void run_sql(Rig& rig, const std::string& sql) {
+  rig.gate.reset();
+  store::SqliteConnection(rig.home + "/gate.db").script(sql);
+  rig.reopen();
+}
+
+void forge(Rig& rig, const std::function<void(gate::Record&)>& edit) {
+  const crypto::Secret secret = rig.gate->secret();
+  std::vector<gate::Record> records = rig.log();
+  rig.gate.reset();
+  std::filesystem::remove(rig.home + "/gate.db");
+  std::filesystem::remove(rig.home + "/checkpoint");
+  {
+    const ForkGuard guard;
+    const auto store = store::open(rig.home + "/gate.db", store::Opening::create);
+    const auto transaction = store->write();
+    store::Draft draft(*transaction);
+    for (gate::Record& record : records) {
+      edit(record);
+      json::Object& body = record.body.object();
+      body.set("prev", to_hex(gate::get_row<gate::Head>(draft, gate::row_key::kHead).last.view()));
+      store::Entry entry{record.index, "", record.labels};
+      if (record.evidence) {
+        entry.evidence = gate::seal_evidence(secret, record.index, record.labels,
+                                             record.evidence->object(), body);
+      }
+      entry.line = json::canonical(record.body);
+      gate::apply(draft, secret, record, entry.line);
+      draft.append(std::move(entry));
+    }
+    transaction->commit(draft.batch());
+  }
+  rig.reopen();
+}
+
+}  // namespace wg::testing

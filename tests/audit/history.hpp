@@ -1,0 +1,33 @@
+#pragma once
+
+#include "audit/verify.hpp"
+#include "support/gate/rig.hpp"
+
+namespace wg::testing {
+
+// A gate that has been through every kind of record.
+struct History : Rig {
+  History();
+
+  // The index of the first record whose line holds each of `parts`.
+  [[nodiscard]] std::uint64_t find(const std::vector<std::string>& parts) const;
+
+  std::unique_ptr<crypto::Signer> supervisor;
+  std::string paid, failed, approved, declined, denied, resolved, queued, waiting;
+};
+
+// The first problem's message, or "ok".
+std::string finding(const json::Value& report);
+json::Value verified(const Rig& rig, const std::vector<std::string>& notes = {});
+std::string exported(const Rig& rig, bool with_evidence);
+json::Value verified_export(const Rig& rig, std::string_view text,
+                            const std::vector<std::string>& notes = {});
+
+// Runs SQL on the store behind the gate's back.
+void run_sql(Rig& rig, const std::string& sql);
+
+// Rewrites the log as a forger who has the gate's secret would: `edit` sees each record, and all is
+// then sealed, chained and applied anew. The gate's own checkpoint goes.
+void forge(Rig& rig, const std::function<void(gate::Record&)>& edit);
+
+}  // namespace wg::testing
