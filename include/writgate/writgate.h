@@ -310,6 +310,16 @@ WRITGATE_GATE_CALL(writgate_gate_info);
 /* {} gives {"ok", "checks": [{"name", "ok", "detail"}]}, with WRITGATE_NO on trouble. */
 WRITGATE_GATE_CALL(writgate_gate_doctor);
 
+/* What this handle has done in this process; a forked child starts from nothing. It reads no store.
+ * {} gives {"outcomes": [{"capability", "outcome", "count"}], "reasons": [{"capability", "code",
+ * "rule", "count"}], "results": [{"state", "count"}], "errors": [{"call", "status", "count"}],
+ * "call_seconds": [{"call", HISTOGRAM}], "commit_seconds": [{HISTOGRAM}], "commit_records":
+ * [{HISTOGRAM}]}. A HISTOGRAM is "count", "sum" and "buckets": [{"le", "count"}], each of which
+ * counts all that were at most "le". A capability or a rule that does not apply is "".
+ * {"format": "prometheus", "labels"?: {name: text} for every series} gives {"text",
+ * "content_type"}, to answer a scrape with. */
+WRITGATE_GATE_CALL(writgate_gate_metrics);
+
 /* ---- The log ----
  * docs/log.md has the members of each type of record, and of its evidence. No call here holds up a
  * writer. "since" and "until" bound a period, which includes the first and not the second. Each is
@@ -412,6 +422,16 @@ WRITGATE_GATE_CALL(writgate_gate_store_backup);
  * that gate first. Options: {"file", "to"?: a new, empty store to use from now on, "by"?}. Gives
  * {"size", "lost", "in_doubt", "replaced"?: where the old store is}. The gate is then paused. */
 WRITGATE_CHECKED writgate_status writgate_store_restore(const char* folder, size_t folder_size,
+                                                        const char* options, size_t options_size,
+                                                        writgate_progress progress, void* context,
+                                                        writgate_doc** answer,
+                                                        writgate_error** error);
+
+/* Moves the gate in `folder` from SQLite to PostgreSQL, while it runs. Options: {"to": the URL of
+ * an empty database or schema}. Gives {"store": that URL without its user and password, "size",
+ * "root", "replaced": the old store's file}. The old store then refuses every call, so each process
+ * must open the gate again. If it is cut short, call it again with the same "to". */
+WRITGATE_CHECKED writgate_status writgate_store_migrate(const char* folder, size_t folder_size,
                                                         const char* options, size_t options_size,
                                                         writgate_progress progress, void* context,
                                                         writgate_doc** answer,
