@@ -5,8 +5,10 @@ import hashlib
 import http.client
 import json
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
@@ -16,10 +18,22 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.virtual_authenticator import VirtualAuthenticatorOptions
 from selenium.webdriver.support.wait import WebDriverWait
 
-from support.shop import WRITGATE
+from support.shop import BUILD, ROOT, WRITGATE
 
 
-class Console:
+class Service:
+    """A process that must end well when it is told to."""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.communicate(timeout=30)
+        assert self.process.returncode == 0
+
+
+class Console(Service):
     def __init__(self, shop, *words):
         self.shop = shop
         self.process = subprocess.Popen(
@@ -30,16 +44,27 @@ class Console:
         self.origin = ready["origin"]
         self.port = int(ready["listen"].rpartition(":")[2])
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.terminate()
-        self.process.communicate(timeout=30)
-        assert self.process.returncode == 0
-
     def invite(self, name, roles):
         return self.shop.json("key", "invite", name, "--roles", roles, "--origin", self.origin)
+
+
+class Demo(Service):
+    """`examples/refund/run --console`, on any free port."""
+
+    def __init__(self):
+        self.process = subprocess.Popen(
+            [ROOT / "examples/refund/run", "--console", "0"],
+            env={**os.environ, "WRITGATE_BUILD": str(BUILD)},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        said = ""
+        while "Ctrl-C" not in said:
+            line = self.process.stdout.readline()
+            assert line, f"the demo ended after saying: {said}"
+            said += line
+        self.link, self.origin = re.search(r"(http://\S+)/enrol#\S+", said).group(0, 1)
+        self.gate = Path(re.search("WRITGATE_DIR=(.+)", said)[1])
 
 
 def base64url(data):
@@ -83,7 +108,10 @@ class Client:
 
         data = host_hash + b"\x05" + bytes(4)
         response = self._response("get", json.loads(self.post("sign-in", {}).text)["options"], data)
-        signed = data + hashlib.sha256(base64.urlsafe_b64decode(response["clientDataJSON"] + "==")).digest()
+        signed = (
+            data
+            + hashlib.sha256(base64.urlsafe_b64decode(response["clientDataJSON"] + "==")).digest()
+        )
         response |= {"id": base64url(credential), "userHandle": creation["user"]["id"]}
         response["signature"] = base64url(key.sign(signed))
         cookie = self.post("sign-in", {"response": response}).getheader("Set-Cookie")
@@ -159,13 +187,18 @@ class Person:
         self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
         element.click()
 
-    def enrol(self, name, roles):
-        self.driver.get(self.console.invite(name, roles)["link"])
-        self.sees(f"This link is for {name}")
+    def resize(self, width, height=800):
+        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+
+    def follow(self, link):
+        """Enrols and signs in."""
+        self.driver.get(link)
+        self.sees("This link is for")
         self.press("Create a passkey")
         self.sees("Your passkey is ready.")
-
-    def join(self, name="sam", roles="supervisor"):
-        self.enrol(name, roles)
         self.press("Sign in with a passkey")
         self.sees("Sign out")
+
+    def join(self, name="sam", roles="supervisor"):
+        self.follow(self.console.invite(name, roles)["link"])
