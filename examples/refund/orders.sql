@@ -9,7 +9,8 @@ INSERT INTO orders VALUES
   ('ord_1002', 'c-2', 'delivered', 'BE', 18000),
   ('ord_1003', 'c-3', 'delivered', 'DE', 64000),
   ('ord_1004', 'c-4', 'delivered', 'FR', 14900),
-  ('ord_1005', 'c-5', 'paid', 'FR', 9900);
+  ('ord_1005', 'c-5', 'paid', 'FR', 9900),
+  ('ord_1006', 'c-6', 'paid', 'DE', 9900);
 INSERT INTO staff VALUES
   ('u-1842', 'support', hex(randomblob(16))),
   ('u-7', 'supervisor', hex(randomblob(16)));

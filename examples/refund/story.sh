@@ -37,6 +37,17 @@ done
 send "$(refund ord_1004 18)"
 stopped "Refund 18 EUR more" needs_approval rule
 
+scene "Generated code works out a pro-rata refund"
+if answer=$(writgate sandbox run --schema "$here/pro_rata.schema.json" --file "$here/pro_rata.py" \
+  --timeout 60s -- python3 pro_rata.py <<<'{"price": 99, "days": 30, "days_used": 19}' 2>&1); then
+  amount=$(sqlite3 :memory: "SELECT json_extract('$answer', '$.output.amount')")
+  line "Run its Python under gVisor" computed "11 unused days of 30, on 99 EUR."
+  send "$(refund ord_1006 "$amount" "cancelled early")"
+  pay "Refund $amount EUR, through the gate" ord_1006
+else
+  line "Run its Python under gVisor" skipped "$answer"
+fi
+
 scene "Forgery and theft"
 honest=$(refund ord_1005 5) greedy=$(refund ord_1005 49)
 send "${greedy%.*}.${honest##*.}"
@@ -47,13 +58,14 @@ writgate key revoke --agent support-agent >/dev/null
 send "$honest"
 stopped "A key that has been revoked" rejected revoked_key
 
-scene "The log"
-writgate log explain "$approved" | sed 's/^/  /'
-echo
+scene "The log links the 120 EUR proposal, its policy, the approval and the transaction"
+writgate log explain "$approved" | grep -E '^[0-9]|^  (action|policy|approver|result) ' | sed 's/^/  /'
+
+scene "Nobody can change it unseen"
 report=$(writgate log verify)
 line "Verify every record" verified "${report%%$'\n'*}"
 sqlite3 gate/gate.db "UPDATE records SET line = replace(line, '\"amount\":120', '\"amount\":12')"
 status=0
 report=$(writgate log verify) || status=$?
 expect $status 1
-line "Edit 120 to 12 in the database" caught "${report%%$'\n'*}"
+line "Edit 120 to 12 in the database" caught "$(sed -n 's/^  problem *//p' <<<"$report")"
