@@ -64,6 +64,17 @@ bool SqliteConnection::has_moved() const {
   return moved != 0;
 }
 
+void SqliteConnection::sync_wal() {
+  sqlite3_file* wal = nullptr;
+  sqlite3_file_control(database_, "main", SQLITE_FCNTL_JOURNAL_POINTER, &wal);
+  if (wal == nullptr || wal->pMethods == nullptr) return;
+  sqlite3_int64 size = 0;
+  if (wal->pMethods->xFileSize(wal, &size) != SQLITE_OK ||
+      (size > 0 && wal->pMethods->xSync(wal, SQLITE_SYNC_NORMAL) != SQLITE_OK)) {
+    fail(Fault::store, "the store {} failed: its write-ahead log cannot be synced", inert(path_));
+  }
+}
+
 void SqliteConnection::keep_wal_on_close() noexcept {
   sqlite3_db_config(database_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }

@@ -50,6 +50,8 @@ class SqliteConnection {
   bool roll_back() noexcept;
   // Whether the file was deleted or replaced since it was opened.
   [[nodiscard]] bool has_moved() const;
+  // Makes the write-ahead log durable. Call it after a first read, which opens that log.
+  void sync_wal();
   void keep_wal_on_close() noexcept;
 
  private:

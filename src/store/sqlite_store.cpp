@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <atomic>
 #include <mutex>
 #include <thread>
 
@@ -92,6 +93,12 @@ class SqliteStore final : public Store {
     check_sqlite_format(*connection, path_);
     // Any connection may be the last to close, which checkpoints.
     connection->script("PRAGMA synchronous = FULL");
+    // The first connection recovers what a dead process wrote, even if it never lived to sync it.
+    // Nothing may be answered or signed from that while a power cut could still take it back.
+    if (!wal_synced_) {
+      connection->sync_wal();
+      wal_synced_ = true;
+    }
     return connection;
   }
 
@@ -135,6 +142,7 @@ class SqliteStore final : public Store {
     idle_readers_.clear();
     writer_.reset();
     lock_file_ = Descriptor();
+    wal_synced_ = false;
   }
 
   const std::string path_;
@@ -144,6 +152,7 @@ class SqliteStore final : public Store {
   std::mutex writer_mutex_;
   ConnectionPtr writer_;
   Descriptor lock_file_;
+  mutable std::atomic<bool> wal_synced_ = false;
   BeforeFork before_fork_{[this] { close_all(); }};
 };
 

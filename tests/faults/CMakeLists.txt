@@ -1,0 +1,1 @@
+writgate_suite(faults writgate_test_rig writgate_audit)
