@@ -16,7 +16,7 @@ void Packer::put_number(std::uint64_t number) {
   out_ += static_cast<char>(number);
 }
 
-void Packer::put(const std::string& text) {
+void Packer::put(std::string_view text) {
   put_number(text.size());
   out_ += text;
 }

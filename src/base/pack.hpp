@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -14,11 +16,12 @@
 // A compact binary form for stored structs. A struct lists its members once, for both directions:
 //   static void fields(auto& self, auto&& visit) { visit(self.a, self.b); }
 // Numbers are LEB128; strings and vectors lead with their length; decimals are strings.
+// An unpacked string_view borrows from the packed bytes.
 namespace wg {
 
 class Packer {
  public:
-  Packer() { out_.reserve(64); }
+  Packer() { out_.reserve(112); }
   template <typename... T>
   void operator()(const T&... values) {
     (put(values), ...);
@@ -27,12 +30,18 @@ class Packer {
 
  private:
   void put_number(std::uint64_t number);
-  void put(const std::string& text);
+  void put(std::string_view text);
+  void put(const std::string& text) { put(std::string_view(text)); }
   void put(const Decimal& number) { put(number.to_string()); }
   void put(Time time) { put_number(time.time_since_epoch().count()); }
   template <std::size_t N>
   void put(const FixedBytes<N>& bytes) {
     out_ += bytes.view();
+  }
+  template <typename T>
+  void put(const std::optional<T>& item) {
+    put_number(item ? 1 : 0);
+    if (item) put(*item);
   }
   template <typename T>
   void put(const std::vector<T>& items) {
@@ -65,6 +74,7 @@ class Unpacker {
   std::string_view take(std::uint64_t size);
   std::uint64_t take_number();
   void get(std::string& text) { text = take(take_number()); }
+  void get(std::string_view& text) { text = take(take_number()); }
   void get(Decimal& number);
   void get(Time& time) { time = Time(Duration(take_number())); }
   template <std::size_t N>
@@ -72,8 +82,14 @@ class Unpacker {
     bytes = *FixedBytes<N>::from(take(N));
   }
   template <typename T>
+  void get(std::optional<T>& item) {
+    if (take_number() != 0) get(item.emplace());
+  }
+  template <typename T>
   void get(std::vector<T>& items) {
-    for (auto count = take_number(); count > 0; --count) get(items.emplace_back());
+    auto count = take_number();
+    items.reserve(std::min<std::uint64_t>(count, rest_.size()));
+    for (; count > 0; --count) get(items.emplace_back());
   }
   template <typename T>
   void get(T& value) {

@@ -71,27 +71,28 @@ Jws Jws::parse(std::string_view compact, std::string_view type) {
     fail(Fault::invalid, "expected a compact JWS: header, payload and signature, joined by dots");
   }
 
-  Jws jws;
+  auto jws = std::make_shared<Parts>();
   const json::Value header = decode_header(compact.substr(0, first), type);
-  jws.algorithm_ = crypto::parse_algorithm(header_text(header, "alg"));
-  jws.kid_ = header_text(header, "kid");
-  if (jws.kid_.empty() || jws.kid_.size() > kMaxKidSize ||
-      !std::all_of(jws.kid_.begin(), jws.kid_.end(), [](char c) { return c > ' ' && c <= '~'; })) {
+  jws->algorithm = crypto::parse_algorithm(header_text(header, "alg"));
+  jws->kid = header_text(header, "kid");
+  if (jws->kid.empty() || jws->kid.size() > kMaxKidSize ||
+      !std::all_of(jws->kid.begin(), jws->kid.end(), [](char c) { return c > ' ' && c <= '~'; })) {
     fail(Fault::invalid, "the JWS header's \"kid\" must be the key's RFC 7638 thumbprint");
   }
-  jws.signature_ = decode_part(compact.substr(last + 1), "the JWS signature");
-  if (jws.signature_.size() != crypto::kSignatureSize) {
+  jws->signature = decode_part(compact.substr(last + 1), "the JWS signature");
+  if (jws->signature.size() != crypto::kSignatureSize) {
     fail(Fault::invalid, "the JWS signature must be 64 bytes (for ES256, r and s, not DER), not {}",
-         jws.signature_.size());
+         jws->signature.size());
   }
-  jws.payload_ = decode_object(compact.substr(first + 1, last - first - 1), "the JWS payload");
-  jws.compact_ = compact;
-  return jws;
+  jws->payload = decode_object(compact.substr(first + 1, last - first - 1), "the JWS payload");
+  jws->compact = compact;
+  return Jws(std::move(jws));
 }
 
 bool Jws::signed_by(const crypto::PublicKey& key) const {
-  return key.algorithm() == algorithm_ && key.kid() == kid_ &&
-         key.verify(std::string_view(compact_).substr(0, compact_.rfind('.')), signature_);
+  const std::string_view whole = compact();
+  return key.algorithm() == parts_->algorithm && key.kid() == kid() &&
+         key.verify(whole.substr(0, whole.rfind('.')), parts_->signature);
 }
 
 std::string sign(const crypto::Signer& signer, std::string_view type, const json::Value& payload) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -24,20 +25,23 @@ class Jws {
   // Strict. Throws Fault::invalid, with a message that is safe to show to the sender.
   static Jws parse(std::string_view compact, std::string_view type);
 
-  [[nodiscard]] const std::string& compact() const { return compact_; }
-  [[nodiscard]] const std::string& kid() const { return kid_; }
-  [[nodiscard]] const json::Value& payload() const { return payload_; }  // an object
+  [[nodiscard]] const std::string& compact() const { return parts_->compact; }
+  [[nodiscard]] const std::string& kid() const { return parts_->kid; }
+  [[nodiscard]] const json::Value& payload() const { return parts_->payload; }  // an object
   // Also false when the header names another key or algorithm than `key`'s.
   [[nodiscard]] bool signed_by(const crypto::PublicKey& key) const;
 
  private:
-  Jws() = default;
+  struct Parts {
+    std::string compact;
+    std::string kid;
+    crypto::Algorithm algorithm{};
+    json::Value payload;
+    std::string signature;
+  };
+  explicit Jws(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
 
-  std::string compact_;
-  std::string kid_;
-  crypto::Algorithm algorithm_{};
-  json::Value payload_;
-  std::string signature_;
+  std::shared_ptr<const Parts> parts_;  // which copies share
 };
 
 // Signs the canonical form of `payload`.

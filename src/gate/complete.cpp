@@ -23,21 +23,35 @@ void check_started(const Tag& name, const RequestRow& row) {
   }
 }
 
+Start read_start(Gate& gate, const Tag& name) {
+  return gate.read([&](const View& view) {
+    const RequestRow row = require_request(view.rows, name);
+    check_started(name, row);
+    const Record decision = view.record(row.decided);
+    const json::Value* intent = decision.shows("intent");
+    return Start{.record = row.decided,
+                 .intent = row.binding.intent,
+                 .intent_digest = intent != nullptr ? intent->string() : "",
+                 .policy = decision.body.at("policy").string(),
+                 .executor = row.executor,
+                 .labels = decision.labels};
+  });
+}
+
 // One call of `complete`. The receipt is signed before the caller's turn, since an HSM is slow.
 class Completion {
  public:
-  Completion(Gate& gate, const Tag& name, State state, json::Value result,
+  Completion(Gate& gate, const Tag& name, Start start, State state, const json::Value& result,
              const crypto::Signer* key)
-      : gate_(gate), name_(name), state_(state), result_(std::move(result)), key_(key) {
-    gate.read([&](const View& view) {
-      const RequestRow row = require_request(view.rows, name);
-      check_started(name, row);
-      executor_ = row.executor;
-      decision_ = view.record(row.decided);
-    });
-    if (!executor_.empty() && key == nullptr) {
-      fail(Fault::refused, "only the key of the executor {} can complete {}", quote(executor_),
-           request_name(name));
+      : gate_(gate),
+        name_(name),
+        start_(std::move(start)),
+        state_(state),
+        result_(result),
+        key_(key) {
+    if (!start_.executor.empty() && key == nullptr) {
+      fail(Fault::refused, "only the key of the executor {} can complete {}",
+           quote(start_.executor), request_name(name));
     }
     try {
       sign();
@@ -46,13 +60,24 @@ class Completion {
     }
   }
 
-  [[nodiscard]] std::vector<std::string> row_keys() const {
-    return {row_key::request(name_), row_key::key(kid_)};
+  // Gives nothing if `hinted`, and the request is no longer as this process left it.
+  std::optional<Outcome> commit(bool hinted) {
+    std::optional<Outcome> outcome;
+    gate_.write(
+        [&](Ledger& ledger) {
+          const RequestRow row = require_request(ledger.rows, name_);
+          if (!hinted || (row.state == State::running && row.decided == start_.record &&
+                          row.binding.intent == start_.intent)) {
+            outcome = run(ledger, row);
+          }
+        },
+        {row_key::request(name_), row_key::key(kid_)});
+    return outcome;
   }
 
-  Outcome run(Ledger& ledger) {
+ private:
+  Outcome run(Ledger& ledger, const RequestRow& row) {
     check_key(ledger);
-    const RequestRow row = require_request(ledger.rows, name_);
     check_started(name_, row);
     if (row.finished != 0) return repeat(ledger, row);
 
@@ -68,22 +93,22 @@ class Completion {
     return reply(Kind::execute);
   }
 
- private:
   void sign() {
     if (key_ != nullptr) kid_ = key_->public_key().kid();
-    const json::Value* intent = decision_.shows("intent");
-    if (intent == nullptr) fail(Fault::refused, "the request's evidence has been erased");
+    if (start_.intent_digest.empty())
+      fail(Fault::refused, "the request's evidence has been erased");
     const crypto::Signer& signer = key_ != nullptr ? *key_ : gate_.receipt_key();
     kid_ = signer.public_key().kid();
-    receipt_ = envelope::sign(signer, envelope::kReceiptType,
-                              json::Object{{"gate", gate_.identity().id},
-                                           {"iat", unix_seconds(gate_.clock().now())},
-                                           {"intent", *intent},
-                                           {"iss", executor_.empty() ? "host" : executor_},
-                                           {"policy", decision_.body.at("policy")},
-                                           {"request", request_name(name_)},
-                                           {"result", result_digest(result_)},
-                                           {"state", name_of(state_)}});
+    receipt_ =
+        envelope::sign(signer, envelope::kReceiptType,
+                       json::Object{{"gate", gate_.identity().id},
+                                    {"iat", unix_seconds(gate_.clock().now())},
+                                    {"intent", start_.intent_digest},
+                                    {"iss", start_.executor.empty() ? "host" : start_.executor},
+                                    {"policy", start_.policy},
+                                    {"request", request_name(name_)},
+                                    {"result", result_digest(result_)},
+                                    {"state", name_of(state_)}});
   }
 
   void drop_receipt(std::string_view cause) {
@@ -97,13 +122,13 @@ class Completion {
     if (kid_.empty()) return;
     const auto key = find_row<KeyRow>(view.rows, row_key::key(kid_));
     if (key && key->state != KeyState::revoked &&
-        (executor_.empty() ? key->role == Role::host
-                           : key->role == Role::executor && key->owner == executor_)) {
+        (start_.executor.empty() ? key->role == Role::host
+                                 : key->role == Role::executor && key->owner == start_.executor)) {
       return;
     }
-    const std::string cause =
-        fmt::format("the key {} is revoked, or is not registered for {}", kid_,
-                    executor_.empty() ? "the host" : "the executor " + quote(executor_));
+    const std::string cause = fmt::format(
+        "the key {} is revoked, or is not registered for {}", kid_,
+        start_.executor.empty() ? "the host" : "the executor " + quote(start_.executor));
     if (key_ != nullptr) fail(Fault::refused, "{}", cause);
     drop_receipt(cause);
   }
@@ -127,26 +152,25 @@ class Completion {
       evidence.set("receipt", receipt_);
     }
     evidence.set("result", result_);
-    ledger.append_to(name_, row, type, std::move(body), {std::move(evidence), decision_.labels});
+    ledger.append_to(name_, row, type, std::move(body), {std::move(evidence), start_.labels});
   }
 
   Outcome reply(Kind kind) {
     return {.kind = kind,
             .request = request_name(name_),
             .reasons = std::move(notes_),
-            .policy = decision_.body.at("policy").string(),
+            .policy = start_.policy,
             .state = std::string(name_of(state_)),
-            .result = std::move(result_),
+            .result = result_,
             .receipt = std::move(receipt_)};
   }
 
   Gate& gate_;
   const Tag name_;
+  const Start start_;
   const State state_;
-  json::Value result_;
+  const json::Value& result_;
   const crypto::Signer* key_;
-  std::string executor_;
-  Record decision_;
   std::string kid_;
   std::string receipt_;
   std::vector<Reason> notes_;
@@ -154,14 +178,16 @@ class Completion {
 
 }  // namespace
 
-Outcome complete(Gate& gate, std::string_view request, bool failed, json::Value result,
+Outcome complete(Gate& gate, std::string_view request, bool failed, const json::Value& result,
                  const crypto::Signer* key) {
   const ForkGuard guard;
-  Completion completion(gate, parse_request_name(request), failed ? State::failed : State::done,
-                        std::move(result), key);
-  Outcome outcome;
-  gate.write([&](Ledger& ledger) { outcome = completion.run(ledger); }, completion.row_keys());
-  return outcome;
+  const Tag name = parse_request_name(request);
+  const State state = failed ? State::failed : State::done;
+  if (auto hint = gate.starts().take(name)) {
+    auto outcome = Completion(gate, name, std::move(*hint), state, result, key).commit(true);
+    if (outcome) return std::move(*outcome);
+  }
+  return Completion(gate, name, read_start(gate, name), state, result, key).commit(false).value();
 }
 
 Outcome resolve(Gate& gate, std::string_view request, bool failed, std::string_view note,

@@ -9,7 +9,7 @@ namespace wg::gate {
 // dedicated executor's, or null for the gate's own receipt key.
 // The outcome is the reply for the agent: `execute` with its state, result and receipt, or
 // `replayed` if this very result was recorded before.
-Outcome complete(Gate& gate, std::string_view request, bool failed, json::Value result,
+Outcome complete(Gate& gate, std::string_view request, bool failed, const json::Value& result,
                  const crypto::Signer* key);
 
 // A person's finding on a request in doubt.

@@ -90,6 +90,16 @@ class Decider {
     return start(ledger, standing, std::move(outcome));
   }
 
+  // Once `run` has started a write, and that is durable.
+  void remember_start(const Outcome& outcome) {
+    if (!start_) return;
+    start_->intent = submission_.intent;
+    start_->intent_digest = to_hex(submission_.intent_digest.view());
+    start_->policy = outcome.policy;
+    start_->executor = capability_.executor;
+    gate_.starts().add(submission_.name, std::move(*start_));
+  }
+
  private:
   Grounds assess(json::Value facts) {
     const envelope::Request& claims = submission_.envelope;
@@ -204,6 +214,7 @@ class Decider {
   Outcome start(Ledger& ledger, const Standing& standing, Outcome outcome) {
     outcome.kind = Kind::execute;
     outcome.deadline = ledger.now + capability_.lease;
+    if (binding_.is_write()) start_ = {.record = ledger.head.size, .labels = draft_.labels};
     record(ledger, standing, outcome, binding_.is_write() ? State::running : State::read);
     return outcome;
   }
@@ -222,6 +233,7 @@ class Decider {
   DecisionDraft draft_;
   Binding binding_;
   std::vector<CounterName> counters_;  // one for each demand
+  std::optional<Start> start_;
 };
 
 }  // namespace
@@ -232,6 +244,7 @@ Outcome decide(Gate& gate, const Verified& request, json::Value facts) {
   Decider decider(gate, request, std::move(facts));
   Outcome outcome;
   gate.write([&](Ledger& ledger) { outcome = decider.run(ledger); }, decider.row_keys());
+  decider.remember_start(outcome);
   if (outcome.kind == Kind::execute) outcome.args = request.submission().envelope.args();
   return outcome;
 }

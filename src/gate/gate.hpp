@@ -10,6 +10,7 @@
 #include "base/fork.hpp"
 #include "crypto/signer.hpp"
 #include "gate/ledger.hpp"
+#include "gate/starts.hpp"
 #include "policy/policy.hpp"
 #include "store/committer.hpp"
 
@@ -80,6 +81,7 @@ class Gate {
   [[nodiscard]] const crypto::Secret& secret() const { return parts_.secret; }
   [[nodiscard]] const Clock& clock() const { return *parts_.clock; }
   store::Store& store() { return *parts_.store; }
+  Starts& starts() { return starts_; }
   const crypto::Signer& receipt_key() { return parts_.receipt_key->get(); }
   const crypto::Signer& log_key() { return parts_.log_key->get(); }
 
@@ -98,6 +100,7 @@ class Gate {
   std::mutex cache_mutex_;
   std::map<Digest, std::shared_ptr<const policy::Policy>> policies_;
   std::unordered_map<std::string, crypto::PublicKey> public_keys_;
+  Starts starts_;
 
   std::atomic<bool> compared_with_checkpoint_ = false;
   std::atomic<std::uint64_t> committed_size_ = 0;

@@ -7,7 +7,18 @@
 namespace wg::json {
 namespace {
 
-bool needs_escape(unsigned char c) { return c < 0x20 || c == '"' || c == '\\'; }
+bool needs_escape(unsigned char c) { return (c < 0x20) | (c == '"') | (c == '\\'); }
+
+// Long runs need no escape, so this tests blocks, in a loop that compilers vectorise.
+const char* first_to_escape(std::string_view text) {
+  constexpr std::size_t kBlock = 16;
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    unsigned char found = 0;
+    for (std::size_t i = 0; i < kBlock; ++i) found |= needs_escape(text[i]);
+    if (found != 0) break;
+  }
+  return std::find_if(text.begin(), text.end(), needs_escape);
+}
 
 // RFC 8785 section 3.2.2.2.
 void append_escape(std::string& out, char c) {
@@ -25,7 +36,7 @@ void append_escape(std::string& out, char c) {
 void append_quoted(std::string& out, std::string_view text) {
   out += '"';
   while (true) {
-    const auto* special = std::find_if(text.begin(), text.end(), needs_escape);
+    const auto* special = first_to_escape(text);
     out.append(text.data(), special - text.begin());
     if (special == text.end()) break;
     append_escape(out, *special);
@@ -71,7 +82,7 @@ void append_canonical(std::string& out, const Value& value) {
 
 std::string canonical(const Value& value) {
   std::string out;
-  if (value.is_object()) out.reserve(value.object().size() * 64);
+  if (value.is_object()) out.reserve(value.object().size() * 96);
   append_canonical(out, value);
   return out;
 }

@@ -64,7 +64,10 @@ Value* Object::find(std::string_view name) {
 Value& Object::set(std::string_view name, Value value) {
   const auto place = place_of(members_, name);
   if (place != members_.end() && place->name == name) return place->value = std::move(value);
-  return members_.insert(place, {std::string(name), std::move(value)})->value;
+  const auto offset = place - members_.begin();
+  // One step, where doubling from 1 would take four.
+  if (members_.size() == members_.capacity()) members_.reserve(members_.size() * 2 + 8);
+  return members_.insert(members_.begin() + offset, {std::string(name), std::move(value)})->value;
 }
 
 void Object::erase(std::string_view name) {
@@ -91,8 +94,12 @@ Value::~Value() = default;
 // Both go through a temporary, so that a value can be replaced by one of its own members.
 Value& Value::operator=(const Value& other) { return *this = Value(other); }
 Value& Value::operator=(Value&& other) noexcept {
-  Data taken = std::move(other.data_);
-  data_ = std::move(taken);
+  if (is_array() || is_object()) {
+    Data taken = std::move(other.data_);
+    data_ = std::move(taken);
+  } else {
+    data_ = std::move(other.data_);
+  }
   return *this;
 }
 

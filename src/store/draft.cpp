@@ -5,33 +5,31 @@
 
 namespace wg::store {
 
+Draft::Cells::iterator Draft::add_cell(Cells::iterator before, std::string_view key, Cell cell) {
+  auto* kept = static_cast<char*>(arena_.allocate(key.size(), 1));
+  key.copy(kept, key.size());
+  return cells_.emplace_hint(before, SortKey({kept, key.size()}), std::move(cell));
+}
+
 std::optional<std::string> Draft::get(std::string_view key) {
-  auto place = cells_.lower_bound(key);
-  if (place == cells_.end() || place->first != key) {
-    place = cells_.emplace_hint(place, key, Cell{base_.get(key)});
+  auto place = cells_.lower_bound(SortKey(key));
+  if (place == cells_.end() || place->first.text != key) {
+    place = add_cell(place, key, {base_.get(key)});
   }
   return place->second.value;
 }
 
 std::vector<Row> Draft::range(std::string_view from, std::string_view to, std::size_t limit) {
-  std::vector<Row> rows;
-  std::size_t removed = 0;
-  for (auto place = cells_.lower_bound(from);
-       place != cells_.end() && place->first < to && rows.size() < limit; ++place) {
+  std::vector<Batch::Change> changes;
+  std::size_t present = 0;
+  for (auto place = cells_.lower_bound(SortKey(from));
+       place != cells_.end() && place->first.text < to && present < limit; ++place) {
     if (!place->second.changed) continue;
-    if (place->second.value) {
-      rows.push_back({place->first, *place->second.value});
-    } else {
-      ++removed;
-    }
+    changes.push_back({place->first.text, place->second.value});
+    if (place->second.value) ++present;
   }
-  for (Row& row : base_.range(from, to, limit + removed)) {
-    const auto place = cells_.find(row.key);
-    if (place == cells_.end() || !place->second.changed) rows.push_back(std::move(row));
-  }
-  std::sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) { return a.key < b.key; });
-  rows.resize(std::min(rows.size(), limit));
-  return rows;
+  return changed_range(changes, limit,
+                       [&](std::size_t count) { return base_.range(from, to, count); });
 }
 
 void Draft::scan(const Scan& scan, const Visitor& visit) {
@@ -58,11 +56,11 @@ void Draft::change(std::string_view key, std::optional<std::string> value) {
   // Room comes first, so that no change is ever made that `undo` does not know of.
   if (history_.size() == history_.capacity()) history_.reserve(history_.size() * 2 + 16);
   Cell cell{std::move(value), true};
-  const auto place = cells_.lower_bound(key);
-  if (place != cells_.end() && place->first == key) {
+  const auto place = cells_.lower_bound(SortKey(key));
+  if (place != cells_.end() && place->first.text == key) {
     history_.push_back({place, std::exchange(place->second, std::move(cell))});
   } else {
-    history_.push_back({cells_.emplace_hint(place, key, std::move(cell)), std::nullopt});
+    history_.push_back({add_cell(place, key, std::move(cell)), std::nullopt});
   }
 }
 
@@ -87,8 +85,9 @@ void Draft::undo() noexcept {
 
 Batch Draft::batch() const {
   Batch batch{.erasures = erasures_};
+  batch.rows.reserve(cells_.size());
   for (const auto& [key, cell] : cells_) {
-    if (cell.changed) batch.rows.push_back({key, cell.value});
+    if (cell.changed) batch.rows.push_back({key.text, cell.value});
   }
   for (const Entry& entry : entries_) {
     batch.entries.push_back({entry.index, entry.line, entry.labels, entry.evidence});

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <memory_resource>
 
+#include "store/sort_key.hpp"
 #include "store/store.hpp"
 
 namespace wg::store {
@@ -36,16 +38,18 @@ class Draft final : public Reader {
     std::optional<std::string> value;
     bool changed = false;
   };
-  using Cells = std::map<std::string, Cell, std::less<>>;
+  using Cells = std::pmr::map<SortKey, Cell>;
   struct Earlier {
     Cells::iterator place;
     std::optional<Cell> cell;  // none if the draft did not know the row
   };
 
   void change(std::string_view key, std::optional<std::string> value);
+  Cells::iterator add_cell(Cells::iterator before, std::string_view key, Cell cell);
 
   Reader& base_;
-  Cells cells_;
+  std::pmr::monotonic_buffer_resource arena_;  // for the cells and their keys
+  Cells cells_{&arena_};
   std::vector<Entry> entries_;
   std::vector<std::uint64_t> erasures_;
   std::vector<Earlier> history_;

@@ -33,6 +33,8 @@ void create_sqlite_tables(SqliteConnection& connection) {
       CREATE TABLE evidence (idx INTEGER PRIMARY KEY, erased INTEGER NOT NULL,
                              labels BLOB NOT NULL, body BLOB NOT NULL);
       CREATE TABLE state (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+      CREATE TABLE journal (number INTEGER PRIMARY KEY, token INTEGER NOT NULL,
+                            changes BLOB NOT NULL);
       PRAGMA application_id = {};
       PRAGMA user_version = {};
       COMMIT;)",
@@ -46,7 +48,13 @@ void check_sqlite_format(SqliteConnection& connection, const std::string& path) 
   check_format(inert(path), connection.number("PRAGMA user_version"));
 }
 
+const Journal& SqliteSession::journal() {
+  if (!journal_) journal_ = journals_.open(connection());
+  return *journal_;
+}
+
 std::optional<std::string> SqliteSession::get(std::string_view key) {
+  if (const auto change = journal().find(key)) return std::optional<std::string>(change->value);
   auto select = connection().prepare("SELECT value FROM state WHERE key = ?");
   if (!select.bind(key).step()) return std::nullopt;
   return std::string(select.bytes(0));
@@ -54,14 +62,16 @@ std::optional<std::string> SqliteSession::get(std::string_view key) {
 
 std::vector<Row> SqliteSession::range(std::string_view from, std::string_view to,
                                       std::size_t limit) {
-  auto select =
-      connection().prepare("SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key");
-  select.bind(from).bind(to);
-  std::vector<Row> rows;
-  while (rows.size() < limit && select.step()) {
-    rows.push_back({std::string(select.bytes(0)), std::string(select.bytes(1))});
-  }
-  return rows;
+  return changed_range(journal().changes(from, to, limit), limit, [&](std::size_t count) {
+    auto select = connection().prepare(
+        "SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key");
+    select.bind(from).bind(to);
+    std::vector<Row> rows;
+    while (rows.size() < count && select.step()) {
+      rows.push_back({std::string(select.bytes(0)), std::string(select.bytes(1))});
+    }
+    return rows;
+  });
 }
 
 void SqliteSession::scan(const Scan& scan, const Visitor& visit) {
@@ -81,16 +91,7 @@ void SqliteSession::scan(const Scan& scan, const Visitor& visit) {
 
 void SqliteSession::commit(const Batch& batch) {
   SqliteConnection& db = connection();
-  for (const Batch::Change& change : batch.rows) {
-    if (change.value) {
-      db.prepare("INSERT OR REPLACE INTO state VALUES (?, ?)")
-          .bind(change.key)
-          .bind(*change.value)
-          .step();
-    } else {
-      db.prepare("DELETE FROM state WHERE key = ?").bind(change.key).step();
-    }
-  }
+  if (folds() || !journal().append(db, batch.rows)) journal().fold(db, batch.rows);
   for (const EntryView& entry : batch.entries) {
     db.prepare("INSERT INTO records VALUES (?, ?)").bind(entry.index).bind_text(entry.line).step();
     if (entry.evidence.empty()) continue;
@@ -102,6 +103,8 @@ void SqliteSession::commit(const Batch& batch) {
   }
   // Overwrites in place, at the same size. A DELETE would move other rows between pages, and
   // leave copies of them in unused space that their own erasure would later miss.
+  // Should a page be freed all the same, it is zeroed, which a fold's pages need not be.
+  if (!batch.erasures.empty()) db.script("PRAGMA secure_delete = ON");
   for (const std::uint64_t index : batch.erasures) {
     db.prepare(
           "UPDATE evidence SET erased = 1, labels = zeroblob(length(labels)),"
@@ -109,6 +112,7 @@ void SqliteSession::commit(const Batch& batch) {
         .bind(index)
         .step();
   }
+  if (!batch.erasures.empty()) db.script("PRAGMA secure_delete = FAST");
   db.prepare("COMMIT").step();
 }
 

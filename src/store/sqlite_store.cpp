@@ -48,7 +48,8 @@ class SqliteStore final : public Store {
 
   class Reading final : public SqliteSession {
    public:
-    explicit Reading(SqliteStore& store) : store_(store), connection_(store.take_reader()) {
+    explicit Reading(SqliteStore& store)
+        : SqliteSession(store.journals_), store_(store), connection_(store.take_reader()) {
       connection_->prepare("BEGIN").step();
     }
     ~Reading() override {
@@ -70,8 +71,12 @@ class SqliteStore final : public Store {
   class Writing final : public SqliteSession {
    public:
     explicit Writing(SqliteStore& store)
-        : store_(store), turn_(store.writer_mutex_), lock_(store.lock_file(), store.lock_path_) {
-      if (!store.writer_) store.writer_ = store.connect_writer();
+        : SqliteSession(store.journals_),
+          store_(store),
+          turn_(store.writer_mutex_),
+          lock_(store.lock_file(), store.lock_path_) {
+      is_first_ = !store.writer_;
+      if (is_first_) store.writer_ = store.connect_writer();
       if (store.writer_->has_moved()) {
         fail(Fault::store, "the store {} was removed or replaced while in use; open the gate again",
              inert(store.path_));
@@ -81,8 +86,11 @@ class SqliteStore final : public Store {
       if (!store_.writer_->roll_back()) store_.writer_.reset();
     }
     SqliteConnection& connection() override { return *store_.writer_; }
+    // A journal would save nothing for a command that commits once.
+    [[nodiscard]] bool folds() const override { return is_first_; }
 
    private:
+    bool is_first_ = false;
     SqliteStore& store_;
     std::lock_guard<std::mutex> turn_;
     FileLock lock_;
@@ -105,7 +113,7 @@ class SqliteStore final : public Store {
   [[nodiscard]] ConnectionPtr connect_writer() const {
     ConnectionPtr connection = connect();
     connection->script(
-        "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16384;"
+        "PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16384;"
         "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864");
     return connection;
   }
@@ -147,6 +155,7 @@ class SqliteStore final : public Store {
 
   const std::string path_;
   const std::string lock_path_;
+  JournalCache journals_;
   std::mutex readers_mutex_;
   std::vector<ConnectionPtr> idle_readers_;
   std::mutex writer_mutex_;
@@ -169,7 +178,8 @@ class ScratchStore final : public Store {
  private:
   class Turn final : public SqliteSession {
    public:
-    explicit Turn(ScratchStore& store) : connection_(store.connection_), turn_(store.mutex_) {
+    explicit Turn(ScratchStore& store)
+        : SqliteSession(store.journals_), connection_(store.connection_), turn_(store.mutex_) {
       connection_.prepare("BEGIN").step();
     }
     ~Turn() override { connection_.roll_back(); }
@@ -181,6 +191,7 @@ class ScratchStore final : public Store {
   };
 
   std::mutex mutex_;
+  JournalCache journals_;
   SqliteConnection connection_{""};
 };
 

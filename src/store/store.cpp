@@ -38,6 +38,28 @@ void Reader::each(std::string_view prefix, const std::function<bool(const Row&)>
   }
 }
 
+std::vector<Row> changed_range(const std::vector<Batch::Change>& changes, std::size_t limit,
+                               const std::function<std::vector<Row>(std::size_t)>& stored) {
+  const std::size_t removed = std::count_if(changes.begin(), changes.end(),
+                                            [](const auto& change) { return !change.value; });
+  std::vector<Row> before = stored(std::max(limit, limit + removed));
+  if (changes.empty()) return before;
+  std::vector<Row> rows;
+  auto change = changes.begin();
+  for (auto row = before.begin(); rows.size() < limit;) {
+    if (change != changes.end() && (row == before.end() || change->key <= row->key)) {
+      if (row != before.end() && change->key == row->key) ++row;
+      if (change->value) rows.push_back({std::string(change->key), std::string(*change->value)});
+      ++change;
+    } else if (row != before.end()) {
+      rows.push_back(std::move(*row++));
+    } else {
+      break;
+    }
+  }
+  return rows;
+}
+
 std::string prefix_end(std::string_view prefix) {
   std::string end(prefix.substr(0, prefix.find_last_not_of('\xff') + 1));
   if (end.empty()) return "\xff\xff";  // no key starts so

@@ -74,11 +74,17 @@ struct Batch {
   struct Change {
     std::string_view key;
     std::optional<std::string_view> value;  // none to remove the row
+    static void fields(auto& s, auto&& f) { f(s.key, s.value); }
   };
   std::vector<Change> rows;  // each key once
   std::vector<EntryView> entries;
   std::vector<std::uint64_t> erasures;  // entries that lose their labels and evidence
 };
+
+// The first `limit` rows of a range after `changes` to it, which are in order and go as far as
+// `limit` present rows. `stored` gives as many of the range's first rows as it is asked for.
+std::vector<Row> changed_range(const std::vector<Batch::Change>& changes, std::size_t limit,
+                               const std::function<std::vector<Row>(std::size_t)>& stored);
 
 // From its first read on, it excludes every other transaction, in any process. Destroying it
 // uncommitted changes nothing. One that sits idle for seconds may be ended by a shared store.
