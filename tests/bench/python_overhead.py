@@ -20,7 +20,7 @@ from decimal import Decimal
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("WRITGATE_BUILD", ROOT / "build")).resolve()
+BUILD = Path(os.environ.get("WRITGATE_BUILD", ROOT / "build-release")).resolve()
 os.environ["WRITGATE_LIBRARY"] = str(BUILD / "lib" / "libwritgate.so")
 sys.path.insert(0, str(ROOT / "bindings" / "python"))
 
@@ -78,7 +78,7 @@ def writers(folder, gate):
     }
 
 
-def measure(folder, rounds):
+def measure(folder, rounds, clock):
     key = writgate.Key.generate(folder / "agent.pem")
     with make_gate(folder, key) as gate:
         ways, supply = writers(folder, gate), envelopes(key)
@@ -86,9 +86,9 @@ def measure(folder, rounds):
         for order in itertools.islice(itertools.cycle(itertools.permutations(ways)), rounds):
             for name in order:
                 batch = list(itertools.islice(supply, BATCH))
-                start = time.perf_counter()
+                start = clock()
                 done = ways[name](batch)
-                times[name].append((time.perf_counter() - start) / BATCH)
+                times[name].append((clock() - start) / BATCH)
                 if done != BATCH:
                     raise SystemExit(f"{name} did only {done} of {BATCH} writes")
     return times
@@ -96,12 +96,14 @@ def measure(folder, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--rounds", type=int, default=120)
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
     options = parser.parse_args()
+    clock = time.process_time if options.cpu else time.perf_counter
     # In the build folder, since /tmp may be in memory, where nothing is durable.
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        times = measure(Path(folder), options.rounds)
+        times = measure(Path(folder), options.rounds, clock)
     micros = {name: round(statistics.median(spent) * 1e6) for name, spent in times.items()}
     in_c = times.pop("c")
     ratios = {

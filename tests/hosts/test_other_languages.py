@@ -16,8 +16,9 @@ from writgate import Kind
 def go(folder, env):
     source = ROOT / "examples" / "go"
     assert run("gofmt", "-l", source) == ""
-    # Go's cache would keep another run's prefix, since pkg-config's answer is not in its key.
-    env = env | {"GOTOOLCHAIN": "local", "GOTELEMETRY": "off"}
+    # With no settings of the developer's, Go fetches nothing and uploads no telemetry.
+    env = env | {"GOTOOLCHAIN": "local", "GOPROXY": "off", "XDG_CONFIG_HOME": folder}
+    # In place, Go's cache would keep another run's prefix: pkg-config's answer is not in its key.
     shutil.copytree(source, folder, dirs_exist_ok=True)
     run("go", "build", "-o", "shop", cwd=folder, env=env)
     return [folder / "shop", "-listen", "127.0.0.1:0"]
@@ -26,6 +27,7 @@ def go(folder, env):
 def node(folder, env):
     left_out = shutil.ignore_patterns("node_modules")
     shutil.copytree(ROOT / "examples" / "node", folder, ignore=left_out, dirs_exist_ok=True)
+    assert '"resolved"' not in (folder / "package-lock.json").read_text(), "it names a registry"
     quietly = ["--no-audit", "--no-fund", "--no-update-notifier"]
     run("npm", "ci", "--ignore-scripts", *quietly, cwd=folder)
     return ["node", folder / "server.js", "gate", 0]

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from python import cached
 from python.documents import code_in
 from python.rig import installed_env, run
 from support.shop import BUILD, ROOT
@@ -53,25 +54,18 @@ def test_the_debian_package(rig, tmp_path):
     assert "support-agent" in keys
 
 
-def as_subdirectory(project):
+def test_a_subdirectory_builds_no_tests_and_changes_no_settings(rig, project):
     build = project / "build"
-    run(
-        "cmake", "-GNinja", "-S", project, "-B", build, f"-DSOURCE={ROOT}", "-DCMAKE_UNITY_BUILD=ON"
-    )
-    return build
+    with cached.build_folder() as binary, cached.ccache_under(ROOT) as ccache:
+        defined = cached.settings() | {"SOURCE": ROOT, "BINARY": binary}
+        flags = [f"-D{name}={value}" for name, value in defined.items()]
+        run("cmake", "-GNinja", "-S", project, "-B", build, *flags)
+        run("cmake", "--build", build, "--target", "host_c", env=os.environ | ccache)
+        assert refunds(rig, build / "host_c", 1)
 
-
-def test_a_subdirectory_brings_no_tests_and_changes_no_settings(project):
-    build = as_subdirectory(project)
-    assert "Total Tests: 0" in run("ctest", "--test-dir", build, "-N")
-    commands = run("ninja", "-C", build, "-t", "commands")
-    assert f"{ROOT}/tests" not in commands and "Installing" not in run("cmake", "--install", build)
+        assert "Total Tests: 0" in run("ctest", "--test-dir", build, "-N")
+        assert "Installing" not in run("cmake", "--install", build, "--prefix", project / "none")
+        commands = run("ninja", "-C", build, "-t", "commands")
+    assert f"{ROOT}/tests" not in commands
     (own,) = (line for line in commands.splitlines() if "host_cpp.dir" in line and " -c " in line)
     assert f"-I{ROOT}/include" in own and "-Wall" not in own and f"{ROOT}/src" not in own
-
-
-@pytest.mark.skipif(not os.environ.get("WRITGATE_SLOW"), reason="it compiles; set WRITGATE_SLOW=1")
-def test_slowly_a_subdirectory_builds(rig, project):
-    build = as_subdirectory(project)
-    run("cmake", "--build", build, "--target", "host_cpp", "-j2")
-    assert refunds(rig, build / "host_cpp", 1)

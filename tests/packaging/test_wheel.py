@@ -8,9 +8,10 @@ import zipfile
 
 import pytest
 
+from python import cached
 from python.documents import code_in
 from python.rig import listening, run, running
-from support.shop import BUILD, POLICY, ROOT
+from support.shop import POLICY, ROOT
 
 EXAMPLES = ROOT / "examples" / "python"
 ENV = {k: v for k, v in os.environ.items() if k not in ("WRITGATE_LIBRARY", "PYTHONPATH")}
@@ -30,19 +31,12 @@ def readme_programs():
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    """Built with the main build's settings and beside it, so that ccache has every object."""
     folder = tmp_path_factory.mktemp("wheel")
-    names = "CMAKE_UNITY_BUILD|CMAKE_CXX_COMPILER_LAUNCHER|CMAKE_CXX_COMPILER|WRITGATE_WERROR"
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    defined = {"CMAKE_UNITY_BUILD": "OFF"} | dict(re.findall(rf"^({names}):\w+=(.*)", cache, re.M))
-    settings = {f"cmake.define.{name}": value for name, value in defined.items()} | {
-        "cmake.build-type": re.search(r"^CMAKE_BUILD_TYPE:\w+=(.*)", cache, re.M)[1],
-        "build-dir": f"{BUILD}-wheel",
-    }
     uv = [sys.executable, "-m", "uv", "build", "--wheel", "--no-build-isolation"]
-    flags = [f"-C{name}={value}" for name, value in settings.items()]
-    env = {"CCACHE_BASEDIR": str(ROOT), **os.environ, "PATH": f"{TOOLS}:{os.environ['PATH']}"}
-    run(*uv, "--python", sys.executable, "--out-dir", folder / "plain", *flags, ROOT, env=env)
+    uv += ["--python", sys.executable, "--out-dir", folder / "plain"]
+    env = ENV | {"PATH": f"{TOOLS}:{os.environ['PATH']}"}
+    with cached.build_folder() as build, cached.ccache_under(ROOT) as ccache:
+        run(*uv, *cached.wheel_flags(build), ROOT, env=env | ccache)
     (plain,) = (folder / "plain").glob("*.whl")
     run(sys.executable, "-m", "auditwheel", "repair", "--wheel-dir", folder, plain, env=env)
     return next(folder.glob("*.whl"))
@@ -96,9 +90,23 @@ def test_the_wheel_is_typed_and_serves_every_python(wheel):
     assert "writgate/py.typed" in zipfile.ZipFile(wheel).namelist()
 
 
-@pytest.mark.skipif(not os.environ.get("WRITGATE_SLOW"), reason="it compiles; set WRITGATE_SLOW=1")
-def test_slowly_pip_installs_the_last_commit(tmp_path):
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
-    source = f"writgate[fastapi] @ git+file://{ROOT}"
-    run(tmp_path / "venv/bin/pip", "install", source, "uvicorn", cwd=tmp_path, env=ENV)
+def commit_of_the_working_tree(folder):
+    for name in run("git", "ls-files", "-coz", "--exclude-standard", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--no-verify", "-m", "Test"]):
+        run(*git, *words)
+    return folder
+
+
+def test_pip_installs_from_git(tmp_path):
+    source = f"git+file://{commit_of_the_working_tree(tmp_path / 'origin')}"
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python", "install"]
+    pip += ["--no-compile", *PINS, *cached.wheel_flags("build")]
+    with cached.ccache_under(tmp_path) as ccache:
+        env = ENV | ccache | {"TMPDIR": str(tmp_path)}  # where pip clones it
+        run(*pip, source, "fastapi", "uvicorn", env=env, cwd=tmp_path)
     assert run_readme(tmp_path) == DONE

@@ -1,15 +1,45 @@
 import os
+import sys
 
 import pytest
 from fastapi import FastAPI, Header, HTTPException
 
 from python.fixtures import rig  # noqa: F401
-from python.rig import TOKEN, USER
+from python.rig import ENV, TOKEN, USER
 from writgate.fastapi import Guarded
 
-# No framework may report to its maker.
-os.environ |= {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
-os.environ |= {"OTEL_SDK_DISABLED": "true"}
+# No framework may report to its maker, whatever the developer's own settings are.
+for env in (os.environ, ENV):
+    env["OTEL_SDK_DISABLED"] = "true"
+    for maker in ("LANGSMITH", "LANGCHAIN"):
+        env |= {f"{maker}_TRACING": "false", f"{maker}_TRACING_V2": "false"}
+
+_strays = []  # while a test here runs, one list: the other hosts that it tried to reach
+
+
+def _stop_strays(event, values):
+    if not _strays or not event.startswith("socket."):
+        return
+    if event in ("socket.connect", "socket.sendto"):
+        host = values[1][0] if isinstance(values[1], tuple) else values[1]
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = values[0]
+    else:
+        return
+    if host not in ("127.0.0.1", b"127.0.0.1"):
+        _strays[0].append(host)
+        raise PermissionError(f"a test may not reach {host}")
+
+
+sys.addaudithook(_stop_strays)
+
+
+@pytest.fixture(autouse=True)
+def only_the_tests_own_servers():
+    """Fails the test even if a framework swallows the refusal."""
+    _strays.append([])
+    yield
+    assert _strays.pop() == []
 
 
 @pytest.fixture

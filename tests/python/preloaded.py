@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 
 from fastapi import FastAPI
 
@@ -12,6 +13,12 @@ app = FastAPI()
 gate = writgate.Gate("gate")
 guarded = Guarded(app, gate, user=lambda: {"id": "u-1842", "roles": ["support"]})
 asyncio.run(gate.asubmit("not an envelope", None))
+
+
+@app.get("/process")
+async def process():
+    time.sleep(0.02)  # noqa: ASYNC251, so that another worker takes the next connection
+    return os.getpid()
 
 
 def stale_facts(order_id):

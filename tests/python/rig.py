@@ -14,6 +14,7 @@ from support.shop import POLICY, ROOT
 
 USER = writgate.User("u-1842", ["support"])
 TOKEN = "demo-token"
+os.environ["no_proxy"] = "127.0.0.1"
 # For a child process that imports the package from this checkout.
 ENV = {**os.environ, "PYTHONPATH": os.pathsep.join([f"{ROOT}/bindings/python", f"{ROOT}/tests"])}
 

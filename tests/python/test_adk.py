@@ -38,17 +38,28 @@ class Chat:
         agent = LlmAgent(name="support", model=self.model, tools=[toolset], **options)
         resumable = ResumabilityConfig(is_resumable=True)
         app = App(name="shop", root_agent=agent, resumability_config=resumable)
-        self.runner, self.user, self.events = InMemoryRunner(app=app), user, []
+        self.runner, self.user = InMemoryRunner(app=app), user
         opening = self.runner.session_service.create_session(app_name="shop", user_id=user)
         self.session = asyncio.run(opening).id
+
+    def restart(self, events):
+        """Goes on in a new session store, which holds what a killed process would have saved."""
+        self.runner = InMemoryRunner(app=self.runner.app)
+        store, names = self.runner.session_service, {"app_name": "shop", "user_id": self.user}
+        session = asyncio.run(store.create_session(**names, session_id=self.session))
+        for event in events:
+            asyncio.run(store.append_event(session, event))
+
+    def saved(self):
+        names = {"app_name": "shop", "user_id": self.user, "session_id": self.session}
+        return asyncio.run(self.runner.session_service.get_session(**names)).events
 
     def run(self, **how):
         how = how or {"new_message": types.UserContent("Refund my order.")}
 
         async def main():
             events = self.runner.run_async(user_id=self.user, session_id=self.session, **how)
-            async for event in events:
-                self.events.append(event)
+            return [event async for event in events]
 
         asyncio.run(main())
         return self.model.heard
@@ -71,7 +82,10 @@ def test_an_invocation_that_is_resumed_after_a_crash_pays_once(rig, url):
     chat = Chat(Toolset(rig.agent(url)), 5, 5, after_tool_callback=crash_once)
     with pytest.raises(SystemError):
         chat.run()
-    again, new = chat.run(invocation_id=chat.events[0].invocation_id)
+    question, call = chat.saved()[:2]
+    assert rig.paid == [5] and call.get_function_calls()
+    chat.restart([question, call])
+    again, new = chat.run(invocation_id=call.invocation_id)
     assert "did not repeat it" in again["output"]
     assert new["output"] == 'Done.\nResult: {"refunded":10}'
 

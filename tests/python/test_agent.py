@@ -1,5 +1,8 @@
 import asyncio
+import json
+import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -11,6 +14,7 @@ from fastapi.responses import RedirectResponse
 import writgate
 from python.rig import USER, listening, refund_args, until
 from writgate import Kind
+from writgate.fastapi import Guarded
 
 
 class Watched(writgate.Http):
@@ -18,18 +22,19 @@ class Watched(writgate.Http):
 
     def __init__(self, url, lose=0, **options):
         super().__init__(url, **options)
-        self.lose, self.sent = lose, []
+        self.lose, self.sent, self.heard = lose, [], []
 
     def submit(self, capability, envelope, token):
         self.sent.append(jwt.decode(envelope, options={"verify_signature": False}))
+        self.heard.append("lost")
         reply = super().submit(capability, envelope, token)
         if len(self.sent) <= self.lose:
             raise writgate.TransportError("lost", transient=True)
+        self.heard[-1] = json.loads(reply)["outcome"]
         return reply
 
     def was_one_request(self):
-        times = [claims["iat"] for claims in self.sent]
-        return len({claims["jti"] for claims in self.sent}) == 1 and times == sorted(set(times))
+        return len({claims["jti"] for claims in self.sent}) == 1
 
 
 def test_money_is_exact_there_and_back(rig, url):
@@ -57,17 +62,38 @@ def test_an_unknown_capability_is_the_gates_to_deny(rig, url):
     assert rig.agent(url).call("delete_all", {}).codes == ["unknown_capability"]
 
 
-def test_a_timeout_and_busy_keep_the_id(rig, app, url):
-    release, refund = threading.Event(), rig.gate._guards["propose_refund"].function
-    shape = refund._shape
-    refund._shape = lambda result: release.wait(60) and shape(result)
-    http = Watched(url, timeout=0.3)
+def test_a_timeout_and_busy_keep_the_id(rig, signed_in):
+    app, release = FastAPI(), threading.Event()
+    guarded = Guarded(app, rig.gate, user=signed_in)
+    rig.guard(lambda **args: release.wait(60) and rig.refund(**args), guarded)
+    http = Watched(rig.serve(app) + "/agent", timeout=0.3)
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(rig.agent(http).call, "propose_refund", refund_args())
-        until(lambda: len(http.sent) > 2)
+        until(lambda: "busy" in http.heard and "lost" in http.heard)
         release.set()
     assert (call.result().outcome, call.result().done, rig.paid) == (Kind.REPLAYED, True, [42])
     assert http.was_one_request()
+
+
+def test_a_refusal_after_a_lost_reply_does_not_pass_for_not_done(rig, url):
+    class Revoking(Watched):
+        def submit(self, *values):
+            if self.sent:
+                rig.gate.key_revoke(agent="support-agent")
+            return super().submit(*values)
+
+    with pytest.raises(writgate.TransportError, match="revoked_key") as raised:
+        rig.agent(Revoking(url, lose=1)).call("propose_refund", refund_args(), id="a")
+    assert (raised.value.id, rig.paid) == ("a", [42])
+    assert rig.agent(url).call("propose_refund", refund_args()).codes == ["revoked_key"]
+
+
+@pytest.mark.parametrize("amount", [Decimal("NaN"), Decimal("-Infinity"), object(), 2**53 + 1])
+def test_what_cannot_be_signed_is_never_sent(rig, url, amount):
+    http = Watched(url)
+    with pytest.raises(writgate.InvalidError):
+        rig.agent(http).call("propose_refund", refund_args(amount))
+    assert http.sent == []
 
 
 def test_a_changed_policy_keeps_the_id(rig, url):
@@ -107,6 +133,13 @@ def test_it_waits_for_a_person_without_blocking_the_loop(rig, url, decision, pai
     assert (asyncio.run(main()).done, rig.paid) == (bool(paid), paid)
 
 
+def test_asking_again_and_again_does_not_run_ahead_of_the_clock(rig, url):
+    http = Watched(url)
+    agent = rig.agent(http)
+    assert all(agent.call("propose_refund", refund_args(), id="a").done for _ in range(10))
+    assert http.sent[-1]["iat"] <= time.time() and rig.paid == [42]
+
+
 def test_waiting_ends(rig, url):
     reply = rig.agent(url).call("propose_refund", refund_args(60), wait=0.1)
     assert reply.outcome is Kind.NEEDS_APPROVAL
@@ -135,6 +168,27 @@ def test_a_redirect_is_not_followed(rig):
     with pytest.raises(writgate.TransportError, match="redirects are not followed"):
         rig.agent(http).catalog()
     assert reached == []
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_has_its_own_connection(rig):
+    app, ports = FastAPI(), []
+
+    @app.get("/agent")
+    def catalog(request: Request):
+        ports.append(request.client.port)
+        return {"policy": "shop@1", "tools": []}
+
+    agent = rig.agent(rig.serve(app) + "/agent")
+    agent.catalog()
+    if (child := os.fork()) == 0:
+        try:
+            agent.catalog()
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    parents, childs = ports
+    assert childs != parents
 
 
 def test_one_users_cookie_is_not_sent_for_another(rig):

@@ -1,6 +1,8 @@
 import asyncio
 from contextlib import asynccontextmanager
 from decimal import Decimal
+from ipaddress import IPv4Address
+from types import SimpleNamespace
 from typing import Annotated
 
 import httpx
@@ -117,6 +119,44 @@ def test_a_response_model_hides_what_it_lacks(call):
         return {"amount": Decimal("0.1"), "card": "4242"}
 
     assert call(refund).result == {"amount": Decimal("0.1")}
+
+
+@pytest.mark.parametrize("is_included", [False, True])
+def test_so_does_the_functions_own_route(rig, signed_in, is_included):
+    class Shown(BaseModel):
+        amount: Decimal
+        margin: int
+
+    app, router = FastAPI(), APIRouter()
+    filters = {"response_model": Shown, "response_model_exclude": {"margin"}}
+
+    @(router if is_included else app).post("/refunds", **filters)
+    @Guarded(app, rig.gate, user=signed_in).guard("propose_refund", facts=rig.facts)
+    def refund(order_id: str, amount: Decimal, currency: str, reason: str):
+        return {"amount": amount, "margin": 3, "card": "4242"}
+
+    app.include_router(router)
+    reply = rig.agent(rig.serve(app) + "/agent").call("propose_refund", refund_args(0.1))
+    assert reply.result == {"amount": Decimal("0.1")}
+
+
+def test_any_result_that_fastapi_can_send_is_recorded(call):
+    row = SimpleNamespace(paid=Decimal("12345678901234567890.1"), by=IPv4Address("192.0.2.1"))
+    assert call(lambda **_: row).result == {"paid": row.paid, "by": "192.0.2.1"}
+
+
+def by_default(amount: Decimal = Body(le=40), **_):
+    pytest.fail("it ran")
+
+
+def by_annotation(amount: Annotated[int, Body(le=40)], **_):
+    pytest.fail("it ran")
+
+
+@pytest.mark.parametrize("endpoint", [by_default, by_annotation])
+def test_an_endpoints_own_bounds_still_hold(call, endpoint):
+    (reason,) = call(endpoint).reasons
+    assert reason.message.endswith("this amount: Input should be less than or equal to 40")
 
 
 def test_a_worker_gives_an_approved_request_its_dependencies(rig, signed_in):

@@ -1,8 +1,10 @@
 import asyncio
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from decimal import Decimal
+from typing import Annotated
 
 import anyio
 import pydantic
@@ -10,6 +12,7 @@ import pytest
 
 import writgate
 from python.rig import USER, until
+from support.shop import POLICY
 from writgate import Kind, State
 
 
@@ -47,6 +50,47 @@ def test_a_facts_loader_cannot_change_the_arguments(rig):
     assert rig.submit(5).done and rig.paid == [5]
 
 
+def test_nor_can_it_change_what_an_argument_holds(rig):
+    text = POLICY.read_text().replace("version: 1", "version: 2")
+    lines = "reason: {type: array, items: {type: string}}"
+    (rig.folder / "next.yaml").write_text(re.sub(r"reason: \{.*\}", lines, text))
+    rig.gate.policy_activate(rig.folder / "next.yaml")
+
+    def meddling(reason):
+        reason.append("added")
+        return rig.facts("ord_1001")
+
+    rig.gate.guard("propose_refund", facts=meddling)(lambda reason, **_: reason)
+    assert rig.submit(reason=["damaged"]).result == ["damaged"]
+
+
+@pytest.mark.parametrize("amount", [7, Decimal("7.5")])
+@pytest.mark.parametrize("shape", [Decimal, float])
+def test_a_number_arrives_as_its_annotation(rig, shape, amount):
+    def refund(amount: shape, **_):
+        return [type(amount).__name__, amount]
+
+    rig.guard(refund)
+    assert rig.submit(amount).result == [shape.__name__, amount]
+
+
+def test_a_model_is_written_as_pydantic_writes_it_but_with_exact_numbers(rig):
+    class Payment(pydantic.BaseModel):
+        parts: dict[int, list[Decimal]]
+        link: pydantic.HttpUrl
+        secret: pydantic.SecretStr
+        card: Annotated[str, pydantic.PlainSerializer(lambda card: card[-2:], when_used="json")]
+
+    parts = {1: ["12345678901234567890.1"]}
+    rig.guard(lambda **_: Payment(parts=parts, link="https://a.example", secret="s", card="4242"))
+    assert rig.submit().result == {
+        "parts": {"1": [Decimal("12345678901234567890.1")]},
+        "link": "https://a.example/",
+        "secret": "**********",
+        "card": "42",
+    }
+
+
 class Model(pydantic.BaseModel):
     amount: Decimal
     currency: str
@@ -80,9 +124,18 @@ def test_a_value_that_the_function_cannot_take_is_denied_before_deciding(rig):
     assert reply.codes == ["refused"] and "at least 3 characters" in reply.reasons[0].message
 
 
+def taking(shape):
+    def refund(order_id, body: shape):
+        pytest.fail("it ran")
+
+    return refund
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [
+        (taking(pydantic.create_model("Short", amount=Decimal, reason=str)), "for currency"),
+        (taking(make_dataclass("Short", ["amount", "reason"])), "for currency"),
         (lambda order_id, amount, reason: None, "no parameter for currency"),
         (lambda order, **rest: None, "no value for order"),
     ],
@@ -92,6 +145,11 @@ def test_a_wrong_signature_starts_nothing(rig, function, message):
     with pytest.raises(TypeError, match=message):
         rig.submit()
     assert list(rig.gate.requests()) == []
+
+
+def test_a_generator_cannot_be_guarded(rig):
+    with pytest.raises(TypeError, match="not yield"):
+        rig.guard(lambda **_: (yield))
 
 
 def test_a_failing_facts_loader_leaves_the_id_free(rig):
@@ -105,7 +163,7 @@ def test_a_failing_facts_loader_leaves_the_id_free(rig):
 
 @pytest.mark.parametrize(
     "function",
-    [lambda **_: 1 / 0, lambda **_: object(), lambda **_: (step for step in "never run")],
+    [lambda **_: 1 / 0, lambda **_: object()],
 )
 def test_an_unexpected_ending_is_in_doubt_until_resolved(rig, function):
     rig.change_policy("lease: 1s")
@@ -114,7 +172,8 @@ def test_an_unexpected_ending_is_in_doubt_until_resolved(rig, function):
     with pytest.raises(writgate.InDoubtError) as raised:
         rig.gate.submit(envelope, USER)
     name = raised.value.outcome.request
-    until(lambda: rig.gate.submit(envelope, USER).outcome is Kind.IN_DOUBT)
+    until(lambda: rig.gate.status(name).outcome is Kind.IN_DOUBT)
+    assert rig.gate.submit(envelope, USER).outcome is Kind.IN_DOUBT
     assert rig.gate.resolve(name, State.FAILED, "Asked the bank.").state is State.FAILED
 
 

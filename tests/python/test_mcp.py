@@ -8,6 +8,7 @@ from mcp import Client, StdioServerParameters
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 from mcp.server.mcpserver import Context, MCPServer
+from pydantic import Field
 
 from python.rig import ENV, TOKEN, USER, refund_args
 from writgate.mcp import Guarded, McpTransport, signing_server
@@ -17,8 +18,10 @@ def test_a_guarded_tool_runs_only_for_a_signed_and_allowed_request(rig):
     server = MCPServer("shop", log_level=None)
 
     @Guarded(server, rig.gate, user=lambda _: USER).guard("propose_refund", facts=rig.facts)
-    async def refund(context: Context, amount: Decimal, **args):
-        return rig.refund(amount=amount, **args) | {"server": context.mcp_server.name}
+    async def refund(
+        context: Context, amount: Decimal = Field(gt=0.05), by: str = Field("mcp"), **args
+    ):
+        return rig.refund(amount=amount, **args) | {by: context.mcp_server.name}
 
     async def main():
         async with Client(server) as client:
@@ -30,7 +33,8 @@ def test_a_guarded_tool_runs_only_for_a_signed_and_allowed_request(rig):
             assert (await agent.acall("propose_refund", refund_args(500))).codes[0] == "rule"
             rig.change_policy()
             reply = await agent.acall("propose_refund", refund_args(Decimal("0.10")))
-            assert reply.result == {"refunded": Decimal("0.1"), "server": "shop"}
+            assert reply.result == {"refunded": Decimal("0.1"), "mcp": "shop"}
+            assert (await agent.acall("propose_refund", refund_args(0.01))).codes == ["refused"]
             with pytest.raises(RuntimeError, match="acall"):
                 agent.catalog()
 

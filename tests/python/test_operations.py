@@ -1,3 +1,6 @@
+from decimal import Decimal
+from functools import partial
+
 import pytest
 
 import writgate
@@ -68,10 +71,20 @@ def test_passkey_calls_reach_the_gate(rig):
     assert gate.passkey_enrol(origin, token)["name"] == "u-9"
     assert gate.passkey_sign_in(origin)["options"]["challenge"]
     gate.passkey_sign_out("none")
-    for call, *rest in [
-        [gate.passkey_session],
-        [gate.passkey_ballot, []],
-        [gate.passkey_vote, [], {}],
-    ]:
-        with pytest.raises(writgate.RefusedError):
-            call(origin, "none", *rest)
+    with pytest.raises(writgate.RefusedError):
+        gate.passkey_session(origin, "none")
+    with pytest.raises(writgate.RefusedError):
+        gate.passkey_ballot(origin, "none", [])
+    with pytest.raises(writgate.InvalidError, match="1 to 100 requests"):
+        gate.passkey_vote(origin, "none", [], {})
+
+
+def test_sandboxed_code_gives_output_only_if_it_fits(rig):
+    schema = {"properties": {"total": {"type": "number"}}, "required": ["total"]}
+    options = {"files": {"echo.sh": "cat"}, "timeout": "60s"}
+    run = partial(writgate.run_sandboxed, ["sh", "echo.sh"], schema, **options)
+    fits = run(input='{"total": 0.1}', gate=rig.gate)
+    assert fits["output"] == {"total": Decimal("0.1")}
+    assert next(rig.gate.log_search(newest_first=True))["index"] == fits["record"]
+    unfit = run(input=b'{"total": "\0\xff"}')
+    assert unfit["status"] == "invalid_output" and "output" not in unfit

@@ -36,6 +36,7 @@ from writgate.offline import (
     verify_proof,
     verify_receipt,
 )
+from writgate.sandbox import run_sandboxed
 from writgate.transport import Http, Transport
 from writgate.worker import Worker
 
@@ -78,6 +79,7 @@ __all__ = [
     "policy_catalog",
     "restore_store",
     "run_policy_tests",
+    "run_sandboxed",
     "verify_export",
     "verify_proof",
     "verify_receipt",

@@ -68,6 +68,7 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "drill": (STATUS, *TEXT, *ANSWER),
     "proof_verify": (STATUS, *TEXT, *ANSWER),
     "store_restore": (STATUS, *TEXT, *TEXT, *PROGRESS, *ANSWER),
+    "sandbox_run": (STATUS, HANDLE, *TEXT, *TEXT, *ANSWER),
     **{f"gate_{name}": (STATUS, HANDLE, *TEXT, *ANSWER) for name in GATE_CALLS.split()},
 }
 

@@ -4,7 +4,6 @@ import dataclasses
 import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -41,38 +40,42 @@ def _is_record(shape: Any) -> bool:
     return hasattr(shape, "model_validate") or dataclasses.is_dataclass(shape)
 
 
+def _takes(record: Any, name: str) -> bool:
+    if not hasattr(record, "model_validate"):
+        return any(field.name == name for field in dataclasses.fields(record))
+    config = record.model_config
+    by_name = config.get("validate_by_name") or config.get("populate_by_name")
+    return config.get("extra") == "allow" or any(
+        name in getattr(field.validation_alias, "choices", [field.validation_alias or own])
+        or (by_name and name == own)
+        for own, field in record.model_fields.items()
+    )
+
+
 def _build(shape: Any, value: Any) -> Any:
     if not hasattr(shape, "model_validate"):
         raise NotImplementedError
     return shape.model_validate(value)
 
 
-def _converter(shape: Any) -> Converter | None:
-    if shape in (inspect.Parameter.empty, Any):
-        return None
-    return partial(msgspec.convert, type=shape, dec_hook=_build)
-
-
 class Binding:
     """`provided` names the parameters that a subclass fills in `call`. No argument reaches them."""
 
     def __init__(
-        self,
-        function: Callable[..., Any],
-        *,
-        takes_all: bool,
-        provided: Collection[str] = (),
-        defaults: Mapping[str, Any] | None = None,
+        self, function: Callable[..., Any], *, takes_all: bool, provided: Collection[str] = ()
     ) -> None:
         self.function = function
         self._provided = provided
         self.is_async = inspect.iscoroutinefunction(function)
         self._name = getattr(function, "__qualname__", repr(function))
-        self._defaults = dict(defaults or {})
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(f"{self._name} must return its result, and not yield")
+        self._defaults: dict[str, Callable[[], Any]] = {}
+        # For each name, the type that needs no converting, and the converter of any other.
         self._named: dict[str, tuple[Any, Converter | None]] = {}
         self._required: set[str] = set()
         self._request: str | None = None
-        self._record: str | None = None
+        self._record: tuple[str, Any] | None = None
         self._takes_more = False
         for parameter in parameters_of(function):
             if parameter.name not in provided:
@@ -88,11 +91,25 @@ class Binding:
         elif shape is Request:
             self._request = name
         else:
-            self._named[name] = shape, _converter(shape)
-            if parameter.default is parameter.empty:
+            is_plain = parameter.default is parameter.empty
+            self._named[name] = (
+                parameter.annotation if is_plain else None,
+                self._converter(parameter),
+            )
+            if self._is_required(parameter):
                 self._required.add(name)
                 if _is_record(shape):
-                    self._record = name
+                    self._record = name, shape
+
+    def _is_required(self, parameter: inspect.Parameter) -> bool:
+        return parameter.default is parameter.empty
+
+    def _converter(self, parameter: inspect.Parameter) -> Converter | None:
+        """What it gives raises ValueError for a value that does not fit."""
+        shape = parameter.annotation
+        if shape in (parameter.empty, Any):
+            return None
+        return partial(msgspec.convert, type=shape, dec_hook=_build)
 
     def call(self, request: Request, keywords: dict[str, Any]) -> Any:
         """Gives the function's result, or an awaitable of it."""
@@ -100,32 +117,41 @@ class Binding:
 
     def bind(self, request: Request, args: Mapping[str, Any]) -> dict[str, Any]:
         """Raises `Refuse` for a value that does not fit, and TypeError for a wrong signature."""
-        keywords, rest = self._defaults.copy(), {}
+        keywords, rest, named = {}, {}, self._named
         for name, value in args.items():
-            if name in self._named:
-                keywords[name] = self._convert(name, value)
-            else:
+            if name not in named:
                 rest[name] = value
-        if self._record is not None and self._record not in keywords:
-            keywords[self._record] = self._convert(self._record, rest if self._takes_all else args)
+            elif type(value) is named[name][0]:
+                keywords[name] = value
+            else:
+                keywords[name] = self._convert(name, value)
+        if self._record is not None and self._record[0] not in keywords:
+            name, record = self._record
+            if self._takes_all:
+                self._drop_none([each for each in rest if not _takes(record, each)])
+            keywords[name] = self._convert(name, rest if self._takes_all else args)
         elif self._takes_more and rest.keys().isdisjoint(self._provided):
             keywords |= rest
-        elif rest and self._takes_all:
-            # Dropping a currency in silence would do another write than the one that was allowed.
-            raise TypeError(f"{self._name} has no parameter for {', '.join(rest)}")
+        elif self._takes_all and rest:
+            self._drop_none(rest)
+        for name, make_default in self._defaults.items():
+            if name not in keywords:
+                keywords[name] = make_default()
         if self._request is not None:
             keywords[self._request] = request
-        if missing := self._required - keywords.keys():
-            raise TypeError(f"{self._name} gets no value for {', '.join(sorted(missing))}")
+        if not keywords.keys() >= self._required:
+            missing = sorted(self._required - keywords.keys())
+            raise TypeError(f"{self._name} gets no value for {', '.join(missing)}")
         return keywords
 
+    def _drop_none(self, names: Collection[str]) -> None:
+        """Dropping a currency in silence would do another write than the one that was allowed."""
+        if names:
+            raise TypeError(f"{self._name} has no parameter for {', '.join(names)}")
+
     def _convert(self, name: str, value: Any) -> Any:
-        shape, convert = self._named[name]
-        if convert is None or type(value) is shape:
-            return value
-        if shape is Decimal and type(value) is int:
-            return Decimal(value)
+        convert = self._named[name][1]
         try:
-            return convert(value)
-        except msgspec.ValidationError as error:
+            return value if convert is None else convert(value)
+        except ValueError as error:
             raise Refuse(f"The API cannot take this {name}: {error}"[:1000]) from error

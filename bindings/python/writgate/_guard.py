@@ -3,12 +3,14 @@
 import time
 from asyncio import AbstractEventLoop
 from collections.abc import Awaitable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from writgate import _json
+from writgate._abi import lib
 from writgate._binding import Binding
-from writgate._steps import Steps, signed_args
+from writgate._call import take
+from writgate._steps import Steps, decode_outcome, unshared_args
 from writgate._threads import on_loop, refuse_to_block
 from writgate.errors import InDoubtError, NothingHappened, Refuse, StoreError
 from writgate.model import Effect, Kind, Outcome, Request, State
@@ -32,16 +34,17 @@ class Guard:
             refuse_to_block("await asubmit")
         # All that can go wrong short of the write does so before `decide`, and leaves no doubt.
         try:
-            keywords = self.function.bind(request, signed_args(request))
+            keywords = self.function.bind(request, unshared_args(request))
             facts = None
             if self.facts is not None:
                 loading = self.facts.call(request, self.facts.bind(request, request.args))
                 facts = _settled(loading, loop)
         except Refuse as refusal:
             return gate.refuse(request, str(refusal))
-        decision = gate.decide(request, facts)
-        if decision.outcome is not Kind.EXECUTE:
-            return decision
+        execute, decision = gate._decide(request, facts)
+        if not execute:
+            return decode_outcome(take(decision))
+        lib.doc_free(decision)  # it holds only what the request does
 
         result, failed = None, False
         try:
@@ -57,8 +60,10 @@ class Guard:
             doubt = Outcome(Kind.IN_DOUBT, request.request, policy=request.policy)
             raise InDoubtError(doubt, result) from error
         state = State.FAILED if failed else State.DONE
-        result = _json.decode(_json.encode(result))
-        return replace(decision, args=None, deadline=None, state=state, result=result)
+        result = _json.copy(result)
+        return Outcome(
+            Kind.EXECUTE, request.request, (), request.policy, state=state, result=result
+        )
 
 
 def _complete(gate: Steps, request: Request, result: Any, failed: bool) -> Outcome:

@@ -16,15 +16,14 @@ from fastapi import params
 from fastapi.concurrency import run_in_threadpool
 from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi.routing import APIRoute
-from pydantic import TypeAdapter
-from pydantic.fields import FieldInfo
 from starlette.background import BackgroundTasks
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import Message, Scope
 
-from writgate import _json
-from writgate._binding import Binding, bare, parameters_of
+from writgate._binding import bare, parameters_of
+from writgate._responses import Responder
+from writgate._validating import Validating
 from writgate.errors import NothingHappened, Refuse, logger
 from writgate.model import Request
 
@@ -52,6 +51,7 @@ origin: ContextVar[Origin] = ContextVar("writgate.origin", default=NOWHERE)
 class _Call:
     request: Request
     keywords: dict[str, Any]
+    respond: Callable[[Any], Any] = lambda result: result
     started: bool = False
     result: Any = None
 
@@ -80,24 +80,11 @@ async def _send(_: Message) -> None:
     pass
 
 
-class _Injected(Binding):
+class _Injected(Validating):
     def __init__(self, function: Callable[..., Any], user: Any, *, takes_all: bool) -> None:
         parameters = parameters_of(function)
         injected = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters if _is_injected(p)]
-        provided = {p.name for p in injected}
-        # `reason: str = Body("none")` defaults to "none", and `Body()` to nothing.
-        marks = {
-            p.name: p.default
-            for p in parameters
-            if isinstance(p.default, FieldInfo) and p.name not in provided
-        }
-        defaults = {
-            name: mark.get_default(call_default_factory=True)
-            for name, mark in marks.items()
-            if not mark.is_required()
-        }
-        super().__init__(function, takes_all=takes_all, provided=provided, defaults=defaults)
-        self._required |= marks.keys()
+        super().__init__(function, takes_all=takes_all, provided={p.name for p in injected})
         self._user = user
         awaits, self.is_async = self.is_async, True
 
@@ -108,7 +95,7 @@ class _Injected(Binding):
                 result = await function(**call.keywords, **values)
             else:
                 result = await run_in_threadpool(lambda: function(**call.keywords, **values))
-            call.result = self._shape(await result if isinstance(result, Awaitable) else result)
+            call.result = call.respond(await result if isinstance(result, Awaitable) else result)
             return fastapi.Response(background=getattr(result, "background", None))
 
         endpoint.__signature__ = inspect.Signature(injected)  # type: ignore[attr-defined]
@@ -120,9 +107,6 @@ class _Injected(Binding):
         """The application's, and the user, who is known already and whom a worker looks up."""
         app = origin.get().scope.get("app", SimpleNamespace())
         return {**getattr(app, "dependency_overrides", {}), self._user: _known_user}
-
-    def _shape(self, result: Any) -> Any:
-        return result
 
     async def _run(self, call: _Call) -> Any:
         _current.set(call)
@@ -148,35 +132,31 @@ class Loader(_Injected):
 
 
 class Endpoint(_Injected):
-    def __init__(self, function: Callable[..., Any], user: Any, response_model: Any) -> None:
+    def __init__(
+        self, function: Callable[..., Any], user: Any, response_model: Any, router: Any
+    ) -> None:
         super().__init__(function, user, takes_all=True)
-        if response_model is None:
-            response_model = inspect.signature(function, eval_str=True).return_annotation
-        is_open = response_model in (None, inspect.Signature.empty) or (
-            isinstance(response_model, type) and issubclass(response_model, fastapi.Response)
-        )
-        self._model = None if is_open else TypeAdapter(response_model)
+        self._response_model = response_model
+        self._router = router
+        self._responders: dict[int, Responder] = {}
 
-    def _shape(self, result: Any) -> Any:
-        if isinstance(result, fastapi.Response):
-            if result.status_code >= 400:
-                raise HTTPException(result.status_code)
-            body = bytes(result.body)
-            return _json.decode(body) if result.media_type == "application/json" else body.decode()
-        if self._model is None:
-            return result
-        # As for any endpoint, the model keeps the fields that it lacks from the caller.
-        valid = self._model.validate_python(result, from_attributes=True)
-        return self._model.dump_python(valid, by_alias=True)
+    def _responder(self) -> Responder:
+        """Made at the first call, since the function's own route may be added after its guard."""
+        app = origin.get().scope.get("app", self._router)
+        if id(app) not in self._responders:
+            routes = [*self._router.routes, *app.routes]
+            self._responders[id(app)] = Responder(self.function, self._response_model, routes)
+        return self._responders[id(app)]
 
     async def call(self, request: Request, keywords: dict[str, Any]) -> Any:
         call = _Call(request, keywords)
         try:
+            call.respond = self._responder()
             return await self._run(call)
         except Exception as error:
             if call.started:
                 raise
             if isinstance(error, HTTPException):
                 raise NothingHappened(str(error.detail)) from error
-            logger.exception("a dependency of %s failed", request.capability)
+            logger.exception("could not start on %s", request.capability)
             raise NothingHappened("The API could not start on this.") from error

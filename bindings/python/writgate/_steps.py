@@ -11,10 +11,7 @@ from writgate.model import Outcome, Request, User
 
 decode_outcome = _json.decoder(Outcome).decode
 _decode_request = _json.decoder(Request).decode
-
-
-def _user_in(user: User | None) -> tuple[bytes, int]:
-    return sized(b"" if user is None else _json.encode(user))
+_CONTAINERS = frozenset((dict, list))
 
 
 def _examine(executor: Key | None, function: Any, *arguments: Any) -> Request | Outcome:
@@ -32,31 +29,40 @@ def _examine(executor: Key | None, function: Any, *arguments: Any) -> Request | 
     return request
 
 
-def signed_args(request: Request) -> dict[str, Any]:
-    """A new copy of the arguments that the gate decides on, whatever became of `request.args`."""
-    args: dict[str, Any] = _json.decode(
-        lib.doc_json(lib.request_doc(request._handle), b"/args", None)
-    )
-    return args
+def _user_json(user: User | None) -> bytes:
+    return b"" if user is None else _json.encode(user)
+
+
+def unshared_args(request: Request) -> dict[str, Any]:
+    """The arguments, in values that no later change to `request.args` can reach."""
+    args = request.args
+    return args if _CONTAINERS.isdisjoint(map(type, args.values())) else _json.copy(args)
 
 
 class Steps(Closable):
     def verify(self, envelope: str | bytes, user: User | None) -> Request | Outcome:
         """Gives a request to load facts for, or the final outcome."""
-        return _examine(None, lib.gate_verify, self._open(), *sized(envelope), *_user_in(user))
+        who = _user_json(user)
+        return _examine(None, lib.gate_verify, self._open(), *sized(envelope), who, len(who))
 
     def resume(
         self, request: str, user: User | None, executor: Key | None = None
     ) -> Request | Outcome:
         """As `verify`, for a request that waits. `user` has that user's current roles."""
-        arguments = (*sized(request), *_user_in(user), handle_of(executor))
+        arguments = (*sized(request), *sized(_user_json(user)), handle_of(executor))
         return _examine(executor, lib.gate_resume, self._open(), *arguments)
 
     def decide(self, request: Request, facts: Any = None) -> Outcome:
         """Decides on facts that were loaded after `verify`. Write only if `.execute` is true."""
-        text = _json.encode(facts)
-        doc = make(lib.gate_decide, self._open(), request._handle, text, len(text))
-        return decode_outcome(take(doc))
+        return decode_outcome(take(self._decide(request, facts)[1]))
+
+    def _decide(self, request: Request, facts: Any) -> tuple[bool, c_void_p]:
+        """Whether to execute, and the outcome for the caller to free."""
+        text, doc, error = _json.encode(facts), c_void_p(), c_void_p()
+        status = lib.gate_decide(self._open(), request._handle, text, len(text), doc, error)
+        if status > NO:
+            raise_error(status, error)
+        return status == OK, doc
 
     def refuse(self, request: Request, message: str) -> Outcome:
         """Denies in place of deciding. `message` is for the model."""

@@ -26,6 +26,8 @@ T = TypeVar("T")
 Attempts = Generator[float, None, T]
 
 _MAX_LEAD = 5  # seconds that `iat` may run ahead, of the 30 that a gate allows
+# A gate gives these, and any rejection, before it looks whether the request has already run.
+_EARLY_DENIALS = frozenset(("unknown_capability", "agent_not_allowed", "role_not_allowed"))
 _decode_reply = _json.decoder(Reply).decode
 
 
@@ -34,19 +36,22 @@ class _Shared:
     """What an agent and its copies for each user have in common."""
 
     catalog: Catalog | None = None
-    issued: dict[str, int] = field(default_factory=dict)
+    earliest: dict[str, int] = field(default_factory=dict)  # by id, while that is not yet past
     swept: int = 0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def next_iat(self, id: str) -> int:
-        """A gate decides a denied request or a read again only on a later `iat`."""
+    def iat_for(self, id: str) -> int:
         with self.lock:
             now = int(time.time())
             if now != self.swept:
-                self.issued = {other: iat for other, iat in self.issued.items() if iat >= now}
+                self.earliest = {other: iat for other, iat in self.earliest.items() if iat > now}
                 self.swept = now
-            iat = self.issued[id] = max(now, self.issued.get(id, 0) + 1)
-            return iat
+            return max(now, self.earliest.get(id, now))
+
+    def spend(self, id: str, iat: int) -> None:
+        """A gate decides a denied request or a read again only on a later `iat`."""
+        with self.lock:
+            self.earliest[id] = max(iat + 1, self.earliest.get(id, 0))
 
 
 class Agent:
@@ -135,13 +140,17 @@ class Agent:
     ) -> Attempts[Reply]:
         id = secrets.token_hex(16) if id is None else id
         # A copy, since the caller's may change between attempts.
-        claims = {"jti": id, "capability": capability, "args": _json.decode(_json.encode(args))}
+        claims = {"jti": id, "capability": capability, "args": _json.copy(args)}
         if context is not None:
             claims["context"] = dict(context)
         deadline, pause = time.monotonic() + wait, 0.25
+        unanswered: list[None] = []
         try:
             while True:
-                reply = yield from self._persist(lambda: self._send(claims))
+                reply = yield from self._persist(lambda: self._send(claims, unanswered))
+                if unanswered and _says_nothing_of_the_past(reply):
+                    codes = ", ".join(reply.codes)
+                    raise TransportError(f"a reply was lost, and the retry was refused: {codes}")
                 left = deadline - time.monotonic()
                 if reply.outcome not in (Kind.NEEDS_APPROVAL, Kind.QUEUED) or left <= 0:
                     return replace(reply, id=id)
@@ -170,12 +179,13 @@ class Agent:
         catalog = self._shared.catalog = _read(Catalog.from_json, text, "a catalog")
         return catalog, True
 
-    def _send(self, claims: dict[str, Any]) -> tuple[Reply, bool]:
+    def _send(self, claims: dict[str, Any], unanswered: list[None]) -> tuple[Reply, bool]:
+        """Leaves an item in `unanswered` if the host may have taken it and gave no outcome."""
         capability, catalog = claims["capability"], self._shared.catalog
         if catalog is None or catalog.find(capability) is None:
             catalog, _ = self._fetch_catalog()
         tool = catalog.find(capability)
-        iat = self._shared.next_iat(claims["jti"])
+        iat = self._shared.iat_for(claims["jti"])
         time.sleep(max(0, iat - _MAX_LEAD - time.time()))
         signed = claims | {
             "iss": self.name,
@@ -186,14 +196,24 @@ class Agent:
         }
         if self.user is not None and not (tool and tool.unattended):
             signed["sub"] = self.user
-        text = self._transport.submit(capability, self._key.sign_request(signed), self._token)
+        envelope = self._key.sign_request(signed)
+        unanswered.append(None)
+        text = self._transport.submit(capability, envelope, self._token)
         reply = _read(_decode_reply, text, "an outcome")
+        unanswered.pop()
         if "policy_changed" in reply.codes:
             self._shared.catalog = None
             return reply, False
+        is_read = tool is not None and tool.effect is Effect.READ
+        if is_read or reply.outcome is Kind.DENIED:
+            self._shared.spend(claims["jti"], iat)
         # A gate keeps no result of a read, so one whose reply was lost has to be made again.
-        is_lost_read = tool and tool.effect is Effect.READ and reply.outcome is Kind.REPLAYED
+        is_lost_read = is_read and reply.outcome is Kind.REPLAYED
         return reply, not (is_lost_read or reply.outcome is Kind.BUSY)
+
+
+def _says_nothing_of_the_past(reply: Reply) -> bool:
+    return reply.outcome is Kind.REJECTED or not _EARLY_DENIALS.isdisjoint(reply.codes)
 
 
 def _resource(tool: Tool | None, args: Any) -> str:

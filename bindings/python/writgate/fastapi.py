@@ -70,7 +70,7 @@ class Guarded:
 
         def register(function: F) -> F:
             loader = None if facts is None else Loader(facts, self._user)
-            endpoint = Endpoint(function, self._user, response_model)
+            endpoint = Endpoint(function, self._user, response_model, self._app)
             self.gate._add_guard(capability, Guard(endpoint, loader))
             return function
 

@@ -1,5 +1,6 @@
 """How an agent reaches a gate's host."""
 
+import os
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, Protocol
 
@@ -28,9 +29,14 @@ class Http:
 
     def __init__(self, url: str, **options: Any) -> None:
         self._url = httpx.URL(url)
+        self._options = {"timeout": 10, **options}
+        self._connect()
+
+    def _connect(self) -> None:
         # One client serves many users, so it must not keep a cookie that one of them was given.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-        self._client = httpx.Client(**{"timeout": 10, **options}, cookies=no_cookies)
+        self._client = httpx.Client(**self._options, cookies=no_cookies)
+        self._process = os.getpid()
 
     def catalog(self, agent: str, token: str | None) -> bytes:
         response = self._send("GET", self._url.copy_set_param("agent", agent), token, {})
@@ -63,6 +69,8 @@ class Http:
             if not (token and token.isascii() and token.isprintable()):
                 raise TransportError("the user's token is empty, or is not printable ASCII")
             headers["Authorization"] = f"Bearer {token}"
+        if self._process != os.getpid():
+            self._connect()  # on its parent's connection, a child could read another's reply
         try:
             # A redirect would take the envelope and the user's token to somewhere else.
             return self._client.request(

@@ -1,10 +1,13 @@
-# A project that uses Writgate: installed, or with -DSOURCE=FOLDER as a subdirectory.
+# A project that uses Writgate: installed, or with -DSOURCE=FOLDER -DBINARY=FOLDER as a subdirectory.
 cmake_minimum_required(VERSION 3.22)
 project(consumer C CXX)
 enable_testing()
 
 if(SOURCE)
-  add_subdirectory(${SOURCE} writgate)
+  # Seen from BINARY, the sources are where they are for the main build, whose objects ccache has.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env -C ${BINARY} ccache)
+  add_subdirectory(${SOURCE} ${BINARY})
+  unset(CMAKE_CXX_COMPILER_LAUNCHER)
 else()
   find_package(writgate 0.1 REQUIRED)
 endif()

@@ -14,9 +14,10 @@ from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken
 from mcp.server.mcpserver import Context, MCPServer
 
-from writgate._binding import Binding, bare, parameters_of
+from writgate._binding import bare, parameters_of
 from writgate._guard import Guard
 from writgate._threads import on_loop, refuse_to_block
+from writgate._validating import Validating
 from writgate.errors import TransportError
 from writgate.gate import F, Gate
 from writgate.model import Request, User
@@ -31,7 +32,7 @@ def _is_context(annotation: Any) -> bool:
     return isinstance(shape, type) and issubclass(shape, Context)
 
 
-class _WithContext(Binding):
+class _WithContext(Validating):
     """Fills a `Context` parameter, as the SDK does. In a worker there is none to give."""
 
     def __init__(self, function: Callable[..., Any], *, takes_all: bool) -> None:

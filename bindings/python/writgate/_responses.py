@@ -1,0 +1,51 @@
+"""Gives an agent what a FastAPI endpoint would have answered, with its Decimals still exact."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import Any
+
+from fastapi import HTTPException, Response
+from fastapi.encoders import jsonable_encoder
+from fastapi.routing import iter_route_contexts
+from pydantic import TypeAdapter
+
+from writgate import _json
+from writgate.errors import InvalidError
+
+_FILTERS = ("include", "exclude", "by_alias", "exclude_unset", "exclude_defaults", "exclude_none")
+
+
+class Responder:
+    """Filters as the function's route in `routes` does, or else by its return annotation."""
+
+    def __init__(self, function: Callable[..., Any], model: Any, routes: Iterable[Any]) -> None:
+        self._filters: dict[str, Any] = {"by_alias": True}
+        if model is None:
+            contexts = iter_route_contexts(list(routes))
+            route = next((route for route in contexts if route.endpoint is function), None)
+            if route is None:
+                model = inspect.signature(function, eval_str=True).return_annotation
+            else:
+                model = route.response_model
+                self._filters = {f: getattr(route, f"response_model_{f}") for f in _FILTERS}
+        is_open = model in (None, inspect.Signature.empty) or (
+            isinstance(model, type) and issubclass(model, Response)
+        )
+        self._model = None if is_open else TypeAdapter(model)
+
+    def __call__(self, result: Any) -> Any:
+        if isinstance(result, Response):
+            if result.status_code >= 400:
+                raise HTTPException(result.status_code)
+            body = bytes(result.body)
+            is_json = body and result.media_type == "application/json"
+            return _json.decode(body) if is_json else body.decode()
+        if self._model is not None:
+            model = self._model
+            valid = model.validate_python(result, from_attributes=True)
+            return _json.dumped(lambda mode: model.dump_python(valid, mode=mode, **self._filters))
+        try:
+            return _json.copy(result)
+        except InvalidError:  # such as an ORM's row
+            return jsonable_encoder(result, custom_encoder={Decimal: lambda number: number})
