@@ -36,28 +36,30 @@ Html approvals_line(const Node& approvals) {
 
 Html vote_form(const Node& review, const Html& no_approval) {
   // The terms travel with what is shown, so a request that changes meanwhile is not approved.
-  return html(R"({}<div class=vote data-terms="{}">
+  return html(
+      R"({}<div class=vote data-terms="{}">
 <input class=note aria-label="Note for the log" placeholder="Optional note for the log"
  maxlength=1000 autocomplete=off>
 <button data-action=voteOne value=decline>Decline</button>{}</div>
 <p class=problem role=alert></p>)",
-              when(!no_approval.empty(), html("<p class=aside>{}</p>", no_approval)),
-              review["terms"].json(),
-              when(no_approval.empty(),
-                   html("<button class=primary data-action=voteOne value=approve>Approve</button>")));
+      when(!no_approval.empty(), html("<p class=aside>{}</p>", no_approval)),
+      review["terms"].json(),
+      when(no_approval.empty(),
+           html("<button class=primary data-action=voteOne value=approve>Approve</button>")));
 }
 
 Html byline(const Node& review) {
   const Node user = review["user"];
   const Html roles = joined(user["roles"]);
-  const Html asker = html("<strong>{}</strong>{}", user["id"],
-                          when(!roles.empty(), html(" ({})", roles)));
-  return html("{}<strong>{}</strong> asked{} {}{}",
+  const Html asker =
+      html("<strong>{}</strong>{}", user["id"], when(!roles.empty(), html(" ({})", roles)));
+  return html("{}<strong>{}</strong>{}{}",
               when(review["resource"].exists(), html("<code>{}</code> · ", review["resource"])),
-              review["agent"], when(user.exists(), html(" for {}", asker)),
-              relative_time(review["time"]),
-              when(review["terms"].exists() && review["deadline"].exists(),
-                   html(" · lapses {}", relative_time(review["deadline"]))));
+              review["agent"], when(user.exists(), html(" on behalf of {}", asker)),
+              when(review["terms"].exists(),
+                   html(" · asked {}{}", relative_time(review["time"]),
+                        when(review["deadline"].exists(),
+                             html(", lapses {}", relative_time(review["deadline"]))))));
 }
 
 }  // namespace
@@ -75,13 +77,13 @@ Html request_card(const Visit& visit, const Node& review, bool in_list) {
 
   const Html why = reason_list(review["reasons"]);
   Html body = html("{}<div class=panels>{}{}</div>",
-                   when(is_asked, panel("why", "Why it needs a person", why)),
-                   agent_panel(review), evidence_panels(review));
+                   when(is_asked, panel("why", "Why it needs a person", why)), agent_panel(review),
+                   evidence_panels(review));
   Html footer;
   if (is_asked) {
-    footer = html("<footer>{}{}</footer>", approvals_line(review["approvals"]),
-                  no_vote.empty() ? vote_form(review, no_approval)
-                                  : html("<p class=aside>{}</p>", no_vote));
+    footer = html(
+        "<footer>{}{}</footer>", approvals_line(review["approvals"]),
+        no_vote.empty() ? vote_form(review, no_approval) : html("<p class=aside>{}</p>", no_vote));
   }
   // Nobody votes on a part of a request, so a long one is decided only on its own page.
   constexpr std::size_t kLongest = 16384;
@@ -92,16 +94,13 @@ Html request_card(const Visit& visit, const Node& review, bool in_list) {
                   "</footer>",
                   name);
   }
+  const Html label = html("{}{}", when(!amount.empty(), html("{} on ", amount)), review["resource"]);
   const bool can_select = in_list && is_asked && !is_long && no_vote.empty() && no_approval.empty();
-  return html(R"(<article class="card request" id="{}"><header>{}
+  return html(
+      R"(<article class="card request" id="{}" data-label="{}"><header>{}
 <div>{}<p class=byline>{}</p></div><div class=figure><p class=amount>{}</p>{}</div></header>{}{}
-</article>)",
-              name,
-              when(can_select,
-                   html(R"(<input type=checkbox class=select aria-label="Select {} {}">)",
-                        review["resource"], amount)),
-              title, byline(review), amount, when(!in_list, badge(review["state"].text())), body,
-              footer);
+</article>)", name, label, when(can_select, html(R"(<input type=checkbox class=select aria-label="Select {}">)", label)),
+      title, byline(review), amount, when(!in_list, badge(progress_of(review))), body, footer);
 }
 
 }  // namespace writgate::console

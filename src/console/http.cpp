@@ -217,7 +217,7 @@ void HttpServer::run(const std::function<HttpResponse(const HttpRequest&)>& answ
     const HttpResponse reply = answer(translate(request));
     response.status = reply.status;
     response.set_content(reply.body, reply.type);
-    if (!reply.cookie.empty()) response.set_header("Set-Cookie", reply.cookie);
+    for (const auto& [name, value] : reply.headers) response.set_header(name, value);
   };
   listener_->set_pre_routing_handler(
       [](const httplib::Request& request, httplib::Response& response) {

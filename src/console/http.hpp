@@ -27,7 +27,7 @@ struct HttpResponse {
   int status = 200;
   std::string type;
   std::string body;
-  std::string cookie;  // for Set-Cookie
+  Fields headers;
 };
 
 // A "name=value" list with "&" between, for a link.

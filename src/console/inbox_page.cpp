@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "pages.hpp"
 
 namespace writgate::console {
@@ -12,21 +14,23 @@ Doc list_open(const Visit& visit, std::string_view state, const std::string& fro
   return visit.gate.call(writgate_gate_requests, options);
 }
 
-Html brief_row(const Node& request) {
-  return html(R"(<li><a href="/requests/{}">{} on <code>{}</code></a><span>{}</span>{}</li>)",
+Html brief_row(const Node& request, const Html& last) {
+  return html(R"(<li><a href="/requests/{}">{} on <code>{}</code></a><b>{}</b>{}</li>)",
               request["request"], request["capability"], request["resource"],
-              amount_of(request["args"]), relative_time(request["time"]));
+              amount_of(request["args"]), last);
 }
 
 Html doubt_section(const Visit& visit) {
   const Doc doubts = list_open(visit, "in_doubt", "");
   Html rows;
-  for (const Node& request : doubts["requests"]) rows += brief_row(request);
-  return when(!rows.empty(), html(R"(<section class="card doubt"><h2>{}{} in doubt</h2>
+  for (const Node& request : doubts["requests"]) {
+rows += brief_row(request, relative_time(request["time"]));
+}
+  return when(!rows.empty(),
+              html(R"(<section class="card doubt"><h2>{}{} in doubt</h2>
 <p>Started and never reported back, so they may or may not have happened. Each holds its resource
 until an operator resolves it.</p><ul class=brief>{}</ul></section>)",
-                                  when(doubts["more"].is_true(), "More than "),
-                                  doubts["requests"].size(), rows));
+                   when(doubts["more"].is_true(), "More than "), doubts["requests"].size(), rows));
 }
 
 Html selection_bar() {
@@ -48,8 +52,8 @@ Page inbox_page(const Visit& visit) {
   Html approved;
   std::size_t count = 0;
   for (const Node& request : waiting["requests"]) {
-    if (request["ready"].is_true() && !request["outdated"].is_true()) {
-      approved += brief_row(request);
+    if (progress_of(request) == "ready") {
+      approved += brief_row(request, badge("ready"));
       continue;
     }
     const Doc review = visit.gate.call(writgate_gate_review,
@@ -64,18 +68,21 @@ Page inbox_page(const Visit& visit) {
                                             when(more || !from.empty(), " on this page"))),
                       doubt_section(visit), cards, selection_bar());
   if (count == 0 && !more) {
-    content += html("<div class=\"card empty\"><h2>Nothing is waiting</h2>"
-                    "<p>Requests that need a person appear here.</p></div>");
+    content += html(
+        "<div class=\"card empty\"><h2>Nothing is waiting</h2>"
+        "<p>Requests that need a person appear here.</p></div>");
   }
+  // The script follows each approved request by itself, so they are no part of the version.
+  const std::string version = version_of(content);
   if (!approved.empty()) {
-    content += html("<section class=card><h2>Approved, and about to be carried out</h2>"
-                    "<ul class=brief>{}</ul></section>",
-                    approved);
+    content += html(
+        R"(<section class="card decided"><h2>Approved</h2><ul class=brief>{}</ul></section>)",
+        approved);
   }
   content += html("<p class=pager>{}{}</p>",
                   when(!from.empty(), html(R"(<a href="/">Oldest requests</a>)")),
                   when(more, html(R"(<a href="/?from={}">Newer requests</a>)", waiting["next"])));
-  return {"Inbox", content};
+  return {.title = count == 0 ? "Inbox" : fmt::format("({}) Inbox", count), .content = content, .version = version};
 }
 
 }  // namespace writgate::console

@@ -8,18 +8,18 @@ Html top_bar(const Visit& visit, const Node& gate) {
     return html(R"(<a href="{}" aria-current="{}">{}</a>)", path,
                 visit.request.path == path ? "page" : "false", name);
   };
-  return html(R"(<a class=skip href="#main">Skip to the content</a>
+  return html(
+      R"(<a class=skip href="#main">Skip to the content</a>
 <header class=top><div>
 <span class=brand><img src="/icon.svg" alt="" width=24 height=24>Writgate <span>{}</span></span>
 <nav aria-label=Console>{}{}</nav>
 <span class=person><span title="{}">{}</span>
 <button class=quiet data-action=signOut data-csrf="{}">Sign out</button></span>
 </div></header>)",
-              gate["audience"], tab("/", "Inbox"),
-              when(visit.is_auditor(),
-                   html("{}{}{}", tab("/overview", "Overview"), tab("/search", "Search"),
-                        tab("/policies", "Policies"))),
-              joined(visit.person["roles"]), visit.person["name"], visit.person["csrf"]);
+      gate["audience"], tab("/", "Inbox"),
+      when(visit.is_auditor(), html("{}{}{}", tab("/overview", "Overview"),
+                                    tab("/search", "Search"), tab("/policies", "Policies"))),
+      joined(visit.person["roles"]), visit.person["name"], visit.person["csrf"]);
 }
 
 Html brake_notice(const Node& gate) {
@@ -50,16 +50,16 @@ Page sign_in_page() {
 Page enrolment_page() {
   return {"Create your passkey", door(html(R"(<h1>Create your passkey</h1>
 <div id=invitation hidden>
-<p>This link is for <strong id=invited-name></strong>, as <span id=invited-roles></span>.
-It works once.</p>
+<p>This link is for <strong id=invited-name></strong>, as <span id=invited-roles></span>.</p>
 <button class=primary data-action=enrol>Create a passkey</button>
 <p class=aside>Your device will ask for your fingerprint, face or PIN. It will ask again each time
-that you sign in or approve.</p></div>
+that you sign in or approve. The link works once.</p></div>
 <p class=problem role=alert></p>)"))};
 }
 
 Page message_page(int status, const std::string& title, const Html& message) {
-  return {title, door(html(R"(<h1>{}</h1><p>{}</p><a href="/">Go to the inbox</a>)", title, message)),
+  return {title,
+          door(html(R"(<h1>{}</h1><p>{}</p><a href="/">Go to the inbox</a>)", title, message)),
           status};
 }
 
@@ -77,12 +77,15 @@ HttpResponse lay_out(const Page& page, const Visit* visit) {
 <title>{} · Writgate</title>
 <link rel=icon href="/icon.svg"><link rel=stylesheet href="/console.css">
 <script type=module src="/console.js"></script></head>
-<body>{}<main id=main><div id=news role=status tabindex=-1></div>{}
+<body>{}<main id=main data-version="{}"><div id=news role=status tabindex=-1></div>
+<div id=changed role=status><button class=primary data-action=refresh hidden>Something has changed. Refresh</button></div>{}
 <noscript><p class="notice bad">Passkeys need JavaScript.</p></noscript>
 {}</main></body></html>
 )",
-                             page.title, bar, notices, page.content);
-  return {page.status, "text/html; charset=utf-8", document.markup()};
+                             page.title, bar, page.version, notices, page.content);
+  HttpResponse reply{page.status, "text/html; charset=utf-8", document.markup()};
+  if (!page.version.empty()) reply.headers["X-Version"] = page.version;
+  return reply;
 }
 
 }  // namespace writgate::console

@@ -45,8 +45,10 @@ class Chart {
     }
   }
 
+  [[nodiscard]] std::uint64_t decisions() const { return sum_of(totals_); }
+
   [[nodiscard]] Html draw(const std::string& capability) const {
-    const std::uint64_t total = sum_of(totals_);
+    const std::uint64_t total = decisions();
     const Html heading = html("<h3>{} <small>{} {}</small></h3>", capability, grouped(total),
                               total == 1 ? "decision" : "decisions");
     if (total == 0) return html("<figure class=chart>{}</figure>", heading);
@@ -123,17 +125,16 @@ Html log_section(const Node& log) {
                                        "been altered or put back: run <code>writgate log "
                                        "verify</code>."));
   }
-  return html(R"(<section class=card><h2>The log</h2><div class=figures>{}{}{}</div>{}
+  return html(
+      R"(<section class=card><h2>The log</h2><div class=figures>{}{}{}</div>{}
 <details><summary>Root, key and signed checkpoint</summary><dl>{}{}</dl><pre>{}</pre></details>
 </section>)",
-              figure("Records", grouped(size), html("the last {}", relative_time(log["time"]))),
-              figure("In the last checkpoint", grouped(covered),
-                     when(checkpoint["time"].exists(),
-                          html("up to {}", clock_time(checkpoint["time"])))),
-              figure("Not yet in one", grouped(size - covered), {}), verdict,
-              term("Root", html("<code>{}</code>", log["root"])),
-              term("Verifier key", html("<code>{}</code>", log["log_key"])),
-              checkpoint["note"].text());
+      figure("Records", grouped(size), html("latest {}", relative_time(log["time"]))),
+      figure("In a checkpoint", grouped(covered),
+             when(checkpoint["time"].exists(), html("up to {}", clock_time(checkpoint["time"])))),
+      figure("Not yet in one", grouped(size - covered), {}), verdict,
+      term("Root", html("<code>{}</code>", log["root"])),
+      term("Verifier key", html("<code>{}</code>", log["log_key"])), checkpoint["note"].text());
 }
 
 }  // namespace
@@ -148,14 +149,19 @@ Page overview_page(const Visit& visit) {
     choices += html(R"(<a href="/overview?period={}" aria-current="{}">{}</a>)", period.name,
                     &period == chosen ? "true" : "false", period.label);
   }
-  Html charts;
+  std::multimap<std::uint64_t, Html, std::greater<>> busiest_first;
   for (const auto& [capability, hours] : visit.history.current()) {
-    charts += Chart(*chosen, hours).draw(capability);
+    const Chart chart(*chosen, hours);
+    busiest_first.emplace(chart.decisions(), chart.draw(capability));
   }
+  Html charts;
+  for (const auto& [decisions, chart] : busiest_first) charts += chart;
   if (charts.empty()) charts = html("<p class=aside>Nothing was decided in the last 30 days.</p>");
   return {"Overview", html(R"(<div class=heading><h1>Overview</h1><p>Times are in UTC</p></div>{}
 <section class=card><div class=heading><h2>Outcomes</h2>
-<nav class=choices aria-label=Period>{}</nav></div>{}</section>)",
+<nav class=choices aria-label=Period>{}</nav></div>{}
+<p class=aside>Forged and unreadable requests belong to no capability, so they are only among the
+<a href="/search?outcome=rejected">rejected requests</a>.</p></section>)",
                            log_section(visit.gate.call(writgate_gate_log_state)), choices, charts)};
 }
 

@@ -26,10 +26,17 @@ struct Page {
   std::string title;
   Html content;
   int status = 200;
+  std::string version;  // if set, the browser asks now and then whether it has changed
 };
+
+inline std::string version_of(const Html& content) {
+  return std::to_string(std::hash<std::string>()(content.markup()));
+}
 
 Page inbox_page(const Visit& visit);
 Page request_page(const Visit& visit, const std::string& name);
+// {"requests": [{"tone", "words"}]} for an array of names, in their order.
+Doc progress_report(const Visit& visit, const Node& names);
 // These three are for auditors.
 Page search_page(const Visit& visit);
 Page overview_page(const Visit& visit);

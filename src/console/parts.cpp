@@ -1,5 +1,7 @@
 #include "parts.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -13,11 +15,12 @@ struct Wording {
   std::string_view tone;
 };
 
-constexpr std::array<Wording, 14> kWordings{{{"execute", "Allowed", "good"},
+constexpr std::array<Wording, 15> kWordings{{{"execute", "Allowed", "good"},
                                              {"done", "Done", "good"},
                                              {"approve", "Approved", "good"},
                                              {"needs_approval", "Needs approval", "wait"},
                                              {"waiting", "Waiting", "wait"},
+{"ready", "About to run", "info"},
                                              {"queued", "Queued", "info"},
                                              {"running", "Running", "info"},
                                              {"in_doubt", "In doubt", "bad"},
@@ -58,13 +61,21 @@ void add_leaves(Html& rows, const Html& path, const Node& value, int depth) {
   }
 }
 
-Html totals_table(const Node& totals) {
+bool is_named_in(const Node& reasons, const Node& limit) {
+  for (const Node& reason : reasons) {
+    if (reason["code"].text() == "limit" && reason["rule"].text() == limit.text()) return true;
+  }
+  return false;
+}
+
+Html totals_table(const Node& totals, const Node& reasons) {
   Html rows;
   for (const Node& total : totals) {
     const Node window = total["window"];
-    rows += html("<tr><th scope=row>{} <small>{}</small></th><td>{}</td><td>{}</td><td>{}</td></tr>",
-                 total["limit"], when(window.text() != "forever", window), total["total"],
-                 total["amount"], total["max"]);
+    rows +=
+        html(R"(<tr class="{}"><th scope=row>{} <small>{}</small><td>{}<td>{}<td>{}</tr>)",
+ when(is_named_in(reasons, total["limit"]), "over"), total["limit"], when(window.text() != "forever", window), total["total"],
+             total["amount"], total["max"]);
   }
   return when(!rows.empty(),
               html("<table class=totals><tr><th>Limit</th><th>So far</th><th>This</th><th>Max</th>"
@@ -80,8 +91,17 @@ std::string plain_words(std::string_view name) {
   return words;
 }
 
+std::string_view tone_of(std::string_view name) { return wording_of(name).tone; }
+
 Html badge(std::string_view name) {
-  return html(R"(<span class="badge {}">{}</span>)", wording_of(name).tone, plain_words(name));
+  return html(R"(<span class="badge {}">{}</span>)", tone_of(name), plain_words(name));
+}
+
+std::string_view progress_of(const Node& request) {
+  const std::string_view state = request["state"].text();
+  if (state == "denied" && request["reasons"][0]["code"].text() == "declined") return "declined";
+  const bool is_ready = request["ready"].is_true() && !request["outdated"].is_true();
+  return state == "waiting" && is_ready ? "ready" : state;
 }
 
 Html clock_time(const Node& time) {
@@ -128,9 +148,8 @@ Html amount_of(const Node& args) {
     return {};
   }
   const std::string_view currency = args["currency"].text();
-  if (currency.size() != 3 || !std::all_of(currency.begin(), currency.end(), [](unsigned char c) {
-        return std::isalpha(c) != 0;
-      })) {
+  if (currency.size() != 3 || !std::all_of(currency.begin(), currency.end(),
+                                           [](unsigned char c) { return std::isalpha(c) != 0; })) {
     return amount;
   }
   if (amount.size() > 2 && amount.find('.') == amount.size() - 2) amount += '0';
@@ -162,14 +181,16 @@ Html agent_panel(const Node& request) {
 
 Html evidence_panels(const Node& decision) {
   return html("{}{}", panel("facts", "Facts from your systems", leaves(decision["facts"])),
-              panel("limits", "Totals", totals_table(decision["totals"])));
+              panel("limits", "Totals", totals_table(decision["totals"], decision["reasons"])));
 }
 
 Html reason_list(const Node& reasons) {
   Html items;
   for (const Node& reason : reasons) {
-    items += html("<li>{} <code>{}</code></li>", reason["message"],
-                  reason[reason["rule"].exists() ? "rule" : "code"]);
+    const Node name = reason[reason["rule"].exists() ? "rule" : "code"];
+    const bool is_said = reason["message"].text().find(fmt::format("limit {}", name.text())) !=
+                         std::string_view::npos;
+    items += html("<li>{} {}</li>", reason["message"], when(!is_said, html("<code>{}</code>", name)));
   }
   return when(!items.empty(), html("<ul class=reasons>{}</ul>", items));
 }

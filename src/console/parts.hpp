@@ -10,6 +10,9 @@ namespace writgate::console {
 // An outcome, a state or a record's type, in plain words and its colour.
 Html badge(std::string_view name);
 std::string plain_words(std::string_view name);
+std::string_view tone_of(std::string_view name);
+// How far a request has come: its state, or "ready" or "declined", which say more.
+std::string_view progress_of(const Node& request);
 
 Html clock_time(const Node& time);     // in UTC
 Html relative_time(const Node& time);  // the script turns it into "3 minutes ago"

@@ -11,17 +11,18 @@ Page policies_page(const Visit& visit) {
     const Node version = history[i];
     Html changes;
     for (const Node& change : version["changes"]) changes += html("<li>{}</li>", change);
-    content += html(R"(<section class="card policy"><h2>{} {}{}</h2>
+    content +=
+        html(R"(<section class="card policy"><h2>{} {}{}</h2>
 <p class=byline>Activated by <strong>{}</strong> at {}</p>{}
 <p class=aside>Digest <code>{}</code></p></section>)",
-                    version["policy"],
-                    when(i + 1 == history.size(), html(R"(<span class="badge good">Active</span>)")),
-                    when(version["rollback"].is_true(), badge("rollback")), version["by"],
-                    clock_time(version["time"]),
-                    when(!changes.empty(), html("<ul class=changes>{}</ul>", changes)),
-                    version["digest"]);
+             version["policy"],
+             when(i + 1 == history.size(), html(R"(<span class="badge good">Active</span>)")),
+             when(version["rollback"].is_true(), badge("rollback")), version["by"],
+             clock_time(version["time"]),
+             when(!changes.empty(), html("<ul class=changes>{}</ul>", changes)), version["digest"]);
   }
-  if (history.size() == 0) content += html("<div class=\"card empty\"><h2>No policy yet</h2></div>");
+  if (history.size() == 0)
+    content += html("<div class=\"card empty\"><h2>No policy yet</h2></div>");
   return {"Policies", content};
 }
 

@@ -21,11 +21,14 @@ Html event_headline(const Node& record) {
                 type == "result" ? Html("as reported by the executor")
                                  : html("as resolved by <strong>{}</strong>", record["by"]));
   }
-  return badge(type);
+  return type == "doubt" ? html("{} since the store was restored", badge(type)) : badge(type);
 }
 
 Html event_details(const Node& record, bool with_evidence) {
-  Html details = reason_list(record["reasons"]);
+  // The reasons of a decision that went on with approvals are those that asked for them.
+  Html details = record["approvals"].exists()
+                     ? html("<p>It had the approval that it needed, and passed every check again.</p>")
+                     : reason_list(record["reasons"]);
   if (record["note"].exists()) details += html("<blockquote>{}</blockquote>", record["note"]);
   if (record["conflict"].exists()) {
     details += notice("bad", "This contradicts how an operator had resolved the request.");
@@ -37,9 +40,10 @@ Html event_details(const Node& record, bool with_evidence) {
   if (record["erased"].exists()) details += html("<p class=aside>Its evidence was erased.</p>");
   details += leaves(record["result"]);
   if (with_evidence && record["facts"].exists()) {
-    details += html("<details><summary>Facts and totals at the time</summary>"
-                    "<div class=panels>{}</div></details>",
-                    evidence_panels(record));
+    details += html(
+        "<details><summary>Facts and totals at the time</summary>"
+        "<div class=panels>{}</div></details>",
+        evidence_panels(record));
   }
   if (record["receipt"].exists()) {
     details += html("<details><summary>Signed receipt</summary><code>{}</code></details>",
@@ -58,20 +62,42 @@ Html timeline_of(const Node& story) {
                    when(record["again"]["same"].is_true(), " · same answer when decided again"),
                    event_details(record, decisions > 1));
   }
-  return html("<section class=card><h2>Timeline</h2><ol class=timeline>{}</ol></section>", events);
+  return html("<section class=card><h2>Timeline</h2>{}<ol class=timeline>{}</ol></section>",
+ when(story["truncated"].is_true(), notice("info", "Only its latest records are shown.")), events);
 }
 
-}  // namespace
-
-Page request_page(const Visit& visit, const std::string& name) {
-  std::optional<Doc> review;
+// A request that this person may not see looks like one that does not exist.
+std::optional<Doc> visible_request(const Visit& visit, std::string_view name) {
   try {
-    review = visit.gate.call(writgate_gate_review, visit.scope().set("/request", name));
+    return visit.gate.call(writgate_gate_review, visit.scope().set("/request", name));
   } catch (const Error& error) {
     const writgate_status status = error.status();
     if (status != WRITGATE_REFUSED && status != WRITGATE_NOT_FOUND && status != WRITGATE_INVALID) {
       throw;
     }
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Doc progress_report(const Visit& visit, const Node& names) {
+  constexpr std::size_t kMostNames = 100;
+  if (names.size() > kMostNames) throw Error(WRITGATE_INVALID, "ask for at most 100 requests");
+  Doc report = Doc::parse(R"({"requests": []})");
+  for (const Node& name : names) {
+const std::optional<Doc> review = visible_request(visit, name.text());
+    if (!review) throw Error(WRITGATE_INVALID, "there is no request by that name that you may see");
+    const std::string_view progress = progress_of(*review);
+    report.set_json("/requests/-",
+                    Doc().set("/tone", tone_of(progress)).set("/words", plain_words(progress)).json());
+  }
+  return report;
+}
+
+Page request_page(const Visit& visit, const std::string& name) {
+  const std::optional<Doc> review = visible_request(visit, name);
+  if (!review) {
     return message_page(404, "No such request", "There is none by that name that you may see.");
   }
   const Doc story = visit.gate.call(writgate_gate_log_explain, Doc().set("/request", name));
@@ -85,8 +111,9 @@ Page request_page(const Visit& visit, const std::string& name) {
   const Html doubt = notice(
       "bad", html("This was started and never reported back, so it may or may not have happened. "
                   "An operator must find out, and run <code>writgate resolve</code>."));
-  return {"Request", html("{}{}{}{}", when((*review)["state"].text() == "in_doubt", doubt),
-                          request_card(visit, *review, false), timeline_of(story), names)};
+  const Html content = html("{}{}{}{}", when((*review)["state"].text() == "in_doubt", doubt),
+                            request_card(visit, *review, false), timeline_of(story), names);
+  return {.title = "Request", .content = content, .version = version_of(content)};
 }
 
 }  // namespace writgate::console

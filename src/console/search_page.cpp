@@ -11,15 +11,32 @@ struct Filter {
   const char* example;
 };
 
-constexpr std::array<Filter, 9> kTextFilters{{{"user", "User", ""},
-                                              {"resource", "Resource", ""},
-                                              {"agent", "Agent", ""},
-                                              {"capability", "Capability", ""},
-                                              {"request", "Request", "req_…"},
-                                              {"key", "Key", ""},
-                                              {"subject", "Data subject", ""},
-                                              {"since", "Since (UTC)", "2027-01-31 or 24h"},
-                                              {"until", "Until (UTC)", "2027-01-31 18:00"}}};
+// The first few are always shown.
+constexpr std::size_t kMainFilters = 3;
+constexpr std::array<Filter, 10> kTextFilters{{{"user", "User", ""},
+                                               {"resource", "Resource", ""},
+                                               {"since", "Since (UTC)", "24h, or a date"},
+                                               {"until", "Until (UTC)", "2027-01-31"},
+                                               {"agent", "Agent", ""},
+                                               {"capability", "Capability", ""},
+                                               {"reason", "Rule or limit", ""},
+                                               {"request", "Request", "req_…"},
+                                               {"key", "Key", ""},
+                                               {"subject", "Data subject", ""}}};
+
+struct Choice {
+  const char* value;
+  const char* words;
+};
+
+constexpr std::array<Choice, 8> kRecordTypes{{{"decision", "Decisions"},
+                                              {"approval", "Approvals and declines"},
+                                              {"result", "Results"},
+                                              {"resolution", "Resolved doubts"},
+                                              {"policy", "Policy changes"},
+                                              {"key", "Key changes"},
+                                              {"erasure", "Erasures"},
+                                              {"summary", "Floods of refusals"}}};
 
 // The filters that were filled in, without the space that pasting leaves around them.
 Fields filters_in(const Fields& query) {
@@ -32,25 +49,38 @@ Fields filters_in(const Fields& query) {
   };
   for (const Filter& filter : kTextFilters) take(filter.name);
   take("outcome");
+  take("type");
   return filters;
 }
 
 Html search_form(const Fields& filters) {
-  Html outcomes;
-  for (const char* outcome : {"execute", "needs_approval", "queued", "denied", "rejected"}) {
-    outcomes += html(R"(<option value="{}" {}>{}</option>)", outcome,
-                     when(field(filters, "outcome") == outcome, "selected"), plain_words(outcome));
+  const auto option = [&](const char* name, const char* value, const Html& words) {
+    return html(R"(<option value="{}" {}>{}</option>)", value,
+                when(field(filters, name) == value, "selected"), words);
+  };
+  Html outcomes = option("outcome", "", "Any");
+  for (const char* outcome : kOutcomes) outcomes += option("outcome", outcome, plain_words(outcome));
+  Html types = option("type", "", "Any");
+  for (const Choice& type : kRecordTypes) types += option("type", type.value, type.words);
+
+  Html first;
+  Html more;
+  bool uses_more = filters.contains("type");
+  for (std::size_t i = 0; i < kTextFilters.size(); ++i) {
+    const Filter& filter = kTextFilters[i];
+    (i < kMainFilters ? first : more) +=
+        html(R"(<label>{}<input name="{}" value="{}" placeholder="{}" spellcheck=false )"
+             "autocapitalize=off></label>",
+             filter.label, filter.name, field(filters, filter.name), filter.example);
+    uses_more |= i >= kMainFilters && filters.contains(filter.name);
   }
-  Html inputs;
-  for (const Filter& filter : kTextFilters) {
-    inputs += html(R"(<label>{}<input name="{}" value="{}" placeholder="{}" spellcheck=false )"
-                   "autocapitalize=off></label>",
-                   filter.label, filter.name, field(filters, filter.name), filter.example);
-  }
-  return html(R"(<form class="card filters" action="/search" role=search>{}
-<label>Outcome<select name=outcome><option value="">Any</option>{}</select></label>
+  return html(R"(<form class="card search" action="/search" role=search>
+<div class=filters>{}<label>Outcome<select name=outcome>{}</select></label></div>
+<details {}><summary>More filters</summary>
+<div class=filters>{}<label>Kind of record<select name=type>{}</select></label></div></details>
 <p><button class=primary>Search</button>{}</p></form>)",
-              inputs, outcomes, when(!filters.empty(), html(R"(<a href="/search">Clear</a>)")));
+              first, outcomes, when(uses_more, "open"), more, types,
+              when(!filters.empty(), html(R"(<a href="/search">Clear</a>)")));
 }
 
 std::string_view event_name(const Node& record) {
@@ -60,11 +90,14 @@ std::string_view event_name(const Node& record) {
 }
 
 Html record_subject(const Node& record) {
+  const Html resource = when(record["resource"].exists(), html(" <code>{}</code>", record["resource"]));
   if (record["request"].exists()) {
-    return html(R"(<a href="/requests/{}">{}</a> <code>{}</code>)", record["request"],
+    return html(R"(<a href="/requests/{}">{}</a>{})", record["request"],
                 record["capability"].exists() ? Html(record["capability"]) : Html("request"),
-                record["resource"]);
+                resource);
   }
+  if (record["outcome"].exists()) return html("{}{}", record["capability"], resource);
+  if (record["records"].exists()) return html("{} records", grouped(record["records"].size()));
   Html words;
   for (const char* member : {"action", "role", "owner", "capability", "policy", "status"}) {
     if (record[member].exists()) words += html("{} ", record[member]);
@@ -72,22 +105,35 @@ Html record_subject(const Node& record) {
   return words;
 }
 
+Html record_people(const Node& record) {
+  if (record["type"].text() == "result") return "the executor";
+  for (const char* member : {"approver", "by"}) {
+    if (record[member].exists()) return record[member];
+  }
+  if (record["type"].text() == "approval") return {};  // its approver was erased
+  return html("{}{}", record["agent"],
+              when(record["outcome"].exists() && record["user"].exists(),
+                   html(" <small>for {}</small>", record["user"])));
+}
+
+Html record_cause(const Node& record) {
+  if (record["approvals"].exists()) return "approved";
+  Html causes;
+  const auto add = [&](const Html& cause) {
+    causes += html("{}<span>{}</span>", causes.empty() ? "" : ", ", cause);
+  };
+  for (const Node& reason : record["reasons"]) add(reason[reason["rule"].exists() ? "rule" : "code"]);
+  const Node refusals = record["refusals"];
+  for (std::size_t i = 0; i < refusals.size(); ++i) {
+    add(html("{} × {}", grouped(count_of(refusals[refusals.name(i)])), refusals.name(i)));
+  }
+  return causes;
+}
+
 Html record_row(const Node& record) {
-  Html people;
-  for (const char* member : {"approver", "by", "agent"}) {
-    if (people.empty()) people = record[member];
-  }
-  if (record["outcome"].exists() && record["user"].exists()) {
-    people += html(" <small>for {}</small>", record["user"]);
-  }
-  Html reasons;
-  for (const Node& reason : record["reasons"]) {
-    reasons += html("{}{}", reasons.empty() ? "" : ", ",
-                    reason[reason["rule"].exists() ? "rule" : "code"]);
-  }
   return html("<tr><td>{}<td>{}<td>{}<td class=number>{}<td>{}<td class=cause>{}{}</tr>",
               clock_time(record["time"]), badge(event_name(record)), record_subject(record),
-              amount_of(record["args"]), people, reasons,
+              amount_of(record["args"]), record_people(record), record_cause(record),
               when(record["erased"].is_true(), html(" <small>erased</small>")));
 }
 
@@ -95,15 +141,17 @@ Html results_of(const Doc& found, Fields filters) {
   Html rows;
   for (const Node& record : found["records"]) rows += record_row(record);
   if (rows.empty()) {
-    return html("<div class=\"card empty\"><h2>No record matches</h2>"
-                "<p>Names must match in full.</p></div>");
+    return html(
+        "<div class=\"card empty\"><h2>No record matches</h2>"
+        "<p>Names must match in full.</p></div>");
   }
   filters["from"] = found["next"].text();
-  return html("<div class=card><table class=records><thead><tr><th>Time<th>Event<th>What"
-              "<th class=number>Amount<th>Who<th>Why</thead>{}</table></div><p class=pager>{}</p>",
-              rows,
-              when(found["more"].is_true(),
-                   html(R"(<a href="/search?{}">Older records</a>)", query_string(filters))));
+  return html(
+      "<div class=card><table class=records><thead><tr><th>Time<th>Event<th>What"
+      "<th class=number>Amount<th>Who<th>Why</thead>{}</table></div><p class=pager>{}</p>",
+      rows,
+      when(found["more"].is_true(),
+           html(R"(<a href="/search?{}">Older records</a>)", query_string(filters))));
 }
 
 }  // namespace

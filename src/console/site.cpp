@@ -31,7 +31,8 @@ bool same_secret(std::string_view a, std::string_view b) {
 Page route(const Visit& visit) {
   const std::string& path = visit.request.path;
   if (path == "/") return inbox_page(visit);
-  if (path.starts_with(kRequestsPath)) return request_page(visit, path.substr(kRequestsPath.size()));
+  if (path.starts_with(kRequestsPath))
+    return request_page(visit, path.substr(kRequestsPath.size()));
   const auto audit_page = path == "/overview"   ? overview_page
                           : path == "/search"   ? search_page
                           : path == "/policies" ? policies_page
@@ -88,7 +89,7 @@ HttpResponse Site::get(const HttpRequest& request) const {
   return lay_out(route(visit), &visit);
 }
 
-// Each body is the options of one call to the gate, less the origin and the session.
+// A passkey call's body is the options of one call to the gate, less the origin and the session.
 HttpResponse Site::post(const HttpRequest& request) const {
   if (field(request.headers, "origin") != origin_) {
     return failure(request, 403, "this call did not come from the console's own page");
@@ -105,6 +106,9 @@ HttpResponse Site::post(const HttpRequest& request) const {
   if (!same_secret(field(request.headers, "x-csrf-token"), (*person)["csrf"].text())) {
     return failure(request, 403, "this page belongs to an earlier session; reload it");
   }
+  if (request.path == "/api/progress") {
+    return json_reply(progress_report({gate_, request, *person, history_}, options["requests"]));
+  }
   options.set("/session", session_in(request));
   if (request.path == "/api/ballot") {
     return json_reply(gate_.call(writgate_gate_passkey_ballot, options));
@@ -115,7 +119,7 @@ HttpResponse Site::post(const HttpRequest& request) const {
   if (request.path != "/api/sign-out") return failure(request, 404, "there is no such call");
   HttpResponse reply = json_reply(
       gate_.call(writgate_gate_passkey_sign_out, Doc().set("/session", session_in(request))));
-  reply.cookie = cookie("") + "; Max-Age=0";
+  reply.headers["Set-Cookie"] = cookie("") + "; Max-Age=0";
   return reply;
 }
 
@@ -124,7 +128,7 @@ HttpResponse Site::sign_in(const Doc& options) const {
   if (!answer["session"].exists()) return json_reply(answer);
   // The session goes only into the cookie, where no script can read it.
   HttpResponse reply = json_reply(Doc());
-  reply.cookie = cookie(answer["session"].text());
+  reply.headers["Set-Cookie"] = cookie(answer["session"].text());
   return reply;
 }
 

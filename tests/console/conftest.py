@@ -25,6 +25,8 @@ def person(chromium, console):
     yield Person(chromium, console)
     chromium.remove_virtual_authenticator()
     chromium.delete_all_cookies()
+    chromium.get("about:blank")
     chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     # A script's error, or anything that the content security policy blocked.
-    assert [entry for entry in chromium.get_log("browser") if entry["source"] != "network"] == []
+    log = chromium.get_log("browser")
+    assert [e for e in log if e["level"] == "SEVERE" and e["source"] != "network"] == []

@@ -54,6 +54,22 @@ def test_search_and_inbox_go_page_by_page(shop, client):
     assert follow("/search?user=+u-1842+", "Older records") == [requests[:1:-1], requests[1::-1]]
 
 
+def test_search_finds_records_by_their_kind_and_rule(shop, client):
+    shop.submit(shop.sign(amount=500, order="ord_1"))
+    declined = shop.submit(shop.sign(amount=120, order="ord_2"))["request"]
+    key = shop.new_key("kim", "--approver", "kim", "--roles", "supervisor")
+    shop.run("decline", declined, "--key", key)
+    client.join("ada", "auditor")
+
+    def events(query):
+        return re.findall(r'<span class="badge \w+">([^<]+)', client.get(f"/search?{query}").text)
+
+    assert events("type=approval") == ["Declined"]
+    assert events("reason=above-ceiling") == ["Denied"]
+    assert events("resource=orders/ord_2") == ["Declined", "Needs approval"]
+    assert events("resource=orders/ord") == []
+
+
 def test_a_bad_filter_is_named(client):
     client.join("ada", "auditor")
     page = client.get("/search?since=yesterday")
@@ -85,7 +101,10 @@ def test_an_approver_sees_only_what_their_roles_may_approve(shop, client):
         assert not re.search("private words|ord_1001|u-1842", page.text)
     assert client.get(f"/requests/{request}").text == client.get("/requests/req_" + "0" * 32).text
 
+    assert client.post("progress", {"requests": [request]}).status == 400
+
     client.join("sam", "supervisor")
+    assert "Waiting" in client.post("progress", {"requests": [request]}).text
     assert "private words" in client.get(f"/requests/{request}").text
     assert client.get("/search").status == 403
 

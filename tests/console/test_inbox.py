@@ -1,11 +1,13 @@
 """A supervisor at Chromium, whose passkey is its virtual authenticator."""
 
+import json
+import re
 import time
 
-import pytest
+
 from selenium.webdriver import ActionChains, Keys
 
-from support.shop import POLICY, codes
+from support.shop import POLICY, codes, writgate
 
 
 def waiting(shop, order="ord_1001", **options):
@@ -29,17 +31,56 @@ def test_a_supervisor_approves_the_refund_and_sees_it_paid(shop, person):
     card = person.find(f"#{request}").text
     for part in ("120 EUR", "u-1842", "arrived in pieces", "a supervisor must approve", "149"):
         assert part in card
+    assert [row.text.split()[0] for row in person.all(".over")] == ["order-large", "customer-month"]
     assert shop.resume(request)["outcome"] == "needs_approval"
 
     person.find(".note").send_keys("Photo checked")
     person.press("Approve")
-    person.sees("Approved.")
+    person.sees("You approved 1 request")
+    person.sees("About to run")
     assert shop.resume(request)["outcome"] == "execute"
     shop.complete(request)
-    person.press("See its timeline")
+    person.sees("Done")
+    person.press("120 EUR on orders/ord_1001")
     for part in ("Approved by sam (supervisor)", "Photo checked", "Done", "pay_7"):
         person.sees(part)
     assert shop.json("log", "verify")["ok"]
+
+
+def test_an_auditor_checks_a_passkeys_approval_later_with_no_gate(shop, person):
+    request = waiting(shop)
+    person.join()
+    before = shop.json("log", "verify")["signatures"]
+    person.press("Approve")
+    person.sees("You approved 1 request")
+    assert shop.json("log", "verify")["signatures"] == before + 1
+    shop.run("key", "revoke", passkey(shop)["kid"])
+
+    export = shop.folder / "export.jsonl"
+    export.write_text(shop.run("log", "export", "--evidence").stdout)
+    verify = ("log", "verify", "--export", export, "--log-key", shop.json("log", "key")["log_key"])
+    assert json.loads(writgate(*verify, "--json").stdout)["signatures"] == before + 1
+
+    (approval,) = shop.json("log", "search", "--request", request, "--type", "approval")["records"]
+    text = export.read_text()
+    (flags,) = re.findall(r'(?<=authenticatorData)\W+([\w-]+)', text)
+    export.write_text(text.replace(flags, flags[::-1]))
+    (problem,) = json.loads(writgate(*verify, "--json", status=1).stdout)["problems"]
+    assert problem["index"] == approval["index"]
+
+
+def test_new_requests_appear_but_move_nothing_under_someone_who_is_deciding(shop, person):
+    person.join()
+    first = waiting(shop, "ord_1")
+    person.sees("orders/ord_1")
+    person.find(".note").send_keys("Half a thought")
+    second = waiting(shop, "ord_2")
+    person.sees("Something has changed")
+    assert [card.get_attribute("id") for card in person.all(".request")] == [first]
+    assert person.find(".note").get_attribute("value") == "Half a thought"
+    person.press("Something has changed. Refresh")
+    person.sees("2 waiting")
+    assert [card.get_attribute("id") for card in person.all(".request")] == [first, second]
 
 
 def test_declining_by_keyboard_alone(shop, person):
@@ -51,7 +92,7 @@ def test_declining_by_keyboard_alone(shop, person):
         if person.driver.switch_to.active_element.accessible_name == "Note for the log":
             break
     keys.send_keys("Already refunded", Keys.TAB, Keys.ENTER).perform()
-    person.sees("Declined.")
+    person.sees("You declined 1 request")
     person.sees("Nothing is waiting")
     assert codes(shop.resume(request)) == ["declined"]
     assert "Already refunded" in shop.run("log", "explain", request).stdout
@@ -68,8 +109,8 @@ def test_one_touch_decides_a_selection_and_each_request_stands_alone(shop, perso
     person.find("#select-all input").click()
     person.find(f"#{requests[3]} .select").click()
     person.press("Approve selected")
-    person.sees("Approved 2 requests.")
-    person.sees(f"Not counted: {requests[1]} is declined")
+    person.sees("You approved 2 requests")
+    person.sees("Not counted: 120 EUR on orders/ord_2. This request is declined")
     assert person.driver.get_credentials()[0].sign_count == touches + 1
     assert [approvers(shop, requests[n]) for n in (0, 2, 3)] == [["sam"], ["sam"], []]
     assert not person.find(".select").is_selected()
@@ -91,7 +132,7 @@ def test_an_ed25519_passkey_approves(shop, person):
     person.press("Sign in with a passkey")
     person.sees("120 EUR")
     person.press("Approve")
-    person.sees("Approved.")
+    person.sees("You approved 1 request")
     assert (passkey(shop)["alg"], approvers(shop, request)) == ("Ed25519", ["sam"])
 
 
@@ -179,21 +220,19 @@ def test_a_request_in_doubt_stands_out(shop, person):
     policy.write_text(text.replace("    mode: auto\n", "    mode: auto\n    lease: 1s\n"))
     shop.run("policy", "activate", policy)
     request = shop.submit(shop.sign(amount=12.5))["request"]
-    person.join()
     while shop.json("status", request, status=None)["outcome"] != "in_doubt":
         time.sleep(0.1)
-    person.open("/")
+    person.join()
     assert "1 in doubt" in person.find(".doubt").text
     assert "12.50 EUR" in person.find(".doubt").text
 
 
-@pytest.mark.parametrize("width", [360, 1280])
-def test_no_page_is_wider_than_the_screen(shop, person, width):
+def test_no_page_is_wider_than_the_screen(shop, person):
     request = waiting(shop, reason="x" * 500)
     person.join(roles="supervisor,auditor")
-    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    person.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-    for path in ("/", f"/requests/{request}", "/overview", "/search", "/policies", "/enrol"):
+    for path in ("/", f"/requests/{request}", "/overview", "/search?key=k", "/search", "/policies"):
         person.open(path)
-        page = person.find("html")
-        assert page.get_property("scrollWidth") <= page.get_property("clientWidth"), path
+        for width in (320, 820, 1280):
+            person.resize(width)
+            page = person.find("html")
+            assert page.get_property("scrollWidth") <= page.get_property("clientWidth"), path

@@ -34,8 +34,8 @@ json::Value Authenticator::create(std::string_view challenge) const {
             : hex("a4010103272006215820") + raw;
   const std::string info = hex(es256 ? "3059301306072a8648ce3d020106082a8648ce3d030107034200"
                                      : "302a300506032b6570032100");
-  const std::string data =
-      data_header(*this, 0x40) + std::string(16, '\0') + big_endian(id.size()).substr(6) + id + cose;
+  const std::string data = data_header(*this, 0x40) + std::string(16, '\0') +
+                           big_endian(id.size()).substr(6) + id + cose;
   return json::Object{
       {"authenticatorData", to_base64url(data)},
       {"clientDataJSON", to_base64url(client_data(client, "webauthn.create", challenge))},

@@ -52,7 +52,8 @@ TEST_CASE("an origin where no passkey works is refused, with the cause") {
   CHECK_CONTAINS(refusal("https://gate.example/console"), "no path");
   CHECK_CONTAINS(refusal("https://"), "host name");
   CHECK_CONTAINS(refusal("https://caf\u00e9.example"), "ASCII");
-  for (const char* port : {"https://a.example:", "https://a.example:0", "https://a.example:65536"}) {
+  for (const char* port :
+       {"https://a.example:", "https://a.example:0", "https://a.example:65536"}) {
     CHECK_CONTAINS(refusal(port), "port from 1");
   }
   CHECK_FALSE(contains(refusal("https://me:hunter2@gate.example"), "hunter2"));

@@ -1,3 +1,4 @@
+#include "audit/verify.hpp"
 #include "crypto/hash.hpp"
 #include "gate/gate.hpp"
 #include "gate/passkey_sessions.hpp"
@@ -65,8 +66,8 @@ struct Office : Rig {
                                    const char* decision = "approve") const {
     json::Array votes;
     for (const std::string& request : requests) {
-      votes.emplace_back(
-          json::Object{{"decision", decision}, {"terms", gate::review(*gate, request).at("terms")}});
+      votes.emplace_back(json::Object{{"decision", decision},
+                                      {"terms", gate::review(*gate, request).at("terms")}});
     }
     return gate::begin_vote(*gate, origin, person.session, votes);
   }
@@ -243,4 +244,59 @@ TEST_CASE_FIXTURE(Office, "a passkey gives no right that its owner lacks") {
   CHECK_CONTAINS(cast(auditor, ballot(auditor, {request})), "none of the roles");
   CHECK_CONTAINS(cast(auditor, ballot(auditor, {request}, "decline")), "none of the roles");
   CHECK_CONTAINS(cast(asker, ballot(asker, {request})), "another person must decide");
+}
+
+// Whoever can write the store can append an approval with a whole chain, but not sign it.
+TEST_CASE_FIXTURE(Office, "verifying the log checks each passkey's approval again") {
+  Person sam = signed_in();
+  const std::vector requests{waiting("ord_1"), waiting("ord_2"), waiting("ord_3")};
+  REQUIRE(cast(sam, ballot(sam, {requests[0], requests[1]})) == "counted\ncounted\n");
+  const json::Value selected = *log().back().shows("passkey");
+  REQUIRE(audit::verify_gate(*gate, {}, {}).at("ok") == json::Value(true));
+
+  const json::Value paper = ballot(sam, {requests[2]});
+  const json::Value& statement = paper.at("statements").array().at(0);
+  gate::Vote vote = gate::Vote::from_statement(statement);
+  json::Object proof{{"assertion", sam.get(challenge_in(paper))}, {"statement", statement}};
+  std::string problem;
+  SUBCASE("as it was signed") {}
+  SUBCASE("with the assertion of another request") {
+    proof.set("assertion", selected.at("assertion"));
+    problem = "challenge does not match";
+  }
+  SUBCASE("slipped into a selection") {
+    proof = selected.object();
+    proof.set("statement", statement);
+    problem = "not in the selection";
+  }
+  SUBCASE("with the whole proof of another request") {
+    proof = selected.object();
+    problem = "signed for another request";
+  }
+  SUBCASE("turned into a decline") {
+    vote.approves = false;
+    problem = "signed the opposite";
+  }
+  SUBCASE("signed by another key") {
+    sam.key = Authenticator().key;
+    proof.set("assertion", sam.get(challenge_in(paper)));
+    problem = "signature does not match";
+  }
+  SUBCASE("signed without the owner's PIN") {
+    sam.flags = 0x01;
+    proof.set("assertion", sam.get(challenge_in(paper)));
+    problem = "did not verify its owner";
+  }
+  SUBCASE("with a note that was not signed") {
+    vote.note = "I saw the photos.";
+    problem = "note";
+  }
+  gate::record_vote(*gate, vote, sam.kid, {{"passkey", proof}});
+
+  const json::Value report = audit::verify_gate(*gate, {}, {});
+  REQUIRE(report.at("problems").array().size() == (problem.empty() ? 0 : 1));
+  for (const json::Value& found : report.at("problems").array()) {
+    CHECK(found.at("index") == json::Value(log().back().index));
+    CHECK_CONTAINS(found.at("message").string(), problem);
+  }
 }

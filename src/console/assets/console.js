@@ -50,6 +50,7 @@ async function sign(options) {
 
 const browserProblems = {
   NotAllowedError: "The passkey was not used, so nothing has changed. Try again.",
+  NotSupportedError: "This device cannot make such a passkey. Use a phone or a security key.",
   InvalidStateError:
     "This device already has your passkey. Sign in with it, or ask the operator to retire it first.",
 };
@@ -61,22 +62,38 @@ function showProblem(near, error) {
     browserProblems[error.name] ?? sentence(error.message);
 }
 
-// For the next page that this tab loads: a list of {tone, text, request?}.
-const leaveNews = (items) => sessionStorage.setItem("news", JSON.stringify(items));
+const add = (parent, tag, properties) =>
+  parent.appendChild(Object.assign(document.createElement(tag), properties));
 
+// For the next page that this tab loads.
+const leave = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
+
+function take(name) {
+  const value = JSON.parse(sessionStorage.getItem(name));
+  sessionStorage.removeItem(name);
+  return value;
+}
+
+// News is {notices: [{tone, text}], title?, decided?: [{request, label}]}.
 function showNews() {
-  const items = JSON.parse(sessionStorage.getItem("news") ?? "[]");
-  sessionStorage.removeItem("news");
-  for (const { tone, text, request } of items) {
-    const line = one("#news").appendChild(document.createElement("p"));
-    line.className = `notice ${tone}`;
-    line.append(text, " ");
-    if (!request || location.pathname !== "/") continue;
-    const link = line.appendChild(document.createElement("a"));
-    link.href = `/requests/${encodeURIComponent(request)}`;
-    link.textContent = "See its timeline";
+  const news = take("news");
+  if (!news) return;
+  for (const { tone, text } of news.notices) {
+    add(one("#news"), "p", { className: `notice ${tone}`, textContent: text });
   }
-  if (items.length > 0) one("#news").focus();
+  if (news.decided?.length > 0) {
+    const card = add(one("#news"), "section", { className: "card decided" });
+    add(card, "h2", { textContent: news.title });
+    const list = add(card, "ul", { className: "brief" });
+    for (const { request, label } of news.decided) {
+      const href = `/requests/${request}`;
+      one(`.decided [href="${href}"]`)?.parentElement.remove();
+      const row = add(list, "li");
+      add(row, "a", { href, textContent: label });
+      add(row, "span", { className: "badge" });
+    }
+  }
+  one("#news").focus();
 }
 
 function showRelativeTimes() {
@@ -87,6 +104,40 @@ function showRelativeTimes() {
     const [size, unit] = span < 60 ? [1, "minute"] : span < 2880 ? [60, "hour"] : [1440, "day"];
     time.title ||= time.textContent;
     time.textContent = span < 1 ? "just now" : words.format(Math.round(minutes / size), unit);
+  }
+}
+
+// ---- Keeping up ----
+
+async function showProgress() {
+  const rows = all(".decided li").filter((row) => !one(".good, .bad", row));
+  if (rows.length === 0) return;
+  const names = rows.map((row) => one("a", row).pathname.split("/").pop());
+  const { requests } = await call("progress", { requests: names });
+  requests.forEach(({ tone, words }, i) => {
+    const badge = one(".badge", rows[i]);
+    badge.className = `badge ${tone}`;
+    if (badge.textContent !== words) badge.textContent = words;
+  });
+}
+
+// Nothing moves under someone who may be about to decide, or who has opened or typed something.
+async function checkVersion() {
+  const { version } = one("main").dataset;
+  if (!version || !one("#changed button").hidden) return;
+  const reply = await fetch(location.href, { method: "HEAD" });
+  if (reply.status >= 500 || reply.headers.get("X-Version") === version || busy) return;
+  const inUse = one("[value=approve]:not(#selection *), details[open], .note:not(:placeholder-shown)");
+  if (inUse) one("#changed button").hidden = false;
+  else location.reload();
+}
+
+async function keepUp() {
+  const pause = (seconds) => new Promise((wake) => setTimeout(wake, seconds * 1000));
+  for (let round = 1; ; round++) {
+    await showProgress().catch(() => {}); // the next round tries again
+    await pause(2);
+    if (round % (document.hidden ? 15 : 2) === 0) await checkVersion().catch(() => {});
   }
 }
 
@@ -111,14 +162,17 @@ async function vote(cards, decision, sharedNote = "") {
   const { statements, options } = await call("ballot", { votes });
   const { requests } = await call("vote", { statements, response: await sign(options) });
 
-  const counted = requests.filter(({ error }) => !error);
-  const verb = decision === "approve" ? "Approved" : "Declined";
-  const news = requests
+  const labelled = requests.map((result, i) => ({ ...result, label: cards[i].dataset.label }));
+  const decided = labelled.filter(({ error }) => !error);
+  const notices = labelled
     .filter(({ error }) => error)
-    .map(({ error, request }) => ({ tone: "bad", text: `Not counted: ${error}.`, request }));
-  if (counted.length === 1) news.push({ tone: "good", text: `${verb}.`, ...counted[0] });
-  if (counted.length > 1) news.push({ tone: "good", text: `${verb} ${counted.length} requests.` });
-  leaveNews(news);
+    .map(({ error, request, label }) => ({
+      tone: "bad",
+      text: `Not counted: ${label}. ${sentence(error.replaceAll(request, "this request"))}`,
+    }));
+  const verb = decision === "approve" ? "approved" : "declined";
+  const title = `You ${verb} ${decided.length} request${decided.length === 1 ? "" : "s"}`;
+  leave("news", { notices, title, decided });
   history.scrollRestoration = "manual";
   location.reload();
 }
@@ -138,7 +192,7 @@ async function showInvitation() {
 const actions = {
   async enrol() {
     const { options } = await call("enrol", { token });
-    const { response } = await navigator.credentials.create(forBrowser(options));
+    const { rawId, response } = await navigator.credentials.create(forBrowser(options));
     await call("enrol", {
       token,
       response: {
@@ -147,11 +201,14 @@ const actions = {
         publicKey: encode(response.getPublicKey()),
       },
     });
-    leaveNews([{ tone: "good", text: "Your passkey is ready." }]);
+    leave("news", { notices: [{ tone: "good", text: "Your passkey is ready." }] });
+    leave("newPasskey", { id: encode(rawId), type: "public-key" });
     location.replace("/");
   },
   async signIn() {
     const { options } = await call("sign-in");
+    // Just after enrolling, the person need not pick theirs from among older passkeys.
+    options.allowCredentials = [take("newPasskey") ?? []].flat();
     await call("sign-in", { response: await sign(options) });
     location.reload();
   },
@@ -159,6 +216,7 @@ const actions = {
     await call("sign-out").catch(() => {}); // the next page shows whether the session has ended
     location.assign("/");
   },
+  refresh: async () => location.reload(),
   voteOne: (button) => vote([button.closest(".request")], button.value),
   voteSelected: (button) => vote(selectedCards(), button.value, one("#selection .note").value),
 };
@@ -196,4 +254,5 @@ if (one("#invitation")) {
 }
 showNews();
 showRelativeTimes();
+keepUp();
 setInterval(showRelativeTimes, 30000);
