@@ -44,6 +44,9 @@ void Examiner::check_approval() {
     const std::vector<std::string>& roles = service ? vote.roles : key.roles;
     approval.person = crypto::sha256(person);
     insist(record_.evidence->at("approver").string() == person, "it names another approver");
+    const json::Value* note = record_.shows("note");
+    insist((note != nullptr ? note->string() : "") == vote.note,
+           "it shows another note than the approver signed");
     insist(approval.person != docket.user, "the approver is the user who asked");
     insist(std::find_first_of(roles.begin(), roles.end(), docket.approver_roles.begin(),
                               docket.approver_roles.end()) != roles.end(),

@@ -2,8 +2,6 @@
 
 #include <fmt/chrono.h>
 
-#include <ctime>
-
 #include "parts.hpp"
 
 namespace writgate::console {
@@ -22,9 +20,12 @@ Hour hour_of(std::string_view time) {
 
 Hour current_hour() { return std::time(nullptr) / kSecondsInHour; }
 
+std::tm calendar_time(Hour hour) {
+  return fmt::gmtime(static_cast<std::time_t>(hour * kSecondsInHour));
+}
+
 std::string format_hour(Hour hour) {
-  return fmt::format("{:%Y-%m-%dT%H}:00:00.000000Z",
-                     fmt::gmtime(static_cast<std::time_t>(hour * kSecondsInHour)));
+  return fmt::format("{:%Y-%m-%dT%H}:00:00.000000Z", calendar_time(hour));
 }
 
 void OutcomeHistory::add_report(Table& table, const std::string& until) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <ctime>
 #include <map>
 #include <mutex>
 #include <stop_token>
@@ -16,6 +17,7 @@ using Counts = std::array<std::uint64_t, kOutcomes.size()>;
 
 using Hour = std::int64_t;  // since 1970, in UTC
 Hour current_hour();
+std::tm calendar_time(Hour hour);
 std::string format_hour(Hour hour);  // RFC 3339
 
 // The outcomes of each capability in each hour of the last 30 days. A report reads every record of

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <algorithm>
 #include <numeric>
@@ -66,8 +66,9 @@ class Chart {
 
  private:
   [[nodiscard]] std::string label(Hour bar) const {
-    const std::string time = format_hour(first_ + bar * period_.step);
-    return time.substr(0, 10) + (period_.step < 24 ? " " + time.substr(11, 5) : "");
+    const std::tm time = calendar_time(first_ + bar * period_.step);
+    return fmt::format("{} {:%b}", time.tm_mday, time) +
+           (period_.step < 24 ? fmt::format(" {:%H}:00", time) : "");
   }
 
   [[nodiscard]] Html bar(Hour place) const {

@@ -63,7 +63,7 @@ def test_an_auditor_checks_a_passkeys_approval_later_with_no_gate(shop, person):
 
     (approval,) = shop.json("log", "search", "--request", request, "--type", "approval")["records"]
     text = export.read_text()
-    (flags,) = re.findall(r'(?<=authenticatorData)\W+([\w-]+)', text)
+    (flags,) = re.findall(r"(?<=authenticatorData)\W+([\w-]+)", text)
     export.write_text(text.replace(flags, flags[::-1]))
     (problem,) = json.loads(writgate(*verify, "--json", status=1).stdout)["problems"]
     assert problem["index"] == approval["index"]
@@ -75,6 +75,9 @@ def test_new_requests_appear_but_move_nothing_under_someone_who_is_deciding(shop
     person.sees("orders/ord_1")
     person.find(".note").send_keys("Half a thought")
     second = waiting(shop, "ord_2")
+    person.driver.execute_script(
+        "dispatchEvent(new Event('focus'))"
+    )  # as on coming back to the tab
     person.sees("Something has changed")
     assert [card.get_attribute("id") for card in person.all(".request")] == [first]
     assert person.find(".note").get_attribute("value") == "Half a thought"

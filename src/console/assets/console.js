@@ -255,4 +255,5 @@ if (one("#invitation")) {
 showNews();
 showRelativeTimes();
 keepUp();
+addEventListener("focus", () => checkVersion().catch(() => {}));
 setInterval(showRelativeTimes, 30000);
