@@ -116,6 +116,10 @@ struct PlacedStream : rapidjson::MemoryStream {
   using MemoryStream::MemoryStream;
 };
 
+using SaxReader = rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, ThrowingAllocator>;
+constexpr unsigned kSaxFlags =
+    rapidjson::kParseValidateEncodingFlag | rapidjson::kParseNumbersAsStringsFlag;
+
 [[noreturn]] void fail_at(std::string_view text, std::size_t offset, std::string_view what,
                           std::string_view cause) {
   const std::string_view before = text.substr(0, offset);
@@ -126,17 +130,43 @@ struct PlacedStream : rapidjson::MemoryStream {
 }
 
 }  // namespace
+}  // namespace wg::json
+
+// RapidJSON refuses some spellings of a number past a double's range, even as text, and among them
+// the canonical one. So only the grammar (RFC 8259 section 6) is checked here.
+template <>
+template <>
+void wg::json::SaxReader::ParseNumber<wg::json::kSaxFlags>(wg::json::PlacedStream& is,
+                                                           wg::json::TreeBuilder& handler) {
+  const char* first = is.src_;
+  const auto digits = [&] {
+    const char* before = is.src_;
+    while (is.Peek() >= '0' && is.Peek() <= '9') is.Take();
+    return is.src_ != before;
+  };
+  Consume(is, '-');
+  if (!Consume(is, '0') && !digits()) {
+    SetParseError(kParseErrorValueInvalid, is.Tell());
+  } else if (Consume(is, '.') && !digits()) {
+    SetParseError(kParseErrorNumberMissFraction, is.Tell());
+  } else {
+    if (Consume(is, 'e') || Consume(is, 'E')) {
+      if (!Consume(is, '+')) Consume(is, '-');
+      if (!digits()) return SetParseError(kParseErrorNumberMissExponent, is.Tell());
+    }
+    handler.RawNumber(first, static_cast<SizeType>(is.src_ - first), true);
+  }
+}
+
+namespace wg::json {
 
 Value parse(std::string_view text, std::string_view what, const ParseOptions& options) {
-  constexpr unsigned kFlags =
-      rapidjson::kParseValidateEncodingFlag | rapidjson::kParseNumbersAsStringsFlag;
   PlacedStream stream(text.data(), text.size());
   TreeBuilder builder(options);
   ThrowingAllocator allocator;
-  rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, ThrowingAllocator> reader(
-      &allocator);
+  SaxReader reader(&allocator);
   try {
-    reader.Parse<kFlags>(stream, builder);
+    reader.Parse<kSaxFlags>(stream, builder);
   } catch (const Error& error) {
     fail_at(text, stream.Tell(), what, error.what());
   }

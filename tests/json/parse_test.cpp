@@ -50,6 +50,15 @@ TEST_CASE("an unsigned number keeps all its digits") {
         "[9007199254740993,0.10000000000000001]");
 }
 
+TEST_CASE("a number past a double's range is read however it is spelled") {
+  CHECK(canonical(parse("[1000e308, 1e311, 0e999, -1E+999, 1" + std::string(311, '0') + "]",
+                        "facts")) == "[1e+311,1e+311,0,-1e+999,1e+311]");
+  CHECK_CONTAINS(error_of([] { parse("1e1001", "facts"); }), "out of range");
+  for (const char* text : {"-", "-a", ".5", "1.e1", "1e", "1e+", "1e+-1", "-01"}) {
+    CHECK_CONTAINS(strict_error(text), "input is not valid JSON");
+  }
+}
+
 TEST_CASE("nesting is refused at its limit, however deep it goes") {
   CHECK(strict_error(std::string(32, '[') + std::string(32, ']')) == "no error");
   CHECK_CONTAINS(strict_error(std::string(33, '[') + std::string(33, ']')), "32 levels");
