@@ -23,6 +23,10 @@ inline void promise(bool holds, std::string_view what) {
   if (!holds) throw std::logic_error("broken promise: " + std::string(what));
 }
 
+inline bool is_inert(std::string_view message) {
+  return !message.empty() && is_utf8(message) && message.find('\x1b') == std::string::npos;
+}
+
 // Whether `parse` returned. It may refuse only with `fault`, and a message that is fit to show.
 template <typename Parse>
 bool accepts(Parse&& parse, Fault fault = Fault::invalid) {
@@ -32,8 +36,7 @@ bool accepts(Parse&& parse, Fault fault = Fault::invalid) {
   } catch (const Error& error) {
     const std::string_view message = error.what();
     promise(error.fault() == fault, message);
-    promise(!message.empty() && is_utf8(message) && message.find('\x1b') == std::string::npos,
-            "a message is inert text");
+    promise(is_inert(message), "a message is inert text");
     return false;
   }
 }
