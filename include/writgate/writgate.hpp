@@ -236,6 +236,14 @@ class Gate {
                      options.size());
   }
 
+  [[nodiscard]] Doc metrics() { return call(writgate_gate_metrics); }
+  // The same as Prometheus text. `labels` is a JSON object, for every series.
+  [[nodiscard]] std::string prometheus(std::string_view labels = "{}") {
+    Doc options;
+    options.set("/format", "prometheus").set_json("/labels", labels);
+    return std::string(call(writgate_gate_metrics, options)["text"].text());
+  }
+
   // Any call that takes options and gives a document, such as call(writgate_gate_key_list).
   using Call = writgate_status (*)(writgate_gate*, const char*, size_t, writgate_doc**,
                                    writgate_error**);

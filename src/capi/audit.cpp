@@ -47,13 +47,6 @@ audit::Period period_in(const gate::Gate& gate, const json::Fields& options) {
   return {moment_in(gate, options, "since"), moment_in(gate, options, "until")};
 }
 
-audit::Progress progress_in(writgate_progress progress, void* context) {
-  if (progress == nullptr) return {};
-  return [=](std::uint64_t done, std::uint64_t total) {
-    if (progress(context, done, total) != 0) fail(Fault::refused, "the caller stopped the call");
-  };
-}
-
 // For a call that may take minutes. It holds a ForkGuard for each page, and none in between.
 template <typename Work>
 writgate_status long_call(const char* options, size_t options_size, writgate_doc** answer,

@@ -95,6 +95,14 @@ crypto::PublicKey public_key_in(const json::Fields& options, std::string_view na
                                             : crypto::PublicKey::from_text(options.string(name));
 }
 
+std::function<void(std::uint64_t, std::uint64_t)> progress_in(writgate_progress progress,
+                                                              void* context) {
+  if (progress == nullptr) return {};
+  return [=](std::uint64_t done, std::uint64_t total) {
+    if (progress(context, done, total) != 0) fail(Fault::refused, "the caller stopped the call");
+  };
+}
+
 writgate_status give(writgate_doc*& slot, json::Value value) {
   const json::Value* ok = value.find("ok");
   const bool no = ok != nullptr && *ok == json::Value(false);

@@ -2,6 +2,7 @@
 
 #include <writgate/writgate.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -74,6 +75,9 @@ json::Value json_in(const char* data, size_t size, std::string_view what,
 std::string operator_in(const json::Fields& options);
 // A member that holds a JWK, or the text of a public key file.
 crypto::PublicKey public_key_in(const json::Fields& options, std::string_view name);
+// An audit::Progress, which throws when the caller says to stop.
+std::function<void(std::uint64_t, std::uint64_t)> progress_in(writgate_progress progress,
+                                                              void* context);
 
 inline gate::Gate& gate_in(writgate_gate* gate) { return *required(gate, "the gate").gate; }
 

@@ -3,6 +3,7 @@
 #include "gate/complete.hpp"
 #include "gate/decide.hpp"
 #include "gate/decision.hpp"
+#include "gate/gate.hpp"
 
 using namespace wg;
 using namespace wg::capi;
@@ -16,11 +17,30 @@ namespace {
 
 constexpr std::size_t kMaxRefusalMessage = 4096;
 
+using MeteredCall = gate::Metrics::Call;
+
+template <typename Work>
+writgate_status metered(writgate_gate* gate, MeteredCall call, writgate_error** error, Work work) {
+  const ForkGuard guard;
+  const auto start = std::chrono::steady_clock::now();
+  const writgate_status status = caught(error, work);
+  if (gate != nullptr) {
+    gate->gate->metrics().count_call(call, status, std::chrono::steady_clock::now() - start);
+  }
+  return status;
+}
+
+void give_outcome(writgate_gate* gate, writgate_doc*& slot, std::string_view capability,
+                  gate::Outcome&& outcome) {
+  gate_in(gate).metrics().count_outcome(capability, outcome);
+  give(slot, to_json(std::move(outcome)));
+}
+
 // Clears both outputs before it checks either.
 template <typename Examine>
-writgate_status give_verification(writgate_request** request, writgate_doc** outcome,
-                                  writgate_error** error, Examine examine) {
-  return guarded(error, [&] {
+writgate_status give_verification(writgate_gate* gate, MeteredCall call, writgate_request** request,
+                                  writgate_doc** outcome, writgate_error** error, Examine examine) {
+  return metered(gate, call, error, [&] {
     if (outcome != nullptr) *outcome = nullptr;
     auto& request_slot = output(request);
     auto& outcome_slot = output(outcome);
@@ -30,7 +50,9 @@ writgate_status give_verification(writgate_request** request, writgate_doc** out
       request_slot = new writgate_request{std::move(*verified), {std::move(shown)}};
       return WRITGATE_OK;
     }
-    give(outcome_slot, to_json(std::get<gate::Outcome>(std::move(verification))));
+    auto& stopped = std::get<gate::Outcome>(verification);
+    const std::string capability = std::move(stopped.capability);
+    give_outcome(gate, outcome_slot, capability, std::move(stopped));
     return WRITGATE_NO;
   });
 }
@@ -49,7 +71,7 @@ writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
                                      size_t envelope_size, const char* user, size_t user_size,
                                      writgate_request** request, writgate_doc** outcome,
                                      writgate_error** error) {
-  return give_verification(request, outcome, error, [&] {
+  return give_verification(gate, MeteredCall::verify, request, outcome, error, [&] {
     // The newline that a file or a pipe leaves around an envelope is no part of it.
     return gate::verify(gate_in(gate),
                         trim_saved_text(bytes_in(envelope, envelope_size, "the envelope")),
@@ -61,7 +83,7 @@ writgate_status writgate_gate_resume(writgate_gate* gate, const char* name, size
                                      const char* user, size_t user_size,
                                      const writgate_key* executor, writgate_request** request,
                                      writgate_doc** outcome, writgate_error** error) {
-  return give_verification(request, outcome, error, [&] {
+  return give_verification(gate, MeteredCall::resume, request, outcome, error, [&] {
     return gate::resume(gate_in(gate), bytes_in(name, name_size, "the request's name"),
                         user_in(user, user_size), signer_in(executor));
   });
@@ -76,12 +98,12 @@ void writgate_request_free(writgate_request* request) { delete request; }
 writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request* request,
                                      const char* facts, size_t facts_size, writgate_doc** outcome,
                                      writgate_error** error) {
-  return guarded(error, [&] {
+  return metered(gate, MeteredCall::decide, error, [&] {
     auto& slot = output(outcome);
     gate::Outcome decided = gate::decide(gate_in(gate), required(request, "the request").verified,
                                          json_in(facts, facts_size, "the facts"));
     const bool execute = decided.kind == gate::Kind::execute;
-    give(slot, to_json(std::move(decided)));
+    give_outcome(gate, slot, request->verified.capability().name, std::move(decided));
     return execute ? WRITGATE_OK : WRITGATE_NO;
   });
 }
@@ -89,13 +111,15 @@ writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request
 writgate_status writgate_gate_refuse(writgate_gate* gate, const writgate_request* request,
                                      const char* message, size_t message_size,
                                      writgate_doc** outcome, writgate_error** error) {
-  return guarded(error, [&] {
+  return metered(gate, MeteredCall::refuse, error, [&] {
     auto& slot = output(outcome);
     if (message_size > kMaxRefusalMessage) {
       fail(Fault::invalid, "the message is over the limit of {} bytes", kMaxRefusalMessage);
     }
-    give(slot, to_json(gate::refuse(gate_in(gate), required(request, "the request").verified,
-                                    text_in(message, message_size, "the message"))));
+    const gate::Verified& verified = required(request, "the request").verified;
+    give_outcome(
+        gate, slot, verified.capability().name,
+        gate::refuse(gate_in(gate), verified, text_in(message, message_size, "the message")));
     return WRITGATE_NO;
   });
 }
@@ -104,16 +128,16 @@ writgate_status writgate_gate_complete(writgate_gate* gate, const char* name, si
                                        int32_t state, const char* result, size_t result_size,
                                        const writgate_key* executor, writgate_doc** outcome,
                                        writgate_error** error) {
-  return guarded(error, [&] {
+  return metered(gate, MeteredCall::complete, error, [&] {
     auto& slot = output(outcome);
     if (state != WRITGATE_DONE && state != WRITGATE_FAILED) {
       fail(Fault::invalid, "the state must be WRITGATE_DONE or WRITGATE_FAILED");
     }
-    return give(
-        slot, to_json(gate::complete(gate_in(gate), bytes_in(name, name_size, "the request's name"),
-                                     state == WRITGATE_FAILED,
-                                     json_in(result, result_size, "the result", nullptr),
-                                     signer_in(executor))));
+    gate::Outcome completed = gate::complete(
+        gate_in(gate), bytes_in(name, name_size, "the request's name"), state == WRITGATE_FAILED,
+        json_in(result, result_size, "the result", nullptr), signer_in(executor));
+    gate_in(gate).metrics().count_completion(completed);
+    return give(slot, to_json(std::move(completed)));
   });
 }
 

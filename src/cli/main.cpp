@@ -21,6 +21,7 @@ Verbs all_verbs() {
            search_verbs,
            report_verbs,
            upkeep_verbs,
+           migrate_verbs,
            sandbox_verbs,
            console_verbs,
        }) {

@@ -83,6 +83,7 @@ Verbs proof_verbs();
 Verbs search_verbs();
 Verbs report_verbs();
 Verbs upkeep_verbs();
+Verbs migrate_verbs();
 Verbs sandbox_verbs();
 Verbs console_verbs();
 

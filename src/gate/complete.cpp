@@ -24,18 +24,21 @@ void check_started(const Tag& name, const RequestRow& row) {
 }
 
 Start read_start(Gate& gate, const Tag& name) {
-  return gate.read([&](const View& view) {
-    const RequestRow row = require_request(view.rows, name);
-    check_started(name, row);
-    const Record decision = view.record(row.decided);
-    const json::Value* intent = decision.shows("intent");
-    return Start{.record = row.decided,
-                 .intent = row.binding.intent,
-                 .intent_digest = intent != nullptr ? intent->string() : "",
-                 .policy = decision.body.at("policy").string(),
-                 .executor = row.executor,
-                 .labels = decision.labels};
-  });
+  return gate.read(
+      [&](const View& view) {
+        const RequestRow row = require_request(view.rows, name);
+        check_started(name, row);
+        const Record decision = view.record(row.decided);
+        const json::Value* intent = decision.shows("intent");
+        return Start{.record = row.decided,
+                     .intent = row.binding.intent,
+                     .intent_digest = intent != nullptr ? intent->string() : "",
+                     .policy = decision.body.at("policy").string(),
+                     .executor = row.executor,
+                     .labels = decision.labels,
+                     .target = row.binding.target};
+      },
+      {row_key::request(name)});
 }
 
 // One call of `complete`. The receipt is signed before the caller's turn, since an HSM is slow.
@@ -71,11 +74,18 @@ class Completion {
             outcome = run(ledger, row);
           }
         },
-        {row_key::request(name_), row_key::key(kid_)});
+        row_keys());
     return outcome;
   }
 
  private:
+  [[nodiscard]] std::vector<std::string> row_keys() const {
+    const Binding binding{.target = start_.target};
+    if (!binding.is_write()) return {row_key::request(name_), row_key::key(kid_)};
+    return {row_key::request(name_), row_key::key(kid_), row_key::twins(binding),
+            row_key::resource(binding.resource())};
+  }
+
   Outcome run(Ledger& ledger, const RequestRow& row) {
     check_key(ledger);
     check_started(name_, row);

@@ -95,6 +95,7 @@ class Decider {
     if (!start_) return;
     start_->intent = submission_.intent;
     start_->intent_digest = to_hex(submission_.intent_digest.view());
+    start_->target = std::move(binding_.target);
     start_->policy = outcome.policy;
     start_->executor = capability_.executor;
     gate_.starts().add(submission_.name, std::move(*start_));

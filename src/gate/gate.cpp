@@ -31,7 +31,8 @@ const crypto::Signer& LazyKey::get() {
 
 Gate::Gate(Parts parts)
     : parts_(std::move(parts)),
-      committer_(*parts_.store, [this](const store::Batch& batch) { committed(batch); }),
+      committer_(*parts_.store,
+                 [this](const store::Batch& batch, auto took) { committed(batch, took); }),
       next_tidying_(clock().now() + kTidyingPeriod) {
   identity_ = inspect([](View& view) { return get_row<Identity>(view.rows, row_key::kIdentity); });
   // Under another secret every request would have a new name, and could run again.
@@ -108,7 +109,8 @@ void Gate::check_not_rolled_back() {
   compared_with_checkpoint_ = true;
 }
 
-void Gate::committed(const store::Batch& batch) {
+void Gate::committed(const store::Batch& batch, Metrics::Elapsed took) {
+  metrics_.count_commit(batch.entries.size(), took);
   if (!batch.entries.empty()) committed_size_ = batch.entries.back().index + 1;
   if (folder().empty()) return;
   if (batch.entries.empty()) {

@@ -10,6 +10,7 @@
 #include "base/fork.hpp"
 #include "crypto/signer.hpp"
 #include "gate/ledger.hpp"
+#include "gate/metrics.hpp"
 #include "gate/starts.hpp"
 #include "policy/policy.hpp"
 #include "store/committer.hpp"
@@ -52,17 +53,19 @@ class Gate {
   // Leaves a last checkpoint. Do not hold a ForkGuard.
   ~Gate();
 
-  // Calls `work` with a View of one snapshot, and returns its result.
+  // Calls `work` with a View of one snapshot, and returns its result. `keys` are rows that it
+  // expects to read.
   template <typename Work>
-  auto read(Work&& work) {
+  auto read(Work&& work, const std::vector<std::string>& keys = {}) {
     check_not_rolled_back();
-    return inspect(std::forward<Work>(work));
+    return inspect(std::forward<Work>(work), keys);
   }
   // The same, but it never writes: an audit must see a store as it was left.
   template <typename Work>
-  auto inspect(Work&& work) {
+  auto inspect(Work&& work, const std::vector<std::string>& keys = {}) {
     const ForkGuard guard;
     const auto reader = parts_.store->read();
+    reader->prefetch(keys);
     View view(*this, *reader);
     return work(view);
   }
@@ -80,6 +83,7 @@ class Gate {
   [[nodiscard]] const std::string& folder() const { return parts_.folder; }
   [[nodiscard]] const crypto::Secret& secret() const { return parts_.secret; }
   [[nodiscard]] const Clock& clock() const { return *parts_.clock; }
+  Metrics& metrics() { return metrics_; }
   store::Store& store() { return *parts_.store; }
   Starts& starts() { return starts_; }
   const crypto::Signer& receipt_key() { return parts_.receipt_key->get(); }
@@ -90,11 +94,12 @@ class Gate {
 
   void check_not_rolled_back();
   void commit(const std::function<void(Ledger&)>& work, const std::vector<std::string>& keys = {});
-  void committed(const store::Batch& batch);
+  void committed(const store::Batch& batch, Metrics::Elapsed took);
   void keep_house();
 
   Parts parts_;
   Identity identity_;
+  Metrics metrics_;
   store::Committer committer_;
 
   std::mutex cache_mutex_;

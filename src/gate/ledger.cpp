@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "gate/apply.hpp"
 #include "gate/gate.hpp"
+#include "gate/move.hpp"
 #include "json/canonical.hpp"
 
 namespace wg::gate {
@@ -14,7 +15,7 @@ namespace wg::gate {
 View::View(Gate& owner, store::Reader& reader)
     : gate(owner),
       rows(reader),
-      head(get_row<Head>(reader, row_key::kHead)),
+      head(read_head(reader)),
       now(std::max(reader.now().value_or(owner.clock().now()), head.time)) {}
 
 Record View::record(std::uint64_t index) const { return read_record(gate.secret(), rows, index); }

@@ -22,6 +22,7 @@ struct Outcome {
   std::string state;
   std::optional<json::Value> result;
   std::string receipt;
+  std::string capability;  // from `verify` and `resume`, for the metrics alone
 };
 
 json::Value to_json(Outcome outcome);

@@ -15,6 +15,7 @@ struct Start {
   std::string policy;
   std::string executor;
   std::string labels;
+  std::vector<Tag> target;  // names the rows that completing it changes
 };
 
 // The writes that this process started lately, so that `complete` need not read and decrypt their

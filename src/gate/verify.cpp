@@ -29,10 +29,13 @@ json::Value Verified::to_json() const {
 Verification examine(Gate& gate, Submission submission) {
   // The signature is checked with no snapshot open, and an honest request writes nothing here.
   Time now;
-  Standing standing = gate.read([&](const View& view) {
-    now = view.now;
-    return Standing(view, submission);
-  });
+  const std::vector<std::string> keys = submission.row_keys();
+  Standing standing = gate.read(
+      [&](const View& view) {
+        now = view.now;
+        return Standing(view, submission);
+      },
+      keys);
   std::optional<Stop> stop = screen(gate, submission, standing, now);
   std::optional<Outcome> outcome;
   if (stop && (stop->type == Stop::Type::repeat || stop->type == Stop::Type::reminder)) {
@@ -45,10 +48,13 @@ Verification examine(Gate& gate, Submission submission) {
           stop = screen(gate, submission, standing, ledger.now);
           if (stop) outcome = settle(ledger, submission, standing, *stop, {gate, submission});
         },
-        submission.row_keys());
+        keys);
   }
-  if (outcome) return std::move(*outcome);
-  return Verified(gate, std::move(submission), standing);
+  if (!outcome) return Verified(gate, std::move(submission), standing);
+  if (submission.authentic.value_or(false) && standing.capability != nullptr) {
+    outcome->capability = standing.capability->name;
+  }
+  return std::move(*outcome);
 }
 
 Verification verify(Gate& gate, std::string_view envelope, std::optional<policy::User> user) {

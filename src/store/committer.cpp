@@ -59,6 +59,7 @@ void Committer::run(const Work& work, const std::vector<std::string>& keys) {
 
 void Committer::commit(Job* first) noexcept {
   try {
+    const auto start = std::chrono::steady_clock::now();
     const auto transaction = store_.write();
     Draft draft(*transaction);
     for (const Job* job = first; job != nullptr; job = job->next) draft.prefetch(job->keys);
@@ -76,7 +77,7 @@ void Committer::commit(Job* first) noexcept {
     const Batch batch = draft.batch();
     if (batch.rows.empty() && batch.entries.empty() && batch.erasures.empty()) return;
     transaction->commit(batch);
-    if (observer_) observer_(batch);
+    if (observer_) observer_(batch, std::chrono::steady_clock::now() - start);
   } catch (...) {
     for (Job* job = first; job != nullptr; job = job->next) job->failure = std::current_exception();
   }

@@ -11,8 +11,9 @@ namespace wg::store {
 class Committer {
  public:
   using Work = std::function<void(Draft&)>;
-  // Called with each batch once it is durable, before any caller returns. Must not throw.
-  using Observer = std::function<void(const Batch&)>;
+  // Called with each batch once it is durable, and how long its transaction took, before any caller
+  // returns. Must not throw.
+  using Observer = std::function<void(const Batch&, std::chrono::nanoseconds)>;
 
   explicit Committer(Store& store, Observer observer = {})
       : store_(store), observer_(std::move(observer)) {}

@@ -200,6 +200,11 @@ std::optional<std::string> PostgresSession::get(std::string_view key) {
 
 std::vector<Row> PostgresSession::range(std::string_view from, std::string_view to,
                                         std::size_t limit) {
+  // The callers of one commit share a time, and so ask for the start of a limit's window alike.
+  std::pair<std::string, std::string> bounds(from, to);
+  if (const auto known = first_rows_.find(bounds); limit == 1 && known != first_rows_.end()) {
+    return known->second;
+  }
   const PostgresRows found = *ask(
       "SELECT key, value FROM writgate_state WHERE key >= $1::bytea AND key < $2::bytea"
       " ORDER BY key LIMIT $3::int8",
@@ -209,6 +214,7 @@ std::vector<Row> PostgresSession::range(std::string_view from, std::string_view 
   for (int row = 0; row < found.size(); ++row) {
     rows.push_back({std::string(found.bytes(row, 0)), std::string(found.bytes(row, 1))});
   }
+  if (limit == 1 && first_rows_.size() < kMaxFetched) first_rows_.emplace(std::move(bounds), rows);
   return rows;
 }
 

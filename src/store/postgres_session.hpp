@@ -42,6 +42,7 @@ class PostgresSession final : public Transaction {
   bool ended_ = false;
   std::vector<std::string> hinted_;
   std::map<std::string, std::optional<std::string>, std::less<>> fetched_;
+  std::map<std::pair<std::string, std::string>, std::vector<Row>> first_rows_;  // by their range
 };
 
 }  // namespace wg::store

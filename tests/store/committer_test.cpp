@@ -38,7 +38,7 @@ void add_one(Draft& draft) {
 TEST_CASE("callers that wait share a commit, and one that throws loses only its own changes") {
   const EitherStore store;
   int commits = 0;
-  Committer committer(*store.store, [&](const Batch& /*batch*/) { ++commits; });
+  Committer committer(*store.store, [&](const Batch& /*batch*/, auto /*took*/) { ++commits; });
   const auto errors = run_as_a_crowd(committer, 16, [](Draft& draft, int i) {
     add_one(draft);
     if (i % 4 == 0) fail(Fault::refused, "no");

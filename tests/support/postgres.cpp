@@ -66,13 +66,17 @@ std::string Postgres::call(const std::vector<std::string>& method_and_arguments)
   return parsed.at("answer").string();
 }
 
-std::string new_store_setting() {
+bool gates_use_postgres() {
   const char* chosen = std::getenv("WRITGATE_STORE");
-  if (chosen == nullptr || std::string_view(chosen) == "sqlite") return "gate.db";
+  if (chosen == nullptr || std::string_view(chosen) == "sqlite") return false;
   if (std::string_view(chosen) != "postgresql") {
     fail(Fault::invalid, "WRITGATE_STORE must be sqlite or postgresql");
   }
-  return Postgres::shared().new_store();
+  return true;
+}
+
+std::string new_store_setting() {
+  return gates_use_postgres() ? Postgres::shared().new_store() : "gate.db";
 }
 
 }  // namespace wg::testing

@@ -30,6 +30,9 @@ class Postgres {
     return call({"url", schema, role});
   }
   std::string new_store() { return call({"new_store"}); }
+  std::string new_store_on_clock(const std::string& file) {
+    return call({"new_store_on_clock", file});
+  }
   void grant_to_host(const std::string& schema) { call({"grant_to_host", schema}); }
   std::string sql(const std::string& text, const std::string& schema = "public",
                   const std::string& role = "admin") {
@@ -43,8 +46,10 @@ class Postgres {
   pid_t keeper_ = 0;
 };
 
-// Where a test's new gate keeps its state: SQLite in its folder, or with WRITGATE_STORE=postgresql
-// a new store in the shared server.
+// Whether tests of the gate keep its state in the shared server, as WRITGATE_STORE=postgresql asks.
+bool gates_use_postgres();
+
+// Where a test's new gate keeps its state: SQLite in its folder, or a new store in that server.
 std::string new_store_setting();
 
 }  // namespace wg::testing

@@ -98,12 +98,14 @@ class Server:
             self._process.wait()
             self._process = None
 
-    def new_schema(self):
+    def new_schema(self, sql=""):
         """An empty place for one store."""
         self._stores += 1
         schema = f"store_{self._stores}"
         self.sql(
-            f"CREATE SCHEMA {schema} AUTHORIZATION keeper; GRANT USAGE ON SCHEMA {schema} TO host"
+            f"CREATE SCHEMA {schema} AUTHORIZATION keeper;"
+            f"GRANT USAGE ON SCHEMA {schema} TO host; {sql}",
+            schema,
         )
         return schema
 
@@ -116,6 +118,14 @@ class Server:
     def new_store(self):
         """A URL for `writgate init --store`."""
         return self.url(self.new_schema())
+
+    def new_store_on_clock(self, file):
+        """The same, where the server reads the time from `file`, as microseconds since 1970."""
+        schema = self.new_schema(
+            "CREATE FUNCTION clock_timestamp() RETURNS timestamptz SECURITY DEFINER RETURN"
+            f" to_timestamp(0) + pg_read_file('{file}')::int8 * interval '1 microsecond'"
+        )
+        return self.url(schema) + "%2Cpg_catalog"
 
     def grant_to_host(self, schema):
         self.sql(HOST_GRANTS, schema, "keeper")

@@ -10,6 +10,7 @@ namespace wg::testing {
 namespace {
 
 constexpr const char* kSocketName = ".s.PGSQL.5432";
+constexpr std::string_view kSyncMessage{"S\0\0\0\4", 5};
 
 Descriptor unix_socket(const std::string& path, int (*attach)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -36,7 +37,6 @@ bool send_all(const Descriptor& to, std::string_view bytes) {
 struct Wire::Link {
   Descriptor client;
   Descriptor server;
-  bool asked = false;
   Break broken = Break::none;
 };
 
@@ -61,7 +61,7 @@ void Wire::break_at(Break how, std::string bytes) {
 
 bool Wire::forward_request(Link& link) {
   const std::string bytes = receive_some(link.client);
-  link.asked = true;
+  trips_ += int{bytes.ends_with(kSyncMessage)};
   if (break_ != Break::none && bytes.find(trigger_) != std::string::npos) {
     link.broken = break_.exchange(Break::none);
     if (link.broken == Break::cut_midway) send_all(link.server, bytes.substr(0, bytes.size() / 2));
@@ -87,7 +87,6 @@ void Wire::run() {
       if (!answers) return false;
       const std::string bytes = receive_some(link.server);
       if (link.broken != Break::none) return link.broken == Break::cut_after || bytes.empty();
-      trips_ += int{std::exchange(link.asked, false)};
       return !send_all(link.client, bytes);
     });
     if ((watched[0].revents & POLLHUP) != 0) return;

@@ -23,7 +23,7 @@ class Wire {
 
   // One of the server's URLs, by way of this wire.
   [[nodiscard]] std::string reroute(std::string url) const;
-  // How often a client has spoken and the server has answered, on any connection.
+  // How often a client has asked for an answer, on any connection.
   [[nodiscard]] int trips() const { return trips_; }
   [[nodiscard]] int connections() const { return connections_; }
   // Breaks once, at the next message from a client that holds `bytes`.

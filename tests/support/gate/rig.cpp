@@ -1,9 +1,14 @@
 #include "support/gate/rig.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "gate/approvals.hpp"
 #include "gate/keys.hpp"
 #include "gate/policies.hpp"
 #include "gate/requests.hpp"
+#include "support/postgres.hpp"
 
 namespace wg::testing {
 namespace {
@@ -41,10 +46,30 @@ std::string told(const gate::Outcome& outcome) {
   return text;
 }
 
-Rig::Rig(const std::string& policy)
-    : clock(std::make_shared<ManualClock>(*parse_time("2027-01-04T10:00:00Z"))),
-      gate(gate::create_gate(home, "shop-api", {}, "tester", clock)),
-      agent(new_key(gate::Role::agent, "support-agent")) {
+void RigClock::set(Time time) {
+  clock_.set(time);
+  if (file_.empty()) return;
+  // In place and at one width, so that the server never finds it empty.
+  const std::string text = fmt::format("{:20}", time.time_since_epoch().count());
+  const Descriptor file = open_file(file_, O_WRONLY | O_CREAT);
+  if (fchmod(file.get(), 0644) != 0 || write(file.get(), text.data(), text.size()) < 0) {
+    fail_file("write", file_);
+  }
+}
+
+std::string RigClock::new_postgres_store() {
+  if (file_.empty()) file_ = Postgres::shared().folder() + "/clock-" + to_hex(random_bytes(8));
+  set(now());
+  return Postgres::shared().new_store_on_clock(file_);
+}
+
+Rig::Rig(const std::string& policy, On store) {
+  gate::Settings settings;
+  if (store == On::postgres || (store == On::chosen && gates_use_postgres())) {
+    settings.store = clock->new_postgres_store();
+  }
+  gate = gate::create_gate(home, "shop-api", settings, "tester", clock);
+  agent = new_key(gate::Role::agent, "support-agent");
   activate(policy);
 }
 

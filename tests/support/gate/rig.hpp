@@ -31,9 +31,24 @@ std::string shop_policy(
 // The outcome's name and then each reason's rule or else its code, as in "denied above-ceiling".
 std::string told(const gate::Outcome& outcome);
 
+// Moves only when told to, and takes the shared PostgreSQL server's clock with it if asked.
+class RigClock final : public Clock {
+ public:
+  [[nodiscard]] Time now() const override { return clock_.now(); }
+  void set(Time time);
+  void advance(Duration step) { set(now() + step); }
+  // The URL of a new, empty store that runs on this clock.
+  std::string new_postgres_store();
+
+ private:
+  ManualClock clock_{*parse_time("2027-01-04T10:00:00Z")};
+  std::string file_;
+};
+
 // A real gate in a temporary folder, on a clock that the test moves, with a policy and one agent.
 struct Rig {
-  explicit Rig(const std::string& policy = shop_policy());
+  enum class On { chosen, sqlite, postgres };  // chosen by WRITGATE_STORE
+  explicit Rig(const std::string& policy = shop_policy(), On store = On::chosen);
 
   json::Value activate(const std::string& policy, bool force = false) const;
   std::unique_ptr<crypto::Signer> new_key(gate::Role role, std::string name,
@@ -65,7 +80,7 @@ struct Rig {
 
   TemporaryFolder folder;
   std::string home = folder / "gate";
-  std::shared_ptr<ManualClock> clock;
+  std::shared_ptr<RigClock> clock = std::make_shared<RigClock>();
   std::unique_ptr<gate::Gate> gate;
   std::unique_ptr<crypto::Signer> agent;
 };

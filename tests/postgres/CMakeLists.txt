@@ -1,0 +1,4 @@
+writgate_suite(postgres writgate_test_rig writgate_audit)
+
+add_test(NAME gate_on_postgres COMMAND gate_test)
+set_tests_properties(gate_on_postgres PROPERTIES ENVIRONMENT WRITGATE_STORE=postgresql TIMEOUT 600)
