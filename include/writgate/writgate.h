@@ -16,7 +16,8 @@
  *   one thread at a time. Close a handle only when no call is using it.
  * fork.  Every handle works in both processes after a fork. fork() waits for calls in other
  *   threads to return.
- * Nothing throws, aborts or prints, and nothing needs initialising.
+ * Nothing throws, aborts or prints, and nothing needs initialising. The exception is RE2, which may
+ *   print or end the process if an allocation fails inside it.
  *
  * A write is writgate_gate_verify, then writgate_gate_decide, then writgate_gate_complete.
  */

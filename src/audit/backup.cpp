@@ -47,7 +47,7 @@ class PartialFile {
   explicit PartialFile(std::string target)
       : target_(std::move(target)), path_(target_ + ".partial-" + to_hex(random_bytes(4))) {}
   ~PartialFile() {
-    for (const char* suffix : {"", "-wal", "-shm", "-lock"}) unlink((path_ + suffix).c_str());
+    for (const char* suffix : {"", "-wal", "-shm", "-lock"}) discard_file(path_, suffix);
   }
   [[nodiscard]] const std::string& path() const { return path_; }
   void publish() const { move_file(path_, target_); }

@@ -1,6 +1,8 @@
 #include "base/file.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -8,7 +10,10 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <climits>
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <thread>
 
 #include "base/bytes.hpp"
@@ -93,6 +98,25 @@ void sync_parent(const std::string& path) {
   if (fsync(open_file(folder, O_RDONLY | O_DIRECTORY).get()) != 0) fail_file("sync", folder);
 }
 
+void discard_file(std::string_view start, std::string_view end) noexcept {
+  std::array<char, PATH_MAX> path{};
+  if (start.size() + end.size() >= path.size()) return;
+  std::copy(end.begin(), end.end(), std::copy(start.begin(), start.end(), path.begin()));
+  unlink(path.data());
+}
+
+// libstdc++'s directory_iterator ends the process when memory runs out.
+std::vector<std::string> names_in(const std::string& folder) {
+  const auto close_listing = [](DIR* listing) { closedir(listing); };
+  const std::unique_ptr<DIR, decltype(close_listing)> listing(opendir(folder.c_str()));
+  std::vector<std::string> names;
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
 FileLock::FileLock(const Descriptor& file, const std::string& path) : number_(file.get()) {
   using namespace std::chrono_literals;
   // Polls, because a blocking flock would wait for ever on a stopped process.
@@ -113,8 +137,11 @@ TemporaryFolder::TemporaryFolder()
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
+    std::remove(path);
+    return 0;
+  };
+  nftw(path_.c_str(), remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 }  // namespace wg

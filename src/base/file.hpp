@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace wg {
 
@@ -38,6 +39,11 @@ void create_file(const std::string& path, std::string_view content);  // never o
 void replace_file(const std::string& path, std::string_view content);
 // Makes the names in the folder that holds `path` durable.
 void sync_parent(const std::string& path);
+
+// Removes the file whose path is the two joined, if it can. For destructors: it needs no memory.
+void discard_file(std::string_view start, std::string_view end) noexcept;
+// The names in a folder, as far as it can be read.
+std::vector<std::string> names_in(const std::string& folder);
 
 // Holds flock(2) on an open file, against every other opening of it in any process.
 class FileLock {

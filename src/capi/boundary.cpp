@@ -15,6 +15,7 @@ namespace wg::capi {
 namespace {
 
 constexpr std::size_t kMaxJsonInput = std::size_t{8} << 20;
+constexpr std::size_t kMaxPath = 8192;  // a URL or a PKCS#11 URI may pass PATH_MAX
 
 static_assert(static_cast<int>(Fault::invalid) == WRITGATE_INVALID &&
               static_cast<int>(Fault::policy) == WRITGATE_POLICY &&
@@ -70,6 +71,7 @@ std::string_view text_in(const char* data, size_t size, std::string_view what) {
 }
 
 std::string path_in(const char* data, size_t size, std::string_view what) {
+  if (size > kMaxPath) fail(Fault::invalid, "{} is over the limit of {} bytes", what, kMaxPath);
   std::string path(bytes_in(data, size, what));
   if (path.find('\0') != std::string::npos) fail(Fault::invalid, "{} holds a NUL byte", what);
   return path;

@@ -16,7 +16,7 @@ std::string encode_pair(const ECDSA_SIG& pair) {
   std::string der(kLongest, '\0');
   unsigned char* end = unsigned_buffer(der);
   const int size = i2d_ECDSA_SIG(&pair, &end);
-  if (size <= 0) fail(Fault::internal, "OpenSSL could not encode a signature");
+  if (size <= 0) fail_openssl(Fault::internal, "OpenSSL could not encode a signature");
   der.resize(size);
   return der;
 }
@@ -41,6 +41,7 @@ std::optional<std::string> signature_from_der(std::string_view der) {
   if (!pair || BN_bn2binpad(ECDSA_SIG_get0_r(pair.get()), out, kScalarSize) < 0 ||
       BN_bn2binpad(ECDSA_SIG_get0_s(pair.get()), out + kScalarSize, kScalarSize) < 0 ||
       encode_pair(*pair) != der) {
+    check_memory();
     return std::nullopt;
   }
   return signature;

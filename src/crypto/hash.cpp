@@ -15,7 +15,7 @@ Digest sha256(std::initializer_list<std::string_view> parts) {
   }
   Digest digest;
   if (!ok || EVP_DigestFinal_ex(context.get(), digest.bytes.data(), nullptr) != 1) {
-    fail(Fault::internal, "OpenSSL could not compute SHA-256");
+    fail_openssl(Fault::internal, "OpenSSL could not compute SHA-256");
   }
   return digest;
 }

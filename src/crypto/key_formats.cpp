@@ -42,7 +42,7 @@ std::string pkey_coordinate(const EVP_PKEY& key, const char* name) {
   const Bignum number(found);
   std::string bytes(kScalarSize, '\0');
   if (!number || BN_bn2binpad(number.get(), unsigned_buffer(bytes), kScalarSize) < 0) {
-    fail(Fault::invalid, "the key has no public point");
+    fail_openssl(Fault::invalid, "the key has no public point");
   }
   return bytes;
 }
@@ -60,8 +60,8 @@ PublicKey public_half(const EVP_PKEY& key) {
   const bool named = EVP_PKEY_get_group_name(&key, curve.data(), curve.size(), nullptr) == 1;
   const char* kind = named ? curve.data() : EVP_PKEY_get0_type_name(&key);
   if (kind == nullptr || std::string_view(kind) != SN_X9_62_prime256v1) {
-    fail(Fault::invalid, "the key is {}, not P-256 or Ed25519",
-         kind != nullptr ? kind : "of an unknown kind");
+    fail_openssl(Fault::invalid, "the key is {}, not P-256 or Ed25519",
+                 kind != nullptr ? kind : "of an unknown kind");
   }
   return PublicKey::from_raw(Algorithm::es256, '\x04' +
                                                    pkey_coordinate(key, OSSL_PKEY_PARAM_EC_PUB_X) +
@@ -98,8 +98,10 @@ PublicKey PublicKey::from_text(std::string_view text) {
     return Pkey(PEM_read_bio_PUBKEY(reader.get(), nullptr, no_passphrase, nullptr));
   };
   const Pkey key = next();
-  if (!key) fail(Fault::invalid, "expected a JWK, or a public key in PEM (\"BEGIN PUBLIC KEY\")");
+  if (!key)
+    fail_openssl(Fault::invalid, "expected a JWK, or a public key in PEM (\"BEGIN PUBLIC KEY\")");
   if (next()) fail(Fault::invalid, "there are several public keys here; give one at a time");
+  check_memory();
   return public_half(*key);
 }
 

@@ -3,10 +3,12 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 
+#include <cerrno>
 #include <memory>
 #include <new>
 #include <string_view>
 
+#include "base/error.hpp"
 #include "crypto/public_key.hpp"
 
 // What this folder's files share in calling OpenSSL.
@@ -37,11 +39,26 @@ T* allocated(T* object) {
 // Leaves the thread's error queue as it was. The host shares it, and its TLS calls read it.
 class ErrorScope {
  public:
-  ErrorScope() { ERR_set_mark(); }
+  ErrorScope() {
+    errno = 0;
+    ERR_set_mark();
+  }
   ErrorScope(const ErrorScope&) = delete;
   ErrorScope& operator=(const ErrorScope&) = delete;
   ~ErrorScope() { ERR_pop_to_mark(); }
 };
+
+// Call it when OpenSSL has said no, inside an ErrorScope. OpenSSL says the same of a bad signature
+// or key as when memory runs out, and does not always queue the cause. malloc does leave it.
+inline void check_memory() {
+  if (errno == ENOMEM) throw std::bad_alloc();
+}
+
+template <typename... Args>
+[[noreturn]] void fail_openssl(Fault fault, fmt::format_string<Args...> format, Args&&... args) {
+  check_memory();
+  fail(fault, format, std::forward<Args>(args)...);
+}
 
 // Borrows `text`, which is under 2 GiB.
 inline Bio reader_of(std::string_view text) {

@@ -126,6 +126,7 @@ bool P256Table::verify(const Digest& digest, std::string_view signature) const {
           1 ||
       BN_nnmod(v.get(), x.get(), EC_GROUP_get0_order(curve_.get()), scratch.get()) != 1 ||
       BN_bn2binpad(v.get(), bytes.data(), kScalarSize) < 0) {
+    check_memory();
     return false;
   }
   return std::memcmp(bytes.data(), signature.data(), kScalarSize) == 0;

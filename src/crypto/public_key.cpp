@@ -47,12 +47,12 @@ PkeyContext prepare_verifier(std::string_view point) {
   EVP_PKEY* made = nullptr;
   if (EVP_PKEY_fromdata_init(maker.get()) != 1 ||
       EVP_PKEY_fromdata(maker.get(), &made, EVP_PKEY_PUBLIC_KEY, parameters.data()) != 1) {
-    fail(Fault::invalid, "the public key is not a point on P-256");
+    fail_openssl(Fault::invalid, "the public key is not a point on P-256");
   }
   const Pkey key(made);
   PkeyContext verifier(allocated(EVP_PKEY_CTX_new_from_pkey(nullptr, key.get(), nullptr)));
   if (EVP_PKEY_verify_init(verifier.get()) != 1) {
-    fail(Fault::internal, "OpenSSL cannot verify ECDSA");
+    fail_openssl(Fault::internal, "OpenSSL cannot verify ECDSA");
   }
   return verifier;
 }
@@ -62,8 +62,10 @@ bool verify_plainly(const EVP_PKEY_CTX& prepared, const Digest& digest,
   const ErrorScope errors;
   const std::string der = signature_to_der(signature);
   const PkeyContext context(allocated(EVP_PKEY_CTX_dup(&prepared)));
-  return EVP_PKEY_verify(context.get(), unsigned_data(der), der.size(), digest.bytes.data(),
-                         digest.bytes.size()) == 1;
+  const bool valid = EVP_PKEY_verify(context.get(), unsigned_data(der), der.size(),
+                                     digest.bytes.data(), digest.bytes.size()) == 1;
+  if (!valid) check_memory();
+  return valid;
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ class Es256Signer final : public Signer {
         prepared_(allocated(EVP_PKEY_CTX_new_from_pkey(nullptr, &key, nullptr))) {
     // The file states both halves, and nothing has compared them yet.
     if (EVP_PKEY_sign_init(prepared_.get()) != 1 || !public_key_.verify("", sign(""))) {
-      fail(Fault::key, "the key's private and public halves do not match");
+      fail_openssl(Fault::key, "the key's private and public halves do not match");
     }
   }
 
@@ -35,11 +35,13 @@ class Es256Signer final : public Signer {
     const PkeyContext context(allocated(EVP_PKEY_CTX_dup(prepared_.get())));
     std::array<char, 80> der{};
     std::size_t size = der.size();
+    // OpenSSL 3.0 reports success, with a size of -1, when it cannot encode the signature.
     if (EVP_PKEY_sign(context.get(), reinterpret_cast<unsigned char*>(der.data()), &size,
-                      digest.bytes.data(), digest.bytes.size()) == 1) {
+                      digest.bytes.data(), digest.bytes.size()) == 1 &&
+        size <= der.size()) {
       if (auto signature = signature_from_der({der.data(), size})) return std::move(*signature);
     }
-    fail(Fault::key, "OpenSSL could not sign with the key");
+    fail_openssl(Fault::key, "OpenSSL could not sign with the key");
   }
 
  private:
@@ -54,7 +56,7 @@ class Ed25519Signer final : public Signer {
     // libsodium's secret key is the seed and then the public key, which OpenSSL derived from it.
     std::size_t size = crypto_sign_SEEDBYTES;
     if (EVP_PKEY_get_raw_private_key(&key, secret_.data(), &size) != 1) {
-      fail(Fault::key, "the key has no private half");
+      fail_openssl(Fault::key, "the key has no private half");
     }
     std::memcpy(secret_.data() + size, public_key_.raw().data(), crypto_sign_PUBLICKEYBYTES);
   }
@@ -82,7 +84,8 @@ std::unique_ptr<Signer> signer_of(EVP_PKEY& key) {
 Pkey generate_pkey(Algorithm algorithm) {
   Pkey key(algorithm == Algorithm::es256 ? EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")
                                          : EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"));
-  if (!key) fail(Fault::key, "OpenSSL could not generate an {} key", algorithm_name(algorithm));
+  if (!key)
+    fail_openssl(Fault::key, "OpenSSL could not generate an {} key", algorithm_name(algorithm));
   return key;
 }
 
@@ -110,7 +113,7 @@ std::unique_ptr<Signer> generate_pem_key(const std::string& path, Algorithm algo
   const Bio pem(allocated(BIO_new(BIO_s_secmem())));
   if (PEM_write_bio_PKCS8PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) !=
       1) {
-    fail(Fault::key, "OpenSSL could not encode the key");
+    fail_openssl(Fault::key, "OpenSSL could not encode the key");
   }
   char* text = nullptr;
   const auto size = static_cast<std::size_t>(BIO_get_mem_data(pem.get(), &text));
@@ -129,7 +132,7 @@ std::unique_ptr<Signer> open_pem_key(const std::string& path) {
   const ErrorScope errors;
   try {
     const Pkey key(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_passphrase, nullptr));
-    if (!key) fail(Fault::key, "{}", why_unreadable(pem));
+    if (!key) fail_openssl(Fault::key, "{}", why_unreadable(pem));
     return signer_of(*key);
   } catch (const Error& error) {
     fail(Fault::key, "cannot sign with {}: {}", inert(path), error.what());

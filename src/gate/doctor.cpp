@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "envelope/request.hpp"
 #include "gate/checkpoints.hpp"
@@ -107,10 +108,12 @@ std::string check_permissions(Gate& gate) {
     }
   };
   check(gate.folder(), perms::others_write);
-  for (const auto& file : std::filesystem::directory_iterator(gate.folder())) {
-    const std::string name = file.path().filename();
+  const std::vector<std::string> names = names_in(gate.folder());
+  if (names.empty()) trouble("the files in {} cannot be listed", inert(gate.folder()));
+  for (const std::string& name : names) {
     const bool secret = name.starts_with("gate.") || name.ends_with(".pem");
-    check(file.path(), secret ? perms::others_read | perms::others_write : perms::others_write);
+    check(gate.folder() + "/" + name,
+          secret ? perms::others_read | perms::others_write : perms::others_write);
   }
   return "other users can neither read the secrets nor change the files";
 }

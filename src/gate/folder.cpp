@@ -59,15 +59,15 @@ void prepare_key(const std::string& folder, const std::string& setting, bool gen
 // Claims the folder for a new gate, and takes back the gate's files unless it is kept.
 class NewFolder {
  public:
-  explicit NewFolder(std::string folder) : folder_(std::move(folder)) {
+  explicit NewFolder(std::string folder) : folder_(std::move(folder)), inside_(folder_ + "/") {
     for (const char* name : kFiles) {
-      if (file_exists(folder_ + "/" + name)) {
+      if (file_exists(inside_ + name)) {
         fail(Fault::refused, "{} already holds a gate's {}; choose another folder", inert(folder_),
              name);
       }
     }
     std::error_code ignored;
-    fs::create_directories(fs::path(folder_ + "/").parent_path().parent_path(), ignored);
+    fs::create_directories(fs::path(inside_).parent_path().parent_path(), ignored);
     made_ = mkdir(folder_.c_str(), 0700) == 0;
     if (!made_ && errno != EEXIST) fail_file("create", folder_);
     sync_parent(fs::canonical(folder_));
@@ -75,7 +75,7 @@ class NewFolder {
   }
   ~NewFolder() {
     if (kept_) return;
-    for (const char* name : kFiles) unlink((folder_ + "/" + name).c_str());
+    for (const char* name : kFiles) discard_file(inside_, name);
     if (made_) rmdir(folder_.c_str());
   }
   void keep() { kept_ = true; }
@@ -85,6 +85,7 @@ class NewFolder {
                                      "gate.db-wal", "gate.db-shm", "gate.db-lock",
                                      "receipt.pem", "log.pem",     "checkpoint"};
   std::string folder_;
+  std::string inside_;
   bool made_ = false;
   bool kept_ = false;
 };

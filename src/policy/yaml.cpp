@@ -186,11 +186,24 @@ class TreeBuilder final : public YAML::EventHandler {
   Extent total_;
 };
 
+// yaml-cpp holds every token of a bracketed value before its first event, too late to count them.
+void refuse_too_many_items(Source& source) {
+  std::size_t items = 0;
+  for (const char& mark : source.text()) {
+    if (mark == ',' || mark == ':' || mark == '[' || mark == '{') ++items;
+    if (items <= Document::kMaxValues) continue;
+    source.stop(
+        &mark - source.text().data(),
+        fmt::format("the file has more than {} values, by its punctuation", Document::kMaxValues));
+  }
+}
+
 }  // namespace
 
 Document::Document(Source& source) {
   TreeBuilder builder(source, nodes_);
   std::istringstream input(as_yaml(source));
+  refuse_too_many_items(source);
   try {
     YAML::Parser parser(input);
     // Bounded, since yaml-cpp makes endless empty documents of a stray comma.

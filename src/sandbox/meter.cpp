@@ -19,11 +19,8 @@ constexpr int kMaxMisses = 100;
 // The entries named by a number. Processes come and go, so an error only ends the list.
 std::vector<std::string> numbered_entries(const std::string& folder) {
   std::vector<std::string> paths;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    const char first = entry->path().filename().native()[0];
-    if (first >= '0' && first <= '9') paths.push_back(entry->path());
+  for (const std::string& name : names_in(folder)) {
+    if (name[0] >= '0' && name[0] <= '9') paths.push_back(folder + "/" + name);
   }
   return paths;
 }

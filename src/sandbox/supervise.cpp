@@ -55,7 +55,13 @@ class Supervisor {
   }
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
-  ~Supervisor() { stop(); }
+  ~Supervisor() {
+    try {
+      stop();
+    } catch (const std::bad_alloc&) {
+      // The launcher is killed next, and the sandbox dies with it.
+    }
+  }
 
   Ending run() {
     ending_.stopped = watch();

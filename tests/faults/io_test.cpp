@@ -15,6 +15,7 @@ using Failing = FaultyDisk::Failing;
 class Rerun {
  public:
   Rerun() {
+    trial.attempt(8);
     trial.gate.reset();
     std::filesystem::rename(trial.home, trial.folder / "start");
   }
