@@ -36,8 +36,11 @@ inline Result run_any(const Job& job) {
   return run(job, schema::Schema::compile(true, schema::Mode::standard, "the schema"));
 }
 
+// Under root, it also runs the job as an ordinary user, and checks that the result is the same.
+Result run_as_each_user(const Job& job);
+
 inline json::Value output_of(const Job& job) {
-  const Result result = run_any(job);
+  const Result result = run_as_each_user(job);
   REQUIRE_MESSAGE(result.status == Status::ok, json::canonical(result.to_json()));
   return result.output.value_or(nullptr);
 }

@@ -9,10 +9,10 @@ using namespace std::chrono_literals;
 TEST_CASE("time runs out, even for code that ignores signals") {
   Job job = shell("trap '' TERM INT; echo 1; sleep 30");
   job.limits.timeout = 400ms;
-  CHECK(run_any(job).to_json() ==
+  CHECK(run_as_each_user(job).to_json() ==
         J(R"({"status": "timeout", "message": "the code ran for more than 400ms"})"));
   job.limits.timeout = 1ms;
-  CHECK(run_any(job).status == Status::timeout);
+  CHECK(run_as_each_user(job).status == Status::timeout);
 }
 
 TEST_CASE("memory is capped, however it is taken") {
@@ -26,7 +26,7 @@ TEST_CASE("memory is capped, however it is taken") {
         "20)\n  os.write(end, b'x' * (1 << 20))"}) {
     Job job = python(std::string(taking) + "\nimport time; time.sleep(10); print(1)");
     job.limits.memory = 64 * kMebibyte;
-    const Result result = run_any(job);
+    const Result result = run_as_each_user(job);
     CHECK_MESSAGE(result.status == Status::memory, std::string(taking),
                   json::canonical(result.to_json()));
     CHECK(!result.output);
@@ -66,7 +66,7 @@ say([resource.getrlimit(resource.RLIMIT_NPROC), len(os.sched_getaffinity(0))])
 }
 
 TEST_CASE("output is capped") {
-  const Result flood = run_any(shell("head -c 50000000 /dev/zero"));
+  const Result flood = run_as_each_user(shell("head -c 50000000 /dev/zero"));
   CHECK(flood.status == Status::invalid_output);
   CHECK(flood.message == "the output is longer than 1048576 bytes");
 
@@ -74,12 +74,12 @@ TEST_CASE("output is capped") {
   job.limits.output = 4;
   CHECK(output_of(job) == J("1234"));
   job.limits.output = 3;
-  CHECK(run_any(job).status == Status::invalid_output);
+  CHECK(run_as_each_user(job).status == Status::invalid_output);
 }
 
 TEST_CASE("standard error comes out as a short, inert tail") {
   const Result result =
-      run_any(shell(R"(seq 100000 >&2; printf '\033[2J\377last' >&2; echo 1; exit 128)"));
+      run_as_each_user(shell(R"(seq 100000 >&2; printf '\033[2J\377last' >&2; echo 1; exit 128)"));
   CHECK(result.status == Status::failed);
   CHECK(result.exit_code == 128);
   CHECK(!result.output);

@@ -7,17 +7,18 @@ import json
 import os
 import shutil
 import signal
-import sqlite3
 import subprocess
 import tempfile
 import threading
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-BUILD = Path(os.environ["WRITGATE_BUILD"]).resolve()
+from support.shop import BUILD
+
 SCHEMA = {"properties": {"value": {}}, "required": ["value"]}
 ORDINARY_USER = 64123
 
@@ -35,15 +36,24 @@ def installed():
         yield folder
 
 
-@pytest.fixture(params=["root", "ordinary user"])
+# Only root can run a command as both.
+ACCOUNTS = {"this user": {}}
+if os.geteuid() == 0:
+    ACCOUNTS = {
+        "root": {},
+        "ordinary user": {"user": ORDINARY_USER, "group": ORDINARY_USER, "extra_groups": []},
+    }
+
+
+@pytest.fixture(params=ACCOUNTS)
 def account(request):
-    if os.geteuid() != 0:
-        if request.param == "root":
-            pytest.skip("needs root")
-        return {}
-    if request.param == "root":
-        return {}
-    return {"user": ORDINARY_USER, "group": ORDINARY_USER, "extra_groups": []}
+    return ACCOUNTS[request.param]
+
+
+def as_each_user(check):
+    """Side by side, for checks that mostly wait."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(check, ACCOUNTS.values()))
 
 
 @pytest.fixture
@@ -132,12 +142,14 @@ def test_each_status_is_told_apart(run, account):
 
 
 def test_time_and_memory_are_capped_by_default(start, run):
-    sleeper = start("--", "sleep", "30")
-    hog = "import time; kept = b'x' * (300 << 20); time.sleep(10)"
-    assert run("--timeout", "1m", "--", "python3", "-c", hog)[1]["message"] == (
-        "the code used more than 256M of memory"
-    )
-    assert json.loads(sleeper.communicate()[0])["message"] == "the code ran for more than 5s"
+    def check(account):
+        sleeper = start("--", "sleep", "30", **account)
+        hog = "import time; kept = b'x' * (300 << 20); time.sleep(10)"
+        _, result = run("--timeout", "1m", "--", "python3", "-c", hog, **account)
+        assert result["message"] == "the code used more than 256M of memory"
+        assert json.loads(sleeper.communicate()[0])["message"] == "the code ran for more than 5s"
+
+    as_each_user(check)
 
 
 def test_the_command_arrives_as_it_was_typed(run):
@@ -183,26 +195,29 @@ def test_a_wrong_call_names_its_cause(run, words, cause):
 
 
 @pytest.mark.parametrize("ending", ["timeout", "killed", "suspended"])
-def test_nothing_is_left_behind(start, account, ending):
+def test_nothing_is_left_behind(start, ending):
+    def check(account):
+        words = ["--timeout", "1m" if ending == "killed" else "3s"]
+        with start(*words, "--", "sh", "-c", "sleep 60 & sleep 60", **account) as caller:
+            try:
+                caller.stdin.close()
+                sandbox = running_sandbox(caller.pid)
+                for number, _ in sandbox:
+                    with contextlib.suppress(OSError):
+                        status = Path(f"/proc/{number}/status").read_text()
+                        assert "\nUid:\t0\t" not in status
+                        assert status.partition("Cpus_allowed_list:")[2].split()[0].isdigit()
+                if ending == "timeout":
+                    assert caller.wait() == 1
+                    assert not sandbox & live_processes().keys()
+                else:
+                    caller.send_signal(signal.SIGKILL if ending == "killed" else signal.SIGSTOP)
+                    wait_for(lambda: not sandbox & live_processes().keys())
+            finally:
+                caller.kill()
+
     mounts = Path("/proc/self/mounts").read_text()
-    timeout = "1m" if ending == "killed" else "1500ms"
-    with start("--timeout", timeout, "--", "sh", "-c", "sleep 60 & sleep 60", **account) as caller:
-        try:
-            caller.stdin.close()
-            sandbox = running_sandbox(caller.pid)
-            for number, _ in sandbox:
-                with contextlib.suppress(OSError):
-                    status = Path(f"/proc/{number}/status").read_text()
-                    assert "\nUid:\t0\t" not in status
-                    assert status.partition("Cpus_allowed_list:")[2].split()[0].isdigit()
-            if ending == "timeout":
-                assert caller.wait() == 1
-                assert not sandbox & live_processes().keys()
-            else:
-                caller.send_signal(signal.SIGKILL if ending == "killed" else signal.SIGSTOP)
-                wait_for(lambda: not sandbox & live_processes().keys())
-        finally:
-            caller.kill()
+    as_each_user(check)
     assert Path("/proc/self/mounts").read_text() == mounts
 
 
@@ -225,21 +240,25 @@ def test_a_caller_killed_while_starting_leaves_nothing(start, installed):
     wait_for(lambda: not marked())
 
 
-def test_a_run_is_recorded_without_showing_its_data(run, tmp_path):
+def test_a_run_is_recorded_without_showing_its_data(run, shop):
     def digest(text):
         return hashlib.sha256(text).hexdigest()
 
-    gate = tmp_path / "gate"
-    init = [BUILD / "bin/writgate", "init", "--audience", "shop", "--gate", gate]
-    subprocess.run(init, check=True, capture_output=True)
-    _, result = run("--gate", gate, "--", "cat", stdin=b'{"value":42}')
-    with contextlib.closing(sqlite3.connect(gate / "gate.db")) as store:
-        rows = store.execute("SELECT line FROM records WHERE idx = ?", [result["record"]])
-        record = json.loads(rows.fetchone()[0])
+    def exported(index, *words):
+        return shop.run("log", "export", *words).stdout.splitlines()[index]
+
+    given, output = b'{"value": 42.0}', b'{"value":42}'
+    _, result = run("--gate", shop.gate, "--", "cat", stdin=given)
+    _, failure = run("--gate", shop.gate, "--", "false")
+    line = exported(result["record"])
+    record = json.loads(line)
     assert (record["type"], record["status"]) == ("sandbox", "ok")
     assert record["code"] == digest(b'{"command":["cat"],"files":{}}')
-    assert "evidence" in record
-    assert digest(b'{"value":42}') not in record.values()
+    for hidden in (digest(given), digest(output)):
+        assert hidden not in line
+        assert hidden in exported(result["record"], "--evidence")
+    assert json.loads(exported(failure["record"]))["status"] == "failed"
+    shop.run("log", "verify")
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
