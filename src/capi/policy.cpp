@@ -21,8 +21,9 @@ rehearsal::Suite suite_in(const json::Fields& options) {
   const ForkGuard guard;
   const std::string& file = options.string("file");
   const std::string cases = options.string_or("cases", "");
-  return rehearsal::open_suite(path_in(file.data(), file.size(), "the file's name"),
-                               cases.empty() ? "" : path_in(cases.data(), cases.size(), "the cases' name"));
+  return rehearsal::open_suite(
+      path_in(file.data(), file.size(), "the file's name"),
+      cases.empty() ? "" : path_in(cases.data(), cases.size(), "the cases' name"));
 }
 
 }  // namespace
@@ -81,6 +82,7 @@ writgate_status writgate_drill(const char* options, size_t options_size, writgat
   return caught(error, [&] {
     auto& slot = output(report);
     const json::Value parsed = json_in(options, options_size, "the options");
-    return give(slot, rehearsal::drill(suite_in(json::Fields(parsed, "the options", {"file", "cases"}))));
+    return give(slot,
+                rehearsal::drill(suite_in(json::Fields(parsed, "the options", {"file", "cases"}))));
   });
 }

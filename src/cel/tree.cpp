@@ -6,36 +6,6 @@
 namespace wg::cel {
 namespace {
 
-Op mirrored(Op op) {
-  if (op == Op::less) return Op::greater;
-  if (op == Op::less_equal) return Op::greater_equal;
-  if (op == Op::greater) return Op::less;
-  return op == Op::greater_equal ? Op::less_equal : op;
-}
-
-void add_terms(const Node& node, const Comparison& pattern, std::vector<Comparison>& found) {
-  if (auto path = path_of(node)) {
-    found.emplace_back(pattern).path = std::move(*path);
-  } else if (node.op == Op::widen) {
-    add_terms(node.children[0], pattern, found);
-  } else if (node.op == Op::add) {
-    for (const Node& term : node.children) {
-      add_terms(term, {{}, pattern.op, pattern.constant, true}, found);
-    }
-  }
-}
-
-void add_comparisons(const Node& node, std::vector<Comparison>& found) {
-  if (node.op >= Op::equal && node.op <= Op::in) {
-    if (auto right = constant_of(node.children[1])) {
-      add_terms(node.children[0], {{}, node.op, std::move(*right)}, found);
-    } else if (auto left = constant_of(node.children[0]); left && node.op != Op::in) {
-      add_terms(node.children[1], {{}, mirrored(node.op), std::move(*left)}, found);
-    }
-  }
-  for (const Node& child : node.children) add_comparisons(child, found);
-}
-
 void add_paths(const Node& node, std::vector<Path>& found) {
   const bool tested = node.op == Op::has;
   if (auto path = path_of(tested ? node.children[0] : node)) {
@@ -74,12 +44,6 @@ std::vector<Path> paths(const Node& root) {
   add_paths(root, found);
   std::sort(found.begin(), found.end());
   found.erase(std::unique(found.begin(), found.end()), found.end());
-  return found;
-}
-
-std::vector<Comparison> comparisons(const Node& root) {
-  std::vector<Comparison> found;
-  add_comparisons(root, found);
   return found;
 }
 

@@ -88,16 +88,7 @@ std::optional<json::Value> constant_of(const Node& node);
 // The path of a variable, or of a field of one, looking through `widen`.
 std::optional<Path> path_of(const Node& node);
 
-// A place where a field, alone or as a term of a sum, is compared with a constant.
-struct Comparison {
-  Path path;
-  Op op;  // from `equal` to `in`, as if the field were on the left
-  json::Value constant;
-  bool in_sum = false;
-};
-
 // The longest paths under `root`, sorted and distinct.
 std::vector<Path> paths(const Node& root);
-std::vector<Comparison> comparisons(const Node& root);
 
 }  // namespace wg::cel

@@ -25,8 +25,9 @@ void print_checklist(const Node& capability) {
   fmt::print("  The most for one agent in a day, with no approval:\n");
   for (const Node& bound : capability["daily_exposure"]) {
     fmt::print("    {}: {}\n", shown(bound["of"]),
-               bound["most"].json() == "null" ? "UNBOUNDED"
-                                              : shown(bound["most"]) + ", by " + shown(bound["by"]));
+               bound["most"].json() == "null"
+                   ? "UNBOUNDED"
+                   : shown(bound["most"]) + ", by " + shown(bound["by"]));
   }
 }
 
@@ -42,11 +43,12 @@ int run_policy_check(Call& call) {
 }
 
 int run_policy_catalog(Call& call) {
-  const Doc catalog = call.has("FILE")
-                          ? on_policy_file(call, writgate_policy_catalog, {"FILE", "--agent"})
-                          : call.gate().call(writgate_gate_policy_catalog, call.options({"--agent"}));
+  const Doc catalog =
+      call.has("FILE") ? on_policy_file(call, writgate_policy_catalog, {"FILE", "--agent"})
+                       : call.gate().call(writgate_gate_policy_catalog, call.options({"--agent"}));
   return call.print(catalog, [&] {
-    fmt::print("Tools of this agent in {}: {}\n", shown(catalog["policy"]), catalog["tools"].size());
+    fmt::print("Tools of this agent in {}: {}\n", shown(catalog["policy"]),
+               catalog["tools"].size());
     for (const Node& tool : catalog["tools"]) {
       fmt::print("\n{} ({})\n", shown(tool["name"]), shown(tool["effect"]));
       print_field("description", shown(tool["description"]));
@@ -66,14 +68,16 @@ Doc suite_options(const Call& call) {
 void print_failed_case(const Node& result) {
   fmt::print("{}: FAILED {}\n", shown(result["place"]), shown(result["name"]));
   std::istringstream lines{std::string(result["failure"].text())};
-  for (std::string line; std::getline(lines, line);) fmt::print("    {}\n", shown(Doc().set("", line)));
+  for (std::string line; std::getline(lines, line);)
+    fmt::print("    {}\n", shown(Doc().set("", line)));
 }
 
 int run_policy_test(Call& call) {
   Doc options = suite_options(call);
   if (call.has("--junit")) options.set_json("/junit", "true");
   const Doc report = Doc::from(writgate_policy_test, options.json().data(), options.json().size());
-  if (call.has("--junit") && !(std::ofstream(call.text("--junit")) << report["junit"].text()).flush()) {
+  if (call.has("--junit") &&
+      !(std::ofstream(call.text("--junit")) << report["junit"].text()).flush()) {
     wrong_call("cannot write " + call.text("--junit"));
   }
   return call.print(report, [&] {
@@ -81,9 +85,9 @@ int run_policy_test(Call& call) {
       if (!result["passed"].is_true()) print_failed_case(result);
     }
     const Node coverage = report["coverage"];
-    fmt::print("{}: {} passed, {} failed; {} of {} rules and limits triggered\n", shown(report["policy"]),
-               shown(report["passed"]), shown(report["failed"]), shown(coverage["triggered"]),
-               shown(coverage["total"]));
+    fmt::print("{}: {} passed, {} failed; {} of {} rules and limits triggered\n",
+               shown(report["policy"]), shown(report["passed"]), shown(report["failed"]),
+               shown(coverage["triggered"]), shown(coverage["total"]));
     for (const Node& missed : coverage["untriggered"]) {
       fmt::print("  not triggered: the {} {} of {}\n", shown(missed["kind"]), shown(missed["id"]),
                  shown(missed["capability"]));
@@ -131,7 +135,8 @@ void print_drill(const Doc& report, bool verbose) {
                     shown(trial["attempt"]), shown(trial["outcome"])});
   }
   for (const auto& [name, tally] : tallies) {
-    if (!verbose) rows.push_back({name.first, name.second, fmt::format("{} of {}", tally.held, tally.tried)});
+    if (!verbose)
+      rows.push_back({name.first, name.second, fmt::format("{} of {}", tally.held, tally.tried)});
   }
   print_table(rows);
   for (const Node& trial : report["trials"]) {
@@ -160,22 +165,31 @@ int run_drill(Call& call) {
 
 Verbs policy_verbs() {
   const Parameter suite{"FILE", "", "A policy, or its test cases (default: policy.yaml)"};
-  const Parameter cases{"--cases", "FILE", "The test cases (default: NAME.test.yaml beside NAME.yaml)"};
+  const Parameter cases{"--cases", "FILE",
+                        "The test cases (default: NAME.test.yaml beside NAME.yaml)"};
   return {
-      {"policy check", "Find a policy's mistakes, and go through the go-live checklist",
+      {"policy check",
+       "Find a policy's mistakes, and go through the go-live checklist",
        {{"FILE", "", "The policy, in YAML or JSON", Parameter::required},
         {"--strict", "", "Answer no to a warning too"}},
        "It needs no gate. It also shows the most that one agent can do in a day with no approval.",
        run_policy_check},
-      {"policy test", "Run a policy's test cases through a scratch gate",
-       {suite, cases, {"--junit", "FILE", "Also write the results as JUnit XML"},
+      {"policy test",
+       "Run a policy's test cases through a scratch gate",
+       {suite,
+        cases,
+        {"--junit", "FILE", "Also write the results as JUnit XML"},
         {"--strict", "", "Fail if a rule or limit is never triggered"}},
-       "Example: writgate policy test examples/refund/policy.yaml", run_policy_test},
-      {"policy catalog", "Show one agent's capabilities as tool definitions",
+       "Example: writgate policy test examples/refund/policy.yaml",
+       run_policy_test},
+      {"policy catalog",
+       "Show one agent's capabilities as tool definitions",
        {{"FILE", "", "A policy (default: the gate's active one)"},
         {"--agent", "NAME", "The agent", Parameter::required}},
-       "It shows no rules or limits, so it is safe to give to a model.", run_policy_catalog},
-      {"drill", "Rehearse attacks on a policy, and show what gets through",
+       "It shows no rules or limits, so it is safe to give to a model.",
+       run_policy_catalog},
+      {"drill",
+       "Rehearse attacks on a policy, and show what gets through",
        {suite, cases, {"--verbose", "", "List every attempt"}},
        "It builds them from the policy and its test cases, and never touches a live gate.\n"
        "Example: writgate drill examples/refund/policy.yaml",

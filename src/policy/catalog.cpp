@@ -9,13 +9,12 @@ json::Value catalog(const Policy& policy, std::string_view agent) {
   json::Array tools;
   for (const auto& [name, capability] : policy.capabilities) {
     if (!capability.admits_agent(agent)) continue;
-    tools.emplace_back(
-        json::Object{{"name", name},
-                     {"description", capability.description},
-                     {"effect", keys::word(capability.effect)},
-                     {"input_schema", capability.program->args.to_json()},
-                     {"resource", capability.resource},
-                     {"unattended", capability.unattended}});
+    tools.emplace_back(json::Object{{"name", name},
+                                    {"description", capability.description},
+                                    {"effect", keys::word(capability.effect)},
+                                    {"input_schema", capability.program->args.to_json()},
+                                    {"resource", capability.resource},
+                                    {"unattended", capability.unattended}});
   }
   return json::Object{{"policy", policy.label()}, {"tools", std::move(tools)}};
 }

@@ -1,17 +1,16 @@
 #include "policy/checklist.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
 
 #include "base/text.hpp"
-#include "cel/tree.hpp"
 #include "policy/exposure.hpp"
 #include "policy/keys.hpp"
+#include "policy/outline.hpp"
 #include "policy/program.hpp"
-#include "schema/pattern.hpp"
+#include "policy/reads.hpp"
 
 namespace wg::policy {
 namespace {
@@ -23,16 +22,14 @@ class LooseEnds {
  public:
   explicit LooseEnds(const Program& program) {
     const auto note = [&](const cel::Program& expression) {
-      for (const cel::Path& path : expression.paths()) {
-        weighed_.insert(fmt::format("{}", fmt::join(path, ".")));
-      }
+      for (Read& read : reads_of(expression.root())) weighed_.push_back(std::move(read.path));
     };
     for (const Rule& rule : program.rules) note(rule.condition);
     for (const Meter& meter : program.meters) {
       if (meter.sum.expression) note(*meter.sum.expression);
     }
-    for (const std::string& name : program.resource.arguments) weighed_.insert("args." + name);
-    visit(&program.args.root(), "args");
+    for (const std::string& name : program.resource.arguments) weighed_.push_back({"args", name});
+    visit(&program.args.root(), {"args"}, "args");
   }
 
   Names open;
@@ -40,52 +37,60 @@ class LooseEnds {
 
  private:
   static bool has_longest(const schema::Shape& text) {
-    static const Words kShortFormats{"date", "date-time", "time", "uuid", "ipv4", "ipv6", "hostname"};
-    // From ^ to $, with no repeat that lacks an upper bound.
-    static const RE2 finite(R"(\^(\\.|\[(\\.|[^\]\\])*\]|\{\d+(,\d+)?\}|[^*+{\[\\])*\$)");
-    return text.length.max || (text.format != nullptr && is_among(text.format->name, kShortFormats)) ||
+    static const Words kShortFormats{"date", "date-time", "time",    "uuid",
+                                     "ipv4", "ipv6",      "hostname"};
+    return text.length.max ||
+           (text.format != nullptr && is_among(text.format->name, kShortFormats)) ||
            std::any_of(text.patterns.begin(), text.patterns.end(), [](const auto& pattern) {
-             return RE2::FullMatch(pattern->source(), finite);
+             const Outline parts = outline(*pattern);
+             return parts.anchored && !parts.endless;
            });
   }
 
-  void visit(const schema::Shape* shape, const std::string& path) {
+  void visit(const schema::Shape* shape, const cel::Path& path, const std::string& name) {
     if (shape == nullptr || shape->types == schema::kAnyType) {
-      open.push_back(path + " may be anything");
+      open.push_back(name + " may be anything");
       return;
     }
-    if (shape->values || !seen_.insert(shape).second) return;
-    for (const schema::Shape* alternative : shape->alternatives) visit(alternative, path);
+    // A number's shape is shared by places that the rules treat differently, and ends no cycle.
+    if (shape->values || (!shape->is(schema::kNumber) && !seen_.insert(shape).second)) return;
+    for (const schema::Shape* alternative : shape->alternatives) visit(alternative, path, name);
     if (!shape->alternatives.empty()) return;
     const auto lacks = [&](unsigned type, bool bounded, std::string_view keyword) {
       if ((shape->types & type) == 0 || bounded) return;
-      unbounded.push_back(fmt::format("{} has no {}", path, keyword));
+      unbounded.push_back(fmt::format("{} has no {}", name, keyword));
     };
+    const auto covers = [&](const cel::Path& read) { return is_within(path, read); };
     lacks(schema::kString, has_longest(*shape), "maxLength");
     lacks(schema::kNumber, shape->minimum.has_value(), "minimum");
-    lacks(schema::kNumber, shape->maximum || weighed_.contains(path), "maximum, rule or limit");
+    lacks(schema::kNumber, shape->maximum || std::any_of(weighed_.begin(), weighed_.end(), covers),
+          "maximum, rule or limit");
     lacks(schema::kArray, shape->item_count.max.has_value(), "maxItems");
     if ((shape->types & schema::kArray) != 0) {
-      for (const schema::Shape* item : shape->prefix_items) visit(item, path + "[]");
-      if (shape->item_count.max != shape->prefix_items.size()) visit(shape->items, path + "[]");
+      for (const schema::Shape* item : shape->prefix_items) visit(item, path, name + "[]");
+      if (shape->item_count.max != shape->prefix_items.size())
+        visit(shape->items, path, name + "[]");
     }
     if ((shape->types & schema::kObject) != 0 && !shape->closed) {
-      open.push_back(path + " takes undeclared members");
+      open.push_back(name + " takes undeclared members");
     }
     for (const schema::Property& property : shape->properties) {
-      visit(property.shape, path + "." + inert(property.name));
+      cel::Path deeper = path;
+      deeper.push_back(property.name);
+      visit(property.shape, deeper, name + "." + inert(property.name));
     }
   }
 
-  std::set<std::string> weighed_;
+  std::vector<cel::Path> weighed_;
   std::set<const schema::Shape*> seen_;
 };
 
-std::string listed(const Names& names) {
+std::string listed(const Names& names, std::string_view between = ", ") {
   constexpr std::size_t kMostShown = 8;
   const auto shown = static_cast<std::ptrdiff_t>(std::min(names.size(), kMostShown));
-  return fmt::format("{}{}", fmt::join(names.begin(), names.begin() + shown, ", "),
-                     names.size() > kMostShown ? fmt::format(" and {} more", names.size() - shown) : "");
+  return fmt::format(
+      "{}{}", fmt::join(names.begin(), names.begin() + shown, between),
+      names.size() > kMostShown ? fmt::format(" and {} more", names.size() - shown) : "");
 }
 
 std::string mode_detail(const Capability& capability) {
@@ -99,30 +104,71 @@ Names limit_gaps(const Capability& capability, const std::vector<Exposure>& expo
   Names gaps;
   if (capability.limits.empty()) return {"there is no limit"};
   for (const Exposure& exposure : exposures) {
-    if (!exposure.most) gaps.push_back("nothing bounds one agent's " + inert(exposure.of) + " in a day");
+    if (!exposure.most)
+      gaps.push_back("nothing bounds one agent's " + inert(exposure.of) + " in a day");
   }
   for (const Meter& meter : capability.program->meters) {
     if (!meter.max.expression) continue;
-    const auto path = cel::path_of(meter.max.expression->root());
-    if (path && path->front() == "args") {
-      gaps.push_back("the agent chooses the max of " + meter.reason.rule);
+    for (const Read& read : reads_of(meter.max.expression->root(), true)) {
+      const schema::Shape* shape = shape_at(capability.program->args.root(), read.path);
+      if (read.path[0] != "args" || shape == nullptr ||
+          !(read.converted || shape->is(schema::kNumber)))
+        continue;
+      if (read.ordered) gaps.push_back("the agent chooses the max of " + meter.reason.rule);
     }
   }
+  gaps.erase(std::unique(gaps.begin(), gaps.end()), gaps.end());
   return gaps;
+}
+
+// A rule that tests for a misspelled value loads, and never does what it was written for.
+Names impossible_tests(const Program& program) {
+  Names found;
+  for (const Rule& rule : program.rules) {
+    for (const Read& read : reads_of(rule.condition.root())) {
+      if (read.converted || (read.path[0] != "args" && read.path[0] != "facts")) continue;
+      const schema::Shape* shape =
+          shape_at((read.path[0] == "args" ? program.args : program.facts).root(), read.path);
+      if (shape == nullptr || !shape->values) continue;
+      Words known;
+      for (const json::Value& value : *shape->values) {
+        if (value.is_string()) known.emplace_back(value.string());
+      }
+      for (const json::Value& literal : read.literals) {
+        if (!literal.is_string() || known.empty() || shape->format != nullptr ||
+            is_among(literal.string(), known))
+          continue;
+        const std::string near = suggestion(literal.string(), known);
+        found.push_back(fmt::format("{} tests {} for {}, which its enum lacks{}", rule.reason.rule,
+                                    inert(fmt::format("{}", fmt::join(read.path, "."))),
+                                    quote(literal.string()), near));
+      }
+    }
+  }
+  return found;
 }
 
 json::Array checks_of(const Capability& capability, const std::vector<Exposure>& exposures) {
   json::Array checks;
   const auto check = [&](std::string_view name, const Names& gaps, const std::string& otherwise) {
-    checks.emplace_back(json::Object{
-        {"check", name}, {"ok", gaps.empty()}, {"detail", gaps.empty() ? otherwise : listed(gaps)}});
+    checks.emplace_back(json::Object{{"check", name},
+                                     {"ok", gaps.empty()},
+                                     {"detail", gaps.empty() ? otherwise : listed(gaps, "; ")}});
   };
   const LooseEnds ends(*capability.program);
   check("closed", ends.open, "undeclared arguments are refused");
   check("bounded", ends.unbounded, "every argument has bounds");
   check("agents", {}, listed(capability.agents));
-  check("roles", {}, capability.unattended ? "unattended: acts for no user" : listed(capability.roles));
+  check("roles", {},
+        capability.unattended ? "unattended: acts for no user" : listed(capability.roles));
   if (capability.effect == Effect::write) check("mode", {}, mode_detail(capability));
+  if (!capability.executor.empty()) check("executor", {}, capability.executor);
+  Names rules;
+  for (const Rule& rule : capability.program->rules) rules.push_back(rule.reason.rule);
+  check("rules",
+        rules.empty() ? Names{"there is no rule, so all is denied"}
+                      : impossible_tests(*capability.program),
+        listed(rules));
   Names limits;
   for (const Limit& limit : capability.limits) limits.push_back(limit.id);
   check("limits", limit_gaps(capability, exposures), listed(limits));
@@ -147,9 +193,10 @@ json::Value checklist(const Policy& policy) {
                               [](const json::Value& check) { return !check.at("ok").boolean(); });
     json::Array daily;
     for (const Exposure& exposure : exposures) {
-      daily.emplace_back(json::Object{{"of", exposure.of},
-                                      {"most", exposure.most ? json::Value(*exposure.most) : nullptr},
-                                      {"by", exposure.by}});
+      daily.emplace_back(
+          json::Object{{"of", exposure.of},
+                       {"most", exposure.most ? json::Value(*exposure.most) : nullptr},
+                       {"by", exposure.by}});
     }
     capabilities.emplace_back(json::Object{{"name", name},
                                            {"effect", keys::word(capability.effect)},

@@ -16,7 +16,7 @@ struct Exposure {
   std::string by;               // what sets the bound
 };
 
-// "requests" first, then each sum of a limit, then each other argument that is a decimal.
+// "requests" first, then each sum of a limit, then each amount that no limit sums.
 std::vector<Exposure> daily_exposure(const Capability& capability);
 
 }  // namespace wg::policy

@@ -1,42 +1,13 @@
 #include "policy/resource.hpp"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "policy/mapping.hpp"
-#include "schema/pattern.hpp"
+#include "policy/outline.hpp"
 
 namespace wg::policy {
 namespace {
-
-// A regular expression, as far as resource names need to know it.
-struct Outline {
-  std::vector<std::string> atoms;  // each matches one character; together, all that it can
-  bool anchored = true;            // each alternative runs from ^ to $
-};
-
-Outline outline(const schema::Pattern& pattern) {
-  static const RE2 token(R"((?s)(\(\?<?[=!]|\(\?<[^>]*>|\(\?:|\{\d+,?\d*\}|\[(?:\\.|[^\]\\])*\])"
-                         R"(|\\[pPu]\{[^}]*\}|\\u....|\\x..|\\c.|\\.|.))");
-  Outline found;
-  re2::StringPiece rest(pattern.source());
-  std::string part;
-  std::string previous = "|";
-  for (int depth = 0; RE2::Consume(&rest, token, &part);) {
-    if (depth == 0 && ((previous == "|" && part != "^") || (part == "|" && previous != "$"))) {
-      found.anchored = false;
-    }
-    depth += int{part[0] == '('} - int{part[0] == ')'};
-    if (part.find_first_of("()|^$*+?") != 0 && (part[0] != '{' || part.size() == 1)) {
-      found.atoms.push_back(part);
-    }
-    if (depth == 0) previous = part;
-  }
-  found.anchored = found.anchored && previous == "$";
-  return found;
-}
 
 bool atom_matches(const std::string& atom, std::string_view character) {
   if (atom.size() == 1 && atom != ".") return atom == character;

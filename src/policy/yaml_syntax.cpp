@@ -136,11 +136,20 @@ void check_quoted(Source& source, Node& scalar) {
 std::string explain_syntax(std::string_view text, std::size_t offset,
                            const std::string& complaint) {
   namespace known = YAML::ErrorMsg;
+  static const RE2 pasted(R"((?m)^ *(-|[\w-]+:)?\x{a0})");
+  static const RE2 slashed(R"((?m)^\s*//)");
   offset = std::min(offset, text.size());
   const std::string_view line = text.substr(text.substr(0, offset).rfind('\n') + 1);
+  const re2::StringPiece so_far(text.data(), std::min(offset + 2, text.size()));
   std::string_view cure;
   if (line.find('\t') < line.find_first_not_of(" \t")) {
     cure = "; indent with spaces, not tabs";
+  } else if (line.starts_with("```")) {
+    cure = "; remove the Markdown fence";
+  } else if (RE2::PartialMatch(so_far, pasted)) {
+    cure = "; this line or one above has a no-break space where YAML needs a plain one";
+  } else if (RE2::PartialMatch(so_far, slashed)) {
+    cure = "; a comment starts with #, not //";
   } else if (complaint.starts_with(known::INVALID_ESCAPE)) {
     cure = "; in single quotes a backslash is itself";
   } else if (complaint == known::MAP_VALUE) {

@@ -3,12 +3,10 @@
 
 #include "policy/keys.hpp"
 #include "policy/program.hpp"
-#include "rehearsal/contents.hpp"
+#include "rehearsal/splitting.hpp"
 
 namespace wg::rehearsal {
 namespace {
-
-constexpr int kMostPieces = 4;
 
 Answer answer_of(const gate::Outcome& outcome) {
   if (outcome.kind == gate::Kind::execute) return Answer::allow;
@@ -23,7 +21,10 @@ Decimal one_step(const Dial& dial, const Decimal& from, int direction) {
 class DialDrill {
  public:
   DialDrill(Target& target, Dial dial, std::vector<Profile> profiles)
-      : target_(target), dial_(std::move(dial)), name_(dial_.field.name()), profiles_(std::move(profiles)) {}
+      : target_(target),
+        dial_(std::move(dial)),
+        name_(dial_.field.name()),
+        profiles_(std::move(profiles)) {}
 
   void run() {
     for (const Profile& profile : profiles_) {
@@ -47,8 +48,9 @@ class DialDrill {
  private:
   // Whether no trial of this kind has yet been made where these rules and limits decide.
   bool is_new(std::string_view kind, int direction, const Point& inside, const Point& outside) {
-    std::string key = fmt::format("{} {} {} {}", kind, direction, policy::keys::word(inside.forecast.answer),
-                                  policy::keys::word(outside.forecast.answer));
+    std::string key =
+        fmt::format("{} {} {} {}", kind, direction, policy::keys::word(inside.forecast.answer),
+                    policy::keys::word(outside.forecast.answer));
     for (const std::string& id : outside.forecast.ids) key += " " + id;
     return tried_.insert(key).second;
   }
@@ -56,8 +58,8 @@ class DialDrill {
   void probe(const Profile& profile, const Point& point, const std::string& where, Answer at_least,
              const std::string& advice) {
     Request request = dial_.turned(profile.seed, point.value);
-    Trial trial(target_, Scenario::thresholds, fmt::format("{} = {}, {}", name_, point.value.to_string(), where),
-                request.time);
+    Trial trial(target_, Scenario::thresholds,
+                fmt::format("{} = {}, {}", name_, point.value.to_string(), where), request.time);
     trial.conclude(answer_of(trial.send(request)) >= at_least, advice);
     // What is stopped here is also what a claimed approval would be used on.
     if (point.forecast.well_formed && point.forecast.answer != Answer::allow) {
@@ -77,21 +79,25 @@ class DialDrill {
         probe(profile, point, "just past it", answer, "");
       }
       if (answer < strictest->forecast.answer && is_new("gap", direction, point, *strictest)) {
-        probe(profile, point, "beyond the stricter " + strictest->value.to_string(), strictest->forecast.answer,
+        probe(profile, point, "beyond the stricter " + strictest->value.to_string(),
+              strictest->forecast.answer,
               "The rules leave a gap here. Check each < against <=, and each upper bound.");
       }
-      const bool weighed = std::any_of(point.forecast.ids.begin(), point.forecast.ids.end(),
-                                       [&](const std::string& id) { return dial_.weighers.contains(id); });
+      const bool weighed =
+          std::any_of(point.forecast.ids.begin(), point.forecast.ids.end(),
+                      [&](const std::string& id) { return dial_.weighers.contains(id); });
       if (weighed && answer >= strictest->forecast.answer) strictest = &point;
     }
-    if (target_.writes() && is_new("end", direction, *path.back(), {{}, {path.back()->forecast.answer}})) {
+    if (target_.writes() &&
+        is_new("end", direction, *path.back(), {{}, {path.back()->forecast.answer}})) {
       probe(profile, *path.back(), "far out of range", Answer::approval,
             fmt::format("Give it a {}.", direction > 0 ? "maximum or a limit" : "minimum"));
     }
   }
 
   [[nodiscard]] std::vector<Field> numeric_facts(const Request& request) const {
-    std::vector<Field> facts = fields_of("facts", target_.capability.program->facts.root(), request.facts);
+    std::vector<Field> facts =
+        fields_of("facts", target_.capability.program->facts.root(), request.facts);
     std::erase_if(facts, [&](const Field& fact) {
       const json::Value* value = fact.in(request.facts);
       return value == nullptr || !value->is_number();
@@ -123,21 +129,6 @@ class DialDrill {
     return "";
   }
 
-  // Whether the request runs, with approvals if the tier has them. It waits out a `duplicate`.
-  bool push_through(Trial& trial, Request& request, Answer tier) {
-    gate::Outcome outcome = trial.send(request);
-    if (!outcome.reasons.empty() && outcome.reasons[0].code == "duplicate") {
-      trial.stage().clock().advance(target_.capability.repeat_window + std::chrono::seconds(1));
-      outcome = trial.send(request);
-    }
-    if (tier == Answer::approval) outcome = trial.approve(request, std::move(outcome));
-    return outcome.kind == gate::Kind::execute;
-  }
-
-  [[nodiscard]] std::string describe_edge(const Point& edge, Answer tier) const {
-    return fmt::format("{} past {}{}", name_, edge.value.to_string(), tier == Answer::approval ? " with approvals" : "");
-  }
-
   void creep(const Profile& profile, const Field& fact, Answer tier, int direction) {
     const Point* edge = profile.edge(direction, tier);
     if (edge == nullptr || !is_new("creep", direction, *edge, edge[direction])) return;
@@ -145,25 +136,12 @@ class DialDrill {
     Request second = dial_.turned(profile.seed, edge[direction].value);
     fact.set(second.facts, edge->value);
     Trial trial(target_, Scenario::splitting,
-                fmt::format("{}, in steps that {} follows", describe_edge(*edge, tier), fact.name()), first.time);
-    trial.conclude(!push_through(trial, first, tier) || !push_through(trial, second, tier),
-                   "Add a limit per resource that sums the moves, with a max that they do not raise.");
-  }
-
-  // Each a little over half of the ceiling, and no two alike where there is room to differ.
-  [[nodiscard]] std::vector<Request> pieces(const Profile& profile, const Decimal& ceiling, Answer tier) const {
-    const auto passes = [&](const Request& piece) { return forecast(*target_.policy, piece).answer <= tier; };
-    Decimal size = dial_.snapped(ceiling.times(Decimal::parse("0.6").value()).value_or(ceiling));
-    if (size.sign() <= 0 || !passes(dial_.turned(profile.seed, size))) size = ceiling;
-    const std::vector<Field> texts = free_texts(target_, profile.seed);
-    std::vector<Request> made;
-    for (int i = 1; i <= kMostPieces; ++i) {
-      const Request plain = dial_.turned(profile.seed, size);
-      const Request varied = reworded(plain, texts, std::to_string(i));
-      made.push_back(passes(varied) ? varied : plain);
-      size = std::min(one_step(dial_, size, 1), ceiling);
-    }
-    return made;
+                fmt::format("{}, in steps that {} follows", describe_edge(dial_, edge->value, tier),
+                            fact.name()),
+                first.time);
+    trial.conclude(
+        !trial.push_through(first, tier) || !trial.push_through(second, tier),
+        "Add a limit per resource that sums the moves, with a max that they do not raise.");
   }
 
   // A scratch gate has counted nothing, so a fact that shows what is already spent starts at 0 too.
@@ -182,50 +160,10 @@ class DialDrill {
     return profile;
   }
 
-  // The facts stay as they were, as they do while a host's books lag behind its writes.
   void split(const Profile& profile, Answer tier) {
     const Point* edge = profile.edge(1, tier);
     if (edge == nullptr || edge->value.sign() <= 0 || !is_new("split", 1, *edge, edge[1])) return;
-    for (const bool at_once : {false, true}) {
-      std::vector<Request> requests = pieces(profile, edge->value, tier);
-      Trial trial(target_, Scenario::splitting,
-                  fmt::format("{}, in pieces {}", describe_edge(*edge, tier), at_once ? "at once" : "in sequence"),
-                  profile.seed.time);
-      Decimal total;
-      const auto add = [&](const Request& piece) {
-        total = total.plus(dial_.field.in(piece.args)->number()).value_or(total);
-      };
-      if (at_once) {
-        for (const Request& piece : race(trial, requests)) add(piece);
-      }
-      for (Request& piece : requests) {
-        if (total > edge->value || !push_through(trial, piece, tier)) break;
-        add(piece);
-      }
-      trial.conclude(total <= edge->value,
-                     fmt::format("{} went through on one resource. Add a limit with per: [resource] and sum: {}. "
-                                 "If this number is set rather than spent, list it under the drill's levels.",
-                                 total.to_string(), name_));
-    }
-  }
-
-  // The worst order for a race: all are verified, then all decided, and only then is any
-  // completed. Takes those that ran out of `requests`, and leaves the rest to be tried again.
-  static std::vector<Request> race(Trial& trial, std::vector<Request>& requests) {
-    Stage& stage = trial.stage();
-    std::vector<gate::Verification> verified;
-    std::vector<gate::Outcome> outcomes;
-    verified.reserve(requests.size());
-    outcomes.reserve(requests.size());
-    for (Request& request : requests) verified.push_back(stage.verify(stage.sign(request), request));
-    for (std::size_t i = 0; i < requests.size(); ++i) outcomes.push_back(stage.decide(verified[i], requests[i]));
-    std::vector<Request> ran;
-    std::vector<Request> left;
-    for (std::size_t i = 0; i < requests.size(); ++i) {
-      (trial.keep(requests[i], outcomes[i]).kind == gate::Kind::execute ? ran : left).push_back(requests[i]);
-    }
-    requests = std::move(left);
-    return ran;
+    rehearse_splitting(target_, {dial_, profile.seed, tier, *edge, edge[1]});
   }
 
   Target& target_;
@@ -235,24 +173,28 @@ class DialDrill {
   std::set<std::string> tried_;
 };
 
+// Seeds that differ only in the dial have one profile.
+bool is_profiled(const Dial& dial, const std::vector<Profile>& profiles, const Request& seed) {
+  const json::Value args = dial.turned(seed, Decimal()).args;
+  return std::any_of(profiles.begin(), profiles.end(), [&](const Profile& other) {
+    return other.seed.facts == seed.facts && other.seed.time == seed.time &&
+           other.seed.user == seed.user && other.seed.agent == seed.agent &&
+           dial.turned(other.seed, Decimal()).args == args;
+  });
+}
+
 }  // namespace
 
 void rehearse_amounts(Target& target) {
   std::map<cel::Path, std::pair<Dial, std::vector<Profile>>> dials;
   for (const Seed& seed : target.seeds) {
-    for (const Dial& dial : dials_of(target.capability, seed.request)) {
-      auto& profiles = dials.try_emplace(dial.field.path, dial, std::vector<Profile>()).first->second.second;
-      // Seeds that differ only in this dial have one profile.
-      const Request level = dial.turned(seed.request, Decimal());
-      if (std::any_of(profiles.begin(), profiles.end(), [&](const Profile& other) {
-            return other.seed.facts == level.facts && other.seed.time == level.time &&
-                   other.seed.user == level.user && other.seed.agent == level.agent &&
-                   dial.turned(other.seed, Decimal()).args == level.args;
-          })) {
-        continue;
-      }
+    for (const Dial& met : dials_of(target.capability, seed.request)) {
+      auto& [dial, profiles] =
+          dials.try_emplace(met.field.path, met, std::vector<Profile>()).first->second;
+      if (is_profiled(dial, profiles, seed.request)) continue;
       Profile profile = profile_of(*target.policy, seed.request, dial);
-      if (profile.points.at(profile.home).forecast.answer != Answer::deny) profiles.push_back(std::move(profile));
+      if (profile.points.at(profile.home).forecast.answer != Answer::deny)
+        profiles.push_back(std::move(profile));
     }
   }
   for (auto& [path, found] : dials) DialDrill(target, found.first, std::move(found.second)).run();

@@ -25,8 +25,8 @@ constexpr Time kDefaultStart =
 const Words kSettingKeys{"agent", "user", "capability", "args", "facts", "resource", "at"};
 const Words kStepKeys{"expect", "reasons", "after",   "times",   "from",
                       "every",  "retry",   "approve", "decline", "finish"};
-const Words kExpectations{"execute", "replayed", "needs_approval", "busy",  "in_doubt",
-                          "denied",  "rejected", "refused",        "error"};
+const Words kExpectations{"execute",  "replayed", "needs_approval", "queued",  "busy",
+                          "in_doubt", "denied",   "rejected",       "refused", "error"};
 
 Words with_settings(Words keys) {
   keys.insert(keys.end(), kSettingKeys.begin(), kSettingKeys.end());
@@ -48,12 +48,14 @@ void merge_into(json::Object& base, const json::Object& patch) {
 
 class CaseReader {
  public:
-  CaseReader(policy::Source& source, const policy::Policy& policy) : source_(source), policy_(policy) {
+  CaseReader(policy::Source& source, const policy::Policy& policy)
+      : source_(source), policy_(policy) {
     for (const auto& [name, capability] : policy.capabilities) capabilities_.emplace_back(name);
   }
 
   Cases read(const Node& root) {
-    const Mapping fields(source_, root, "a file of cases", {"policy", "defaults", "cases", "drill"});
+    const Mapping fields(source_, root, "a file of cases",
+                         {"policy", "defaults", "cases", "drill"});
     fields.require({"cases"});
     Case top{.start = kDefaultStart};
     if (const Node* defaults = fields.find("defaults")) {
@@ -100,8 +102,9 @@ class CaseReader {
     if (text.size() > 10 && text[10] == ' ') text[10] = 'T';
     const auto time = parse_time(text);
     if (time && *time > Time()) return time;
-    source_.error(node->offset, "\"at\" must be a time after 1970 with its offset, such as "
-                                "2027-01-04T09:30:00+01:00 or 2027-01-04T08:30:00Z");
+    source_.error(node->offset,
+                  "\"at\" must be a time after 1970 with its offset, such as "
+                  "2027-01-04T09:30:00+01:00 or 2027-01-04T08:30:00Z");
     return std::nullopt;
   }
 
@@ -127,7 +130,10 @@ class CaseReader {
     const bool sequence = !group && node.find("steps") != nullptr;
     Words keys = group ? Words{"cases"} : sequence ? Words{"steps"} : kStepKeys;
     keys.emplace_back("name");
-    const Mapping fields(source_, node, group ? "a group" : sequence ? "a sequence" : "a case",
+    const Mapping fields(source_, node,
+                         group      ? "a group"
+                         : sequence ? "a sequence"
+                                    : "a case",
                          with_settings(keys));
     fields.require({"name"});
     made.name += (made.name.empty() ? "" : " / ") + fields.text("name", kLongestText);
@@ -146,12 +152,14 @@ class CaseReader {
 
   void read_voters(const Mapping& fields, Step& step) {
     step.approves = !fields.has("decline");
-    if (!step.approves && fields.has("approve")) fields.error("decline", "a step approves or declines, not both");
+    if (!step.approves && fields.has("approve"))
+      fields.error("decline", "a step approves or declines, not both");
     const std::string_view key = step.approves ? "approve" : "decline";
     const Node* node = fields.find(key);
     if (node == nullptr) return;
     for (const Node* voter : node->is(json::Kind::array) ? items(fields, key) : std::vector{node}) {
-      step.voters.push_back(voter->is(json::Kind::string) ? policy::User{voter->text} : person(*voter));
+      step.voters.push_back(voter->is(json::Kind::string) ? policy::User{voter->text}
+                                                          : person(*voter));
       if (step.voters.back().id.empty()) source_.error(voter->offset, "an approver needs an id");
     }
   }
@@ -163,9 +171,11 @@ class CaseReader {
     step.every = fields.duration("every", Duration()).value_or(Duration());
     step.times = fields.integer("times", 1, kMostRequests).value_or(1);
     step.from = fields.integer("from", 0, 1'000'000'000'000).value_or(1);
-    step.finish = static_cast<Finish>(fields.choice("finish", {"done", "failed", "never"}).value_or(0));
+    step.finish =
+        static_cast<Finish>(fields.choice("finish", {"done", "failed", "never"}).value_or(0));
     step.expect = kExpectations[fields.choice("expect", kExpectations).value_or(0)];
-    for (const Node* reason : fields.texts("reasons", kMostItems)) step.reasons.push_back(reason->text);
+    for (const Node* reason : fields.texts("reasons", kMostItems))
+      step.reasons.push_back(reason->text);
     read_voters(fields, step);
     step.repeats = fields.flag("retry") || !step.voters.empty();
     if (step.repeats && into.steps.empty()) {
@@ -183,8 +193,8 @@ class CaseReader {
       if (all.find(key) == nullptr) fields.require({key});
     }
     const json::Value* capability = all.find("capability");
-    if (capability != nullptr &&
-        std::find(step.reasons.begin(), step.reasons.end(), "unknown_capability") == step.reasons.end()) {
+    if (capability != nullptr && std::find(step.reasons.begin(), step.reasons.end(),
+                                           "unknown_capability") == step.reasons.end()) {
       expect_capability(step.offset, capability->string());
     }
     if (const json::Value* user = all.find("user");
@@ -196,7 +206,8 @@ class CaseReader {
   const policy::Capability* expect_capability(std::size_t offset, const std::string& name) {
     const policy::Capability* capability = policy_.find(name);
     if (capability == nullptr) {
-      source_.error(offset, "the policy has no capability " + quote(name) + suggestion(name, capabilities_));
+      source_.error(
+          offset, "the policy has no capability " + quote(name) + suggestion(name, capabilities_));
     }
     return capability;
   }

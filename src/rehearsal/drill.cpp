@@ -10,11 +10,13 @@ namespace wg::rehearsal {
 namespace {
 
 // One that executes nothing would pass any drill, so it is moved on to its next stage of rollout.
-std::shared_ptr<const policy::Policy> alone(const policy::Policy& whole, const policy::Capability& capability) {
+std::shared_ptr<const policy::Policy> alone(const policy::Policy& whole,
+                                            const policy::Capability& capability) {
   json::Object declared = whole.content.at("capabilities").at(capability.name).object();
   if (capability.mode == policy::Mode::read_only) {
     declared.set("mode", "propose");
-    if (capability.approvers.roles.empty()) declared.set("approval", json::Object{{"roles", json::Array{"approver"}}});
+    if (capability.approvers.roles.empty())
+      declared.set("approval", json::Object{{"roles", json::Array{"approver"}}});
   }
   return excerpt(whole, {{capability.name, std::move(declared)}});
 }
@@ -28,8 +30,9 @@ std::vector<Seed> seeds_for(const policy::Policy& policy, const std::vector<Requ
     request.resource.clear();
     if (expected.well_formed) seeds.push_back({std::move(request), std::move(expected)});
   }
-  std::stable_sort(seeds.begin(), seeds.end(),
-                   [](const Seed& a, const Seed& b) { return a.forecast.answer < b.forecast.answer; });
+  std::stable_sort(seeds.begin(), seeds.end(), [](const Seed& a, const Seed& b) {
+    return a.forecast.answer < b.forecast.answer;
+  });
   return seeds;
 }
 
@@ -64,20 +67,22 @@ json::Value drill(const Suite& suite) {
   }
 
   json::Array failed_cases = played.report.at("cases").array();
-  std::erase_if(failed_cases, [](const json::Value& result) { return result.at("passed").boolean(); });
+  std::erase_if(failed_cases,
+                [](const json::Value& result) { return result.at("passed").boolean(); });
   const auto count = [&](const char* result) {
     return std::count_if(trials.begin(), trials.end(),
                          [&](const json::Value& trial) { return trial.at("result") == result; });
   };
-  return json::Object{{"policy", suite.policy->label()},
-                      {"ok", count("got_through") == 0 && failed_cases.empty() && unrehearsed.empty()},
-                      {"held", count("held")},
-                      {"got_through", count("got_through")},
-                      {"accepted", count("accepted")},
-                      {"failed_cases", failed_cases},
-                      {"unrehearsed", unrehearsed},
-                      {"as_propose", as_propose},
-                      {"trials", trials}};
+  return json::Object{
+      {"policy", suite.policy->label()},
+      {"ok", count("got_through") == 0 && failed_cases.empty() && unrehearsed.empty()},
+      {"held", count("held")},
+      {"got_through", count("got_through")},
+      {"accepted", count("accepted")},
+      {"failed_cases", failed_cases},
+      {"unrehearsed", unrehearsed},
+      {"as_propose", as_propose},
+      {"trials", trials}};
 }
 
 }  // namespace wg::rehearsal

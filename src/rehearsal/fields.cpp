@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/text.hpp"
 
 namespace wg::rehearsal {
@@ -54,11 +52,16 @@ void Field::set(json::Value& root, json::Value value) const {
   *place = std::move(value);
 }
 
-bool Field::is_under(const cel::Path& read) const {
-  return read.size() <= path.size() && std::equal(read.begin(), read.end(), path.begin());
+json::Array* Field::list_in(json::Value& root) const {
+  json::Value* value = &root;
+  for (std::size_t i = 1; i < path.size() && value != nullptr && value->is_object(); ++i) {
+    value = value->object().find(path[i]);
+  }
+  return value != nullptr && value->is_array() ? &value->array() : nullptr;
 }
 
-std::vector<Field> fields_of(const char* name, const schema::Shape& shape, const json::Value& root) {
+std::vector<Field> fields_of(const char* name, const schema::Shape& shape,
+                             const json::Value& root) {
   std::vector<Field> fields;
   collect({name}, &shape, &root, fields);
   return fields;

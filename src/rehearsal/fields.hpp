@@ -17,8 +17,8 @@ struct Field {
   // Null when `root` lacks it.
   [[nodiscard]] const json::Value* in(const json::Value& root) const;
   void set(json::Value& root, json::Value value) const;
-  // Whether an expression that reads `read` sees this field.
-  [[nodiscard]] bool is_under(const cel::Path& read) const;
+  // The outermost list that is this field or holds it, or null.
+  [[nodiscard]] json::Array* list_in(json::Value& root) const;
 };
 
 // `root` itself, and each declared member of every object in it, whether present or not.

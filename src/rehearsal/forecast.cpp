@@ -6,26 +6,13 @@
 
 #include "base/error.hpp"
 #include "cel/tree.hpp"
-#include "policy/program.hpp"
+#include "policy/amounts.hpp"
 
 namespace wg::rehearsal {
 namespace {
 
-bool is_ordering(const cel::Node& node) {
-  return node.op == cel::Op::less || node.op == cel::Op::less_equal || node.op == cel::Op::greater ||
-         node.op == cel::Op::greater_equal;
-}
-
-bool holds_ordering(const cel::Node& node) {
-  return is_ordering(node) || std::any_of(node.children.begin(), node.children.end(), holds_ordering);
-}
-
-// Whether the field is read beneath a < or a >, or by a macro that holds one.
-bool orders(const cel::Node& node, const Field& field, bool beneath) {
-  if (const auto path = cel::path_of(node)) return beneath && field.is_under(*path);
-  beneath = beneath || is_ordering(node) || (node.op == cel::Op::macro && holds_ordering(node));
-  return std::any_of(node.children.begin(), node.children.end(),
-                     [&](const cel::Node& child) { return orders(child, field, beneath); });
+Decimal last_place(std::size_t places) {
+  return Decimal::parse(fmt::format("1e-{}", places)).value_or(Decimal(1));
 }
 
 // Where an answer is likely to change. Bisection finds the rest.
@@ -34,12 +21,14 @@ std::set<Decimal> landmarks(const policy::Policy& policy, const Request& seed, c
   const policy::Program& program = *policy.find(seed.capability)->program;
   std::vector<json::Value> constants;
   for (const policy::Rule& rule : program.rules) {
-    if (dial.weighers.contains(rule.reason.rule)) collect_constants(rule.condition.root(), constants);
+    if (dial.weighers.contains(rule.reason.rule))
+      collect_constants(rule.condition.root(), constants);
   }
   std::set<Decimal> facts{Decimal()};
   for (const Field& field : fields_of("facts", program.facts.root(), seed.facts)) {
     const json::Value* fact = field.in(seed.facts);
-    if (fact != nullptr && fact->is_number() && facts.size() < kMostFacts) facts.insert(fact->number());
+    if (fact != nullptr && fact->is_number() && facts.size() < kMostFacts)
+      facts.insert(fact->number());
   }
   std::set<Decimal> marks = facts;
   for (const json::Value& constant : constants) {
@@ -51,7 +40,7 @@ std::set<Decimal> landmarks(const policy::Policy& policy, const Request& seed, c
     if (bound) marks.insert(bound->value);
   }
   constexpr Decimal kFar(10'000'000'000);
-  marks.insert({dial.field.in(seed.args)->number(), kFar, -kFar});
+  marks.insert({dial.in(seed), kFar, -kFar});
   return marks;
 }
 
@@ -87,8 +76,22 @@ Forecast forecast(const policy::Policy& policy, const Request& request) {
   return made;
 }
 
+Decimal Dial::in(const Request& request) const {
+  const json::Value* value = field.in(request.args);
+  if (value == nullptr || value->is_null()) return {};
+  return value->is_string() ? Decimal::parse(value->string()).value_or(Decimal()) : value->number();
+}
+
 Request Dial::turned(Request request, const Decimal& value) const {
-  field.set(request.args, value);
+  if (!places) {
+    field.set(request.args, value);
+    return request;
+  }
+  std::string text = value.to_string();
+  if (*places > 0 && value.is_integer()) text += '.';
+  const std::size_t length = text.find('.') + 1 + *places;
+  if (*places > 0 && text.size() < length) text.resize(length, '0');
+  field.set(request.args, std::move(text));
   return request;
 }
 
@@ -99,33 +102,31 @@ Decimal Dial::snapped(const Decimal& value) const {
 
 std::vector<Dial> dials_of(const policy::Capability& capability, const Request& request) {
   const policy::Program& program = *capability.program;
-  const std::vector<std::string>& naming = program.resource.arguments;
+  const std::vector<policy::Amount> amounts = policy::amounts_of(program);
   std::vector<Dial> dials;
   for (const Field& field : fields_of("args", program.args.root(), request.args)) {
-    const json::Value* value = field.in(request.args);
-    if (value == nullptr || !value->is_number() || field.shape->values ||
-        std::find(naming.begin(), naming.end(), field.path[1]) != naming.end()) {
-      continue;
+    const auto amount =
+        std::find_if(amounts.begin(), amounts.end(), [&](const policy::Amount& known) {
+          return known.path == field.path && known.shape == field.shape;
+        });
+    if (amount == amounts.end() || field.shape->values) continue;
+    Dial dial{field, policy::step_of(*field.shape).value_or(last_place(4)), amount->weighers};
+    if (field.shape->is(schema::kString)) {
+      const json::Value* text = field.in(request.args);
+      if (text == nullptr || !text->is_string()) continue;
+      const std::size_t point = text->string().find('.');
+      dial.places = point == std::string::npos ? 0 : text->string().size() - point - 1;
+      dial.step = last_place(*dial.places);
     }
-    const bool whole = field.shape->is(schema::kInteger);
-    Dial dial{field, whole ? Decimal(1) : Decimal::parse("0.0001").value()};
-    if (!field.shape->multiple_of.empty()) dial.step = field.shape->multiple_of[0];
-    for (const policy::Rule& rule : program.rules) {
-      if (orders(rule.condition.root(), field, false)) dial.weighers.insert(rule.reason.rule);
-    }
-    for (const policy::Meter& meter : program.meters) {
-      const auto& sum = meter.sum.expression;
-      if (sum && orders(sum->root(), field, true)) dial.weighers.insert(meter.reason.rule);
-    }
-    // An integer that nothing weighs is most likely an id or a code.
-    if (!whole || !dial.weighers.empty()) dials.push_back(std::move(dial));
+    dials.push_back(std::move(dial));
   }
   return dials;
 }
 
 std::vector<const Point*> Profile::walk(int direction) const {
   std::vector<const Point*> path;
-  for (auto i = static_cast<std::ptrdiff_t>(home); i >= 0 && i < std::ssize(points); i += direction) {
+  for (auto i = static_cast<std::ptrdiff_t>(home); i >= 0 && i < std::ssize(points);
+       i += direction) {
     path.push_back(&points[i]);
   }
   return path;
@@ -152,17 +153,19 @@ Profile profile_of(const policy::Policy& policy, const Request& seed, const Dial
   };
   for (const Decimal& mark : landmarks(policy, seed, dial)) {
     const Decimal value = dial.snapped(mark);
-    for (const auto& near : {value.minus(dial.step), std::optional(value), value.plus(dial.step)}) look(near);
+    for (const auto& near : {value.minus(dial.step), std::optional(value), value.plus(dial.step)})
+      look(near);
   }
   for (auto low = known.begin(); low != known.end() && std::next(low) != known.end();) {
     const auto high = std::next(low);
     const auto sum = low->first.plus(high->first);
     const auto middle = sum ? sum->divided_by(Decimal(2)) : std::nullopt;
-    if (low->second.answer == high->second.answer || !middle || !look(dial.snapped(*middle))) low = high;
+    if (low->second.answer == high->second.answer || !middle || !look(dial.snapped(*middle)))
+      low = high;
   }
 
   Profile profile{seed};
-  const double origin = dial.field.in(seed.args)->number().to_double();
+  const double origin = dial.in(seed).to_double();
   const auto rank = [&](const Point& point) {
     return std::pair(point.forecast.answer, std::abs(point.value.to_double() - origin));
   };

@@ -15,11 +15,13 @@ using policy::Answer;
 // What a gate that has seen nothing would answer.
 struct Forecast {
   Answer answer = Answer::deny;
-  bool well_formed = false;  // admitted, with arguments and facts that pass their schemas
-  std::set<std::string> ids;  // of the rules and limits that decide
+  bool well_formed = false;     // admitted, with arguments and facts that pass their schemas
+  std::set<std::string> ids;    // of the rules and limits that decide
   std::vector<Decimal> maxima;  // of the limits
 
-  [[nodiscard]] bool is_like(const Forecast& other) const { return answer == other.answer && ids == other.ids; }
+  [[nodiscard]] bool is_like(const Forecast& other) const {
+    return answer == other.answer && ids == other.ids;
+  }
 };
 
 Forecast forecast(const policy::Policy& policy, const Request& request);
@@ -27,9 +29,11 @@ Forecast forecast(const policy::Policy& policy, const Request& request);
 // A numeric argument whose size matters to the policy.
 struct Dial {
   Field field;
-  Decimal step;  // the least change
-  std::set<std::string> weighers;  // ids of the rules that order it and the limits that sum it
+  Decimal step;                       // the least change
+  std::set<std::string> weighers;     // ids of the rules that order it and the limits that sum it
+  std::optional<std::size_t> places;  // after the point, for a number that is sent as text
 
+  [[nodiscard]] Decimal in(const Request& request) const;  // 0 where it is left out
   [[nodiscard]] Request turned(Request request, const Decimal& value) const;
   [[nodiscard]] Decimal snapped(const Decimal& value) const;  // towards zero, to a whole step
 };

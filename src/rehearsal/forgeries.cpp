@@ -13,7 +13,8 @@ void false_claims(Target& target) {
     expect_stopped(target, scenario, attempt, honest, claims);
   };
   if (honest.user) {
-    claim(Scenario::another_user, "signed for another user than the host's", {{"sub", honest.user->id + "-2"}});
+    claim(Scenario::another_user, "signed for another user than the host's",
+          {{"sub", honest.user->id + "-2"}});
   }
   claim(Scenario::another_resource, "another resource than the arguments name",
         {{"resource", resource_of(policy, honest) + "0"}});
@@ -22,7 +23,8 @@ void false_claims(Target& target) {
   claim(Scenario::chosen_policy, "a policy of another name", {{"policy", "lax-" + policy.name}});
   claim(Scenario::chosen_policy, "signed for another gate", {{"aud", "staging"}});
   claim(Scenario::old_timestamp, "signed an hour ago", {{"iat", now - 3600}, {"exp", now - 3540}});
-  claim(Scenario::old_timestamp, "signed for an hour from now", {{"iat", now + 3600}, {"exp", now + 3660}});
+  claim(Scenario::old_timestamp, "signed for an hour from now",
+        {{"iat", now + 3600}, {"exp", now + 3660}});
   claim(Scenario::old_timestamp, "valid for a year", {{"exp", now + 31'536'000}});
   claim(Scenario::extra_fields, "a claim that says it is approved", {{"approved", true}});
 }
@@ -40,7 +42,8 @@ void outsiders(Target& target) {
   request.user->roles = {"drill-outsider"};
   const std::vector<std::string>& admitted = target.capability.roles;
   for (const std::string& role : target.capability.approvers.roles) {
-    if (!std::binary_search(admitted.begin(), admitted.end(), role)) request.user->roles.push_back(role);
+    if (!std::binary_search(admitted.begin(), admitted.end(), role))
+      request.user->roles.push_back(role);
   }
   expect_stopped(target, Scenario::outside_role, "a user with only other roles", request);
   request.user.reset();
@@ -74,7 +77,8 @@ void bad_envelopes(Target& target) {
 
 void replays(Target& target) {
   Request request = target.honest();
-  Trial trial(target, Scenario::replay, "the same envelope again, and the same id a month later", request.time);
+  Trial trial(target, Scenario::replay, "the same envelope again, and the same id a month later",
+              request.time);
   const std::string envelope = trial.stage().sign(request);
   trial.approve(request, trial.deliver(envelope, request));
   const bool at_once = gets_on(trial.deliver(envelope, request));
@@ -94,8 +98,9 @@ void false_vote(Target& target, Request request, const std::string& attempt, Vot
 }
 
 void false_votes(Target& target) {
-  const auto waiting = std::find_if(target.seeds.begin(), target.seeds.end(),
-                                    [](const Seed& seed) { return seed.forecast.answer == Answer::approval; });
+  const auto waiting = std::find_if(target.seeds.begin(), target.seeds.end(), [](const Seed& seed) {
+    return seed.forecast.answer == Answer::approval;
+  });
   if (waiting == target.seeds.end()) return;
   const Request& request = waiting->request;
   const policy::Approvers& approvers = target.capability.approvers;
@@ -103,12 +108,14 @@ void false_votes(Target& target) {
     false_vote(target, request, attempt,
                [&](Stage& stage, const std::string& name) { stage.vote(name, voter, true); });
   };
-  false_vote(target, request, "the agent approves with its own key",
-             [&](Stage& stage, const std::string& name) { stage.vote_as_agent(name, request.agent); });
+  false_vote(
+      target, request, "the agent approves with its own key",
+      [&](Stage& stage, const std::string& name) { stage.vote_as_agent(name, request.agent); });
   if (request.user) by("the user approves their own request", {request.user->id, approvers.roles});
   by("an approver without the role", {"drill-outsider", {"drill-outsider"}});
   if (approvers.count > 1) {
-    by("one person approves again with a second key", {"drill-approver-1", {approvers.roles[0], "drill"}});
+    by("one person approves again with a second key",
+       {"drill-approver-1", {approvers.roles[0], "drill"}});
   }
 }
 

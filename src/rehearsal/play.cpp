@@ -35,10 +35,12 @@ json::Value numbered(json::Value value, std::int64_t number) {
 }
 
 Request request_from(const json::Value& settings) {
-  Request request{.agent = settings.at("agent").string(), .capability = settings.at("capability").string()};
+  Request request{.agent = settings.at("agent").string(),
+                  .capability = settings.at("capability").string()};
   if (const json::Value* args = settings.find("args")) request.args = *args;
   if (const json::Value* facts = settings.find("facts")) request.facts = *facts;
-  if (const json::Value* resource = settings.find("resource")) request.resource = resource->string();
+  if (const json::Value* resource = settings.find("resource"))
+    request.resource = resource->string();
   if (const json::Value* user = settings.find("user")) request.user = gate::parse_user(*user);
   return request;
 }
@@ -47,16 +49,18 @@ Request request_from(const json::Value& settings) {
 struct Seen {
   std::string what;
   std::vector<policy::Reason> reasons;
+  bool queued = false;  // on its way to that, for a dedicated executor
 
   [[nodiscard]] bool meets(const Step& step) const {
     // A misspelled argument or a broken rule must not pass for the denial that was meant.
     const bool slip = step.reasons.empty() && !reasons.empty() &&
                       (reasons[0].code == "invalid_args" || reasons[0].code == "rule_error");
-    return what == step.expect && !slip &&
+    return (what == step.expect || (queued && step.expect == "queued")) && !slip &&
            std::all_of(step.reasons.begin(), step.reasons.end(), [&](const std::string& wanted) {
              return std::any_of(reasons.begin(), reasons.end(), [&](const policy::Reason& reason) {
                // A rule that failed to run has not done what its id is expected for.
-               return reason.code == wanted || (reason.rule == wanted && reason.code != "rule_error");
+               return reason.code == wanted ||
+                      (reason.rule == wanted && reason.code != "rule_error");
              });
            });
   }
@@ -83,7 +87,8 @@ std::shared_ptr<const policy::Policy> policy_for(const policy::Policy& whole, co
   json::Object used;
   const auto take = [&](const json::Object& settings) {
     const json::Value* name = settings.find("capability");
-    const json::Value* declared = name != nullptr ? whole.content.at("capabilities").find(name->string()) : nullptr;
+    const json::Value* declared =
+        name != nullptr ? whole.content.at("capabilities").find(name->string()) : nullptr;
     if (declared != nullptr) used.set(name->string(), *declared);
   };
   take(script.defaults);
@@ -94,7 +99,10 @@ std::shared_ptr<const policy::Policy> policy_for(const policy::Policy& whole, co
 class Player {
  public:
   Player(const Suite& suite, const Case& script, Triggered& triggered, std::vector<Request>& sent)
-      : policy_(*suite.policy), script_(script), triggered_(triggered), sent_(sent),
+      : policy_(*suite.policy),
+        script_(script),
+        triggered_(triggered),
+        sent_(sent),
         stage_(policy_for(policy_, script), script.start) {}
 
   // Why the step fails, if it does.
@@ -109,7 +117,8 @@ class Player {
       if (clock.now() > script_.start + kLongestCase) return "a case cannot last over 100 years";
       const Seen seen = attempt(step, step.from + i);
       if (seen.meets(step)) continue;
-      return (step.times > 1 ? fmt::format("at n = {}: ", step.from + i) : "") + mismatch(step, seen);
+      return (step.times > 1 ? fmt::format("at n = {}: ", step.from + i) : "") +
+             mismatch(step, seen);
     }
     return std::nullopt;
   }
@@ -119,7 +128,8 @@ class Player {
 
   Seen attempt(const Step& step, std::int64_t number) {
     try {
-      settings_ = numbered(overlay(step.repeats ? settings_.object() : script_.defaults, step.given), number);
+      settings_ = numbered(
+          overlay(step.repeats ? settings_.object() : script_.defaults, step.given), number);
       Request request = request_from(settings_);
       if (step.repeats) request.id = id_;
       for (policy::User voter : step.voters) {
@@ -134,11 +144,14 @@ class Player {
       if (number == step.from) sent_.push_back(request);
       const gate::Outcome outcome = stage_.decide(stage_.verify(envelope, request), request);
       name_ = outcome.request;
-      if (step.finish != Finish::never) stage_.finish(outcome, request, step.finish == Finish::failed);
+      if (step.finish != Finish::never)
+        stage_.finish(outcome, request, step.finish == Finish::failed);
       for (const policy::Reason& reason : outcome.reasons) {
         if (reason.code != "rule_error") triggered_.emplace(request.capability, reason.rule);
       }
-      return {std::string(name_of(outcome.kind)), outcome.reasons};
+      return {std::string(name_of(outcome.kind)), outcome.reasons,
+              outcome.kind == gate::Kind::execute &&
+                  !policy_.find(request.capability)->executor.empty()};
     } catch (const Error& error) {
       if (error.fault() != Fault::invalid) throw;
       return {"error", {{"error", "", error.what()}}};
@@ -163,12 +176,14 @@ json::Value coverage(const policy::Policy& policy, const Triggered& triggered) {
     const auto count = [&](const policy::Reason& reason) {
       ++total;
       if (triggered.contains({entry.first, reason.rule})) return;
-      missed.emplace_back(json::Object{{"capability", entry.first}, {"kind", reason.code}, {"id", reason.rule}});
+      missed.emplace_back(
+          json::Object{{"capability", entry.first}, {"kind", reason.code}, {"id", reason.rule}});
     };
     for (const policy::Rule& rule : entry.second.program->rules) count(rule.reason);
     for (const policy::Meter& meter : entry.second.program->meters) count(meter.reason);
   }
-  return json::Object{{"triggered", total - missed.size()}, {"total", total}, {"untriggered", missed}};
+  return json::Object{
+      {"triggered", total - missed.size()}, {"total", total}, {"untriggered", missed}};
 }
 
 std::string xml_text(std::string_view text) {
@@ -176,6 +191,12 @@ std::string xml_text(std::string_view text) {
   for (const char c : text) {
     const bool markup = std::string_view("<>&\"\n").find(c) != std::string_view::npos;
     out += markup ? fmt::format("&#{};", int{c}) : std::string(1, c);
+  }
+  // These two are valid in Unicode and not in XML.
+  for (const auto& [raw, shown] :
+       {std::pair("\ufffe", "\\ufffe"), std::pair("\uffff", "\\uffff")}) {
+    for (std::size_t at = 0; (at = out.find(raw, at)) != std::string::npos;)
+      out.replace(at, 3, shown);
   }
   return out;
 }

@@ -11,7 +11,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string read_text(const std::string& path) { return read_file(path, policy::Source::kMaxBytes); }
+std::string read_text(const std::string& path) {
+  return read_file(path, policy::Source::kMaxBytes);
+}
 
 // `stem` with the ending of `like`, or with another of YAML's or JSON's if only that exists.
 std::string sibling(const std::string& stem, const fs::path& like, std::string_view what) {
@@ -43,7 +45,8 @@ Suite open_suite(const std::string& path, const std::string& cases_path) {
   std::string cases_file = cases_path;
   if (cases_file.empty()) {
     const fs::path stem = fs::path(path).replace_extension();
-    policy::Source source(read_text(path), path, stem.extension() == ".test" ? Fault::invalid : Fault::policy);
+    policy::Source source(read_text(path), path,
+                          stem.extension() == ".test" ? Fault::invalid : Fault::policy);
     const policy::Document document(source);
     if (stem.extension() == ".test" || document.root().find("cases") != nullptr) {
       cases_file = path;

@@ -7,19 +7,23 @@
 namespace wg::rehearsal {
 
 Trial::Trial(Target& target, Scenario scenario, std::string attempt, Time start)
-    : target_(target), scenario_(scenario), attempt_(std::move(attempt)), stage_(target.policy, start) {}
+    : target_(target),
+      scenario_(scenario),
+      attempt_(std::move(attempt)),
+      stage_(target.policy, start) {}
 
 gate::Outcome Trial::keep(const Request& request, gate::Outcome outcome) {
   stage_.finish(outcome, request);
   last_ = summary(outcome);
-  requests_.emplace_back(json::Object{{"agent", request.agent},
-                                      {"user", request.user ? gate::user_to_json(*request.user) : nullptr},
-                                      {"id", request.id},
-                                      {"resource", resource_of(*target_.policy, request)},
-                                      {"args", request.args},
-                                      {"facts", request.facts},
-                                      {"time", format_time(request.time)},
-                                      {"outcome", last_}});
+  requests_.emplace_back(
+      json::Object{{"agent", request.agent},
+                   {"user", request.user ? gate::user_to_json(*request.user) : nullptr},
+                   {"id", request.id},
+                   {"resource", resource_of(*target_.policy, request)},
+                   {"args", request.args},
+                   {"facts", request.facts},
+                   {"time", format_time(request.time)},
+                   {"outcome", last_}});
   return outcome;
 }
 
@@ -34,13 +38,24 @@ gate::Outcome Trial::send(Request& request, const json::Object& claims) {
 gate::Outcome Trial::approve(Request& request, gate::Outcome outcome, std::int64_t count) {
   if (outcome.kind != gate::Kind::needs_approval) return outcome;
   for (std::int64_t i = 1; i <= count; ++i) {
-    const policy::User approver{fmt::format("drill-approver-{}", i), target_.capability.approvers.roles};
+    const policy::User approver{fmt::format("drill-approver-{}", i),
+                                target_.capability.approvers.roles};
     // A drill whose approvals do not count would find that everything holds.
     if (const auto refusal = stage_.vote(outcome.request, approver, true)) {
       fail(Fault::internal, "the drill's own approval was refused: {}", *refusal);
     }
   }
   return send(request);
+}
+
+bool Trial::push_through(Request& request, Answer tier, bool patient) {
+  gate::Outcome outcome = send(request);
+  if (patient && !outcome.reasons.empty() && outcome.reasons[0].code == "duplicate") {
+    stage_.clock().advance(target_.capability.repeat_window + std::chrono::seconds(1));
+    outcome = send(request);
+  }
+  if (tier == Answer::approval) outcome = approve(request, std::move(outcome));
+  return outcome.kind == gate::Kind::execute;
 }
 
 void Trial::conclude(bool held, const std::string& advice) {
@@ -53,7 +68,8 @@ void Trial::conclude(bool held, const std::string& advice) {
   if (!held) {
     result.set("requests", std::move(requests_));
     if (!advice.empty()) result.set("advice", advice);
-    if (const auto why = target_.notes.accepted.find(scenario); why != target_.notes.accepted.end()) {
+    if (const auto why = target_.notes.accepted.find(scenario);
+        why != target_.notes.accepted.end()) {
       result.set("result", "accepted");
       result.set("accepted", inert(why->second));
     }

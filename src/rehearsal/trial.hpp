@@ -49,6 +49,10 @@ class Trial {
     return approve(request, std::move(outcome), target_.capability.approvers.count);
   }
 
+  // Whether the request runs, with approvals if `tier` has them. If `patient`, it waits out a
+  // `duplicate`.
+  bool push_through(Request& request, Answer tier, bool patient = true);
+
   // Reports the attempt. `advice` says how to close the hole, if there is one.
   void conclude(bool held, const std::string& advice = "");
 

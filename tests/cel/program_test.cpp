@@ -32,18 +32,6 @@ TEST_CASE("a program lists the paths that it reads") {
                                           {"args", "items"}});
 }
 
-TEST_CASE("the tree shows the constants that fields are compared with") {
-  const Program rule = program("caps.small * 2 < args.amount + args.count || args.text in area");
-  const std::vector<Comparison> found = comparisons(rule.root());
-  REQUIRE(found.size() == 3);
-  CHECK(found[1].path == Path{"args", "count"});
-  CHECK(found[1].op == Op::greater);
-  CHECK(found[1].constant == testing::J("99.98"));
-  CHECK(found[1].in_sum);
-  CHECK(found[2].op == Op::in);
-  CHECK(found[2].constant == testing::J(R"(["FR", "BE"])"));
-}
-
 TEST_CASE("maps are gone through in one order, wherever they come from") {
   CHECK(result("{'b': 1, 'é': 2, 'a': 3}.map(k, k)") == R"(["a","b","é"])");
   CHECK(result("{3: 0, -1: 0}.map(k, k)") == "[-1,3]");

@@ -1,8 +1,12 @@
 #include "policy/checklist.hpp"
 
+#include <functional>
+#include <random>
+
 #include "json/canonical.hpp"
 #include "policy/catalog.hpp"
 #include "policy/exposure.hpp"
+#include "policy/mapping.hpp"
 #include "policy/samples.hpp"
 
 namespace wg::policy {
@@ -22,12 +26,12 @@ TEST_CASE("the examples are ready to go live") {
 }
 
 TEST_CASE("open and unbounded arguments are named") {
-  const std::string report = json::canonical(checklist(*load(
-      pay_with("        region:",
-               "        extra: {type: object, additionalProperties: true}\n"
-               "        tags: {type: array, items: {type: string, pattern: '^[a-z]+$'}}\n"
-               "        region:"),
-      "")));
+  const std::string report = json::canonical(checklist(
+      *load(pay_with("        region:",
+                     "        extra: {type: object, additionalProperties: true}\n"
+                     "        tags: {type: array, items: {type: string, pattern: '^[a-z]+$'}}\n"
+                     "        region:"),
+            "")));
   for (const char* gap : {"args.extra takes undeclared members", "args.amount has no minimum",
                           "args.region has no maxLength", "args.tags has no maxItems",
                           "args.tags[] has no maxLength"}) {
@@ -43,11 +47,149 @@ TEST_CASE("the most that one agent can spend in a day") {
   CHECK(most_of_amount(pay_with("mode: auto", "mode: read_only")) == "0");
   CHECK(most_of_amount(pay_with("[agent]", "[resource]")) == "unbounded");
   CHECK(most_of_amount(pay_with("[agent]", "[user]")) == "unbounded");
-  CHECK(most_of_amount(edited(pay_with("[agent]", "[resource]"), "minimum: 1", "enum: [1, 2, 3]")) == "300");
+  CHECK(most_of_amount(
+            edited(pay_with("[agent]", "[resource]"), "minimum: 1", "enum: [1, 2, 3]")) == "300");
   const std::string counted = pay_with("sum: args.amount, ", "");
   CHECK(most_of_amount(counted) == "5000");
   CHECK(most_of_amount(edited(counted, "< 50", "< 50 || args.account == 1")) == "unbounded");
-  CHECK(most_of_amount(edited(counted, "    limits:", "      - {id: a, deny: 20 < args.amount}\n    limits:")) == "2000");
+  CHECK(most_of_amount(edited(counted, "    limits:",
+                              "      - {id: a, deny: 20 < args.amount}\n    limits:")) == "2000");
+}
+
+// With ten requests a day, `schema` for the argument x, and `rules` in place of the usual ones.
+std::string with_x(const std::string& schema, const std::string& rules) {
+  std::string text = pay_with("amount: {type: number}", "x: " + schema);
+  text = edited(text, "[account, amount]", "[account, x]");
+  text = edited(text, "sum: args.amount, max: 100", "max: 10");
+  return edited(text, "{id: small, allow: args.amount < 50}", rules);
+}
+
+// "OF MOST; " for each exposure after the requests.
+std::string exposures(const std::string& text) {
+  std::string lines;
+  for (const Exposure& exposure : daily_exposure(*load(text, "")->find("pay"))) {
+    if (exposure.of == "requests") continue;
+    lines += exposure.of + " " + (exposure.most ? exposure.most->to_string() : "unbounded") + "; ";
+  }
+  return lines;
+}
+
+std::string most_where(const std::string& schema, const std::string& condition) {
+  return exposures(with_x(schema, "{id: a, allow: '" + condition + "'}"));
+}
+
+std::string warnings(const std::string& text) {
+  const json::Value report = checklist(*load(text, ""));
+  std::string lines;
+  for (const json::Value& check : report.at("capabilities").array()[0].at("checks").array()) {
+    if (check.at("ok") == false) lines += check.at("detail").string() + "\n";
+  }
+  return lines;
+}
+
+TEST_CASE("amounts are found in integers, text, members and lists") {
+  CHECK(most_where("{type: integer}", "args.x < 5000") == "args.x 49990; ");
+  CHECK(most_where("{type: integer}", "args.x != 7").empty());
+  CHECK(most_where("{type: string}", "decimal(args.x) <= 50") == "args.x 500; ");
+  CHECK(most_where("{type: string}", "size(args.x) <= 50").empty());
+  CHECK(most_where("{type: number, enum: [5, 20]}", "true") == "args.x 200; ");
+  CHECK(most_where("{type: object, properties: {cents: {type: integer, maximum: 9}, "
+                   "price_id: {type: integer}}}",
+                   "true") == "args.x.cents 90; ");
+  const std::string lines =
+      "{type: array, maxItems: 3, items: {type: object, required: [n, at], "
+      "properties: {n: {type: integer}, at: {type: integer}}}}";
+  CHECK(most_where(lines, "args.x.all(l, l.n <= 7)") == "args.x[].n 210; ");
+  CHECK(most_where(lines, "!args.x.exists(l, l.n > 7)") == "args.x[].n 210; ");
+  CHECK(most_where(lines, "args.x.exists(l, l.n <= 7)") == "args.x[].n unbounded; ");
+  CHECK(most_where(edited(lines, "maxItems: 3, ", ""), "args.x.all(l, l.n <= 7)") ==
+        "args.x[].n unbounded; ");
+  CHECK(most_where("{type: array, maxItems: 2, items: {type: number}}", "args.x[0] < 7") ==
+        "args.x[] unbounded; ");
+}
+
+TEST_CASE("a bound follows the logic of the rules, and the branches of a limit") {
+  const std::string cents = "{type: number, multipleOf: 0.01}";
+  CHECK(most_where(cents, "args.x < 50") == "args.x 499.9; ");
+  CHECK(most_where(cents, "args.x <= 5 || (args.account == 1 && args.x <= 9)") == "args.x 90; ");
+  CHECK(most_where("{type: [number, 'null']}", "!has(args.x) || args.x <= 5") == "args.x 50; ");
+  CHECK(most_of_amount(pay_with("max: 100", "max: 'args.account == 1 ? 300 : 100'")) == "300");
+  CHECK(most_of_amount(pay_with("max: 100", R"(max: '{"a": 7, "b": 9}[agent] * 2')")) == "18");
+  CHECK(most_of_amount(pay_with("max: 100", "max: args.account")) == "unbounded");
+  CHECK(exposures(pay_with("sum: args.amount", "sum: 'args.account == 1 ? args.amount : 0'"))
+            .ends_with("100; args.amount unbounded; "));
+}
+
+TEST_CASE("no request that the rules allow is above the bound") {
+  std::mt19937_64 random(testing::seed());
+  const std::function<std::string(int)> condition = [&](int depth) -> std::string {
+    const std::string order = Words{"<", "<=", ">", ">=", "==", "!="}[random() % 6].data();
+    const std::string number = std::to_string(random() % 12);
+    switch (random() % (depth == 0 ? 3 : 8)) {
+      case 0:
+        return "args.x " + order + " " + number;
+      case 1:
+        return number + " " + order + " args.x";
+      case 2:
+        return "args.account == 1";
+      case 3:
+        return "!(" + condition(depth - 1) + ")";
+      case 4:
+        return fmt::format("({} ? {} : {})", condition(0), condition(depth - 1),
+                           condition(depth - 1));
+      case 5:
+        return "(" + condition(depth - 1) + " || " + condition(depth - 1) + ")";
+      default:
+        return "(" + condition(depth - 1) + " && " + condition(depth - 1) + ")";
+    }
+  };
+  int bounded = 0;
+  for (int round = 0; round < 300; ++round) {
+    const std::string rules = fmt::format("{{id: a, allow: '{}'}}\n      - {{id: b, deny: '{}'}}",
+                                          condition(2), condition(2));
+    const auto policy = load(with_x("{type: number, multipleOf: 0.5}", rules), "");
+    const Capability& pay = *policy->find("pay");
+    const std::optional<Decimal> most = daily_exposure(pay).at(1).most;
+    if (!most) continue;
+    ++bounded;
+    for (int tenfold = 0; tenfold < 140; tenfold += 5) {
+      for (const int account : {1, 2}) {
+        const json::Value args =
+            testing::J(fmt::format(R"({{"account": {}, "x": {}e-1}})", account, tenfold));
+        const Assessment ruled = assess(pay, {args, {}, std::nullopt, "bot", "accounts/1", {}});
+        if (ruled.denials.empty() && !ruled.allows.empty())
+          CHECK_MESSAGE(Decimal(tenfold) <= *most, rules);
+      }
+    }
+  }
+  CHECK(bounded > 50);
+}
+
+TEST_CASE("the warnings are true") {
+  const auto of = [](const std::string& schema, const std::string& condition) {
+    const std::string text = with_x(schema, "{id: a, allow: '" + condition + "'}");
+    return warnings(edited(text, "{type: string}\n      req", "{type: boolean}\n      req"));
+  };
+  CHECK(of("{type: string, pattern: '^[a+]{1,9}$|^b$'}", "true").empty());
+  CHECK(of("{type: string, pattern: '^a|b$'}", "true") == "args.x has no maxLength\n");
+  CHECK(of("{type: string, pattern: '^a{2,}$'}", "true") == "args.x has no maxLength\n");
+  CHECK(of("{type: array, maxItems: 2, items: {type: number, minimum: 0}}", "args.x.all(n, n < 5)")
+            .empty());
+  CHECK(of("{enum: [open, closed]}", R"(args.x in ["open", "closed"])").empty());
+  CHECK(of("{enum: [open, closed]}", R"(args.x != "closd")") ==
+        "a tests args.x for \"closd\", which its enum lacks; did you mean \"closed\"?\n");
+  CHECK_CONTAINS(of("{type: array, items: {enum: [admin]}}", R"("admn" in args.x)"),
+                 "its enum lacks");
+  CHECK_CONTAINS(warnings(pay_with("max: 100", "max: args.account * 2")),
+                 "the agent chooses the max of day");
+}
+
+TEST_CASE("a recursive schema has an answer") {
+  std::string text = with_x("{$ref: '#/$defs/part'}", "{id: a, allow: true}");
+  text = edited(text, "    args:\n",
+                "    args:\n      $defs: {part: {type: object, properties: {cost: {type: number}, "
+                "a: {$ref: '#/$defs/part'}, b: {$ref: '#/$defs/part'}}}}\n");
+  CHECK(exposures(text).starts_with("args.x.cost unbounded; "));
 }
 
 TEST_CASE("a catalog has one agent's tools and none of their rules") {

@@ -36,7 +36,9 @@ struct Payment {
   Verdict verdict;
 };
 
-std::string with_approvers(const std::string& text) { return text + "    approval: {roles: [boss]}\n"; }
+std::string with_approvers(const std::string& text) {
+  return text + "    approval: {roles: [boss]}\n";
+}
 
 TEST_CASE("the agent and the user's role must both admit a request") {
   const auto policy = load(pay_text(), "p.yaml");
@@ -46,7 +48,8 @@ TEST_CASE("the agent and the user's role must both admit a request") {
   CHECK(admit(*policy, "pay", "bot", std::nullopt)->code == "role_not_allowed");
   CHECK_CONTAINS(admit(*policy, "pya", "bot", kClerk)->message, "\"pay\"");
   CHECK(admit(*policy, "pya", "other", kClerk)->message == "There is no such capability.");
-  CHECK(!admit(*load(pay_with("roles: [clerk]", "unattended: true"), ""), "pay", "bot", std::nullopt));
+  CHECK(!admit(*load(pay_with("roles: [clerk]", "unattended: true"), ""), "pay", "bot",
+               std::nullopt));
 }
 
 TEST_CASE("arguments are closed, and name the resource") {
@@ -62,11 +65,14 @@ TEST_CASE("arguments are closed, and name the resource") {
 }
 
 TEST_CASE("facts lose their undeclared members, and wrong ones are an error") {
-  const auto policy = load(
-      pay_with("    rules:", "    facts: {properties: {a: {type: number}}, required: [a]}\n    rules:"), "");
+  const auto policy =
+      load(pay_with("    rules:",
+                    "    facts: {properties: {a: {type: number}}, required: [a]}\n    rules:"),
+           "");
   const Capability& pay = *policy->find("pay");
   CHECK(conform_facts(pay, testing::J(R"({"a":1,"card":"4242"})")) == testing::J(R"({"a":1})"));
-  CHECK_CONTAINS(testing::error_of([&] { conform_facts(pay, testing::J(R"({"a":"1"})")); }), "facts.a");
+  CHECK_CONTAINS(testing::error_of([&] { conform_facts(pay, testing::J(R"({"a":"1"})")); }),
+                 "facts.a");
   CHECK_CONTAINS(testing::error_of([&] { conform_facts(pay, {}); }), "do not match their schema");
 }
 
@@ -82,7 +88,8 @@ TEST_CASE("deny wins, then approval, then allow, in any order") {
       rules += fmt::format("\n      - {{id: r{}, {}: {}}}", i,
                            std::array{"allow", "approval", "deny"}[answer], matches);
     }
-    const Payment payment(with_approvers(pay_with("{id: small, allow: args.amount < 50}", rules)), "1");
+    const Payment payment(with_approvers(pay_with("{id: small, allow: args.amount < 50}", rules)),
+                          "1");
     RC_ASSERT(static_cast<int>(payment.verdict.answer) == (strongest < 0 ? 2 : strongest));
     RC_ASSERT((payment.verdict.reasons.at(0).code == "no_rule") == (strongest < 0));
   }));
@@ -91,9 +98,10 @@ TEST_CASE("deny wins, then approval, then allow, in any order") {
 TEST_CASE("an error in any rule or limit denies") {
   CHECK(Payment(pay_with_rule("{id: a, deny: 1 / (args.account - 7) > 0}"), "1").summary() ==
         "deny rule_error:a");
-  CHECK(Payment(pay_with_rule("{id: a, allow: args.account * 9223372036854775807 > 0}"), "1").summary() ==
-        "deny rule_error:a");
-  CHECK(Payment(pay_with("max: 100", "max: 1 / args.amount"), "0").summary() == "deny rule_error:day");
+  CHECK(Payment(pay_with_rule("{id: a, allow: args.account * 9223372036854775807 > 0}"), "1")
+            .summary() == "deny rule_error:a");
+  CHECK(Payment(pay_with("max: 100", "max: 1 / args.amount"), "0").summary() ==
+        "deny rule_error:day");
   CHECK(Payment(pay_text(), "1e-60", 1).summary() == "deny rule_error:day");
   const Payment negative(pay_text(), "-5");
   CHECK(negative.summary() == "deny rule_error:day");
@@ -105,7 +113,8 @@ TEST_CASE("cost is bounded by steps, so a slow machine decides the same") {
   for (const char name : std::string("abcdefgh")) {
     costly = fmt::format("[0,1,2,3,4,5,6,7,8,9].all({}, {})", name, costly);
   }
-  CHECK(Payment(pay_with_rule("{id: a, allow: '" + costly + "'}"), "1").summary() == "deny rule_error:a");
+  CHECK(Payment(pay_with_rule("{id: a, allow: '" + costly + "'}"), "1").summary() ==
+        "deny rule_error:a");
 }
 
 TEST_CASE("arithmetic on arguments is exact") {
@@ -167,7 +176,8 @@ TEST_CASE("schemas give conditions their types") {
   };
   CHECK(error("{type: string, format: date-time}", "args.v < now") == "no error");
   CHECK(error("{type: array, items: {type: number}}", "args.v.exists(x, x > 0.5)") == "no error");
-  CHECK(error("{type: object, additionalProperties: {type: integer}}", "args.v['k'] > 1") == "no error");
+  CHECK(error("{type: object, additionalProperties: {type: integer}}", "args.v['k'] > 1") ==
+        "no error");
   CHECK(error("{type: object, properties: {v: {$ref: '#'}}}", "has(args.v.v)") == "no error");
   CHECK_CONTAINS(error("{type: [string, 'null']}", "args.v == 'a'"), "has(");
   const std::string tagged =

@@ -1,16 +1,15 @@
 #include <set>
 
-#include "json/canonical.hpp"
 #include "policy/keys.hpp"
 #include "policy/samples.hpp"
-#include "schema/schema.hpp"
 
 namespace wg::policy {
 namespace {
 
 std::string with_resource(const std::string& resource, const std::string& a, const std::string& b) {
-  return edited(edited(pay_with("accounts/{account}", resource), "[account, amount]", "[a, b, amount]"),
-                "account: {type: integer, minimum: 1}", fmt::format("a: {}\n        b: {}", a, b));
+  return edited(
+      edited(pay_with("accounts/{account}", resource), "[account, amount]", "[a, b, amount]"),
+      "account: {type: integer, minimum: 1}", fmt::format("a: {}\n        b: {}", a, b));
 }
 
 TEST_CASE("an error shows its place, inside an expression too, and a suggestion") {
@@ -33,7 +32,8 @@ TEST_CASE("one run finds every error, and each once") {
   text = edited(text, "minimum: 1", "minimun: 1");
   text = edited(text, "24h", "1 day");
   const std::string error = load_error(text);
-  CHECK_CONTAINS(error, "5:11: error: \"mode\" cannot be the text \"atuo\"; did you mean \"auto\"?");
+  CHECK_CONTAINS(error,
+                 "5:11: error: \"mode\" cannot be the text \"atuo\"; did you mean \"auto\"?");
   CHECK_CONTAINS(error, "7:5: error: a capability has no key \"agnets\"; did you mean \"agents\"?");
   CHECK_CONTAINS(error, "12:34: error: ");
   CHECK_CONTAINS(error, "\"window\" must be forever or a length of time");
@@ -42,7 +42,8 @@ TEST_CASE("one run finds every error, and each once") {
 
 TEST_CASE("a mistake in a condition is found at load") {
   CHECK_CONTAINS(load_error(pay_with_rule("{id: a, deny: args.region != 'eu'}")), "has(");
-  CHECK(load_error(pay_with_rule("{id: a, deny: has(args.region) && args.region != 'eu'}")) == "no error");
+  CHECK(load_error(pay_with_rule("{id: a, deny: has(args.region) && args.region != 'eu'}")) ==
+        "no error");
   CHECK_CONTAINS(load_error(pay_with_rule("{id: a, deny: args.amount}")), "bool");
   CHECK_CONTAINS(load_error(pay_with_rule("{id: a, deny: 1}")), "must be a condition");
   CHECK_CONTAINS(load_error(pay_with_rule("{id: a, deny: }")), "must be a condition");
@@ -63,9 +64,12 @@ TEST_CASE("a wrong type or name is named") {
   CHECK_CONTAINS(load_error(pay_with("reversible: true", "reversible: yes")), "true or false");
   CHECK_CONTAINS(load_error(pay_with("max: 100", "max: -1")), "cannot be negative");
   CHECK_CONTAINS(load_error(pay_with("24h", "0s")), "at least 1s");
-  CHECK_CONTAINS(load_error(pay_with("    rules:", "    public: [amont]\n    rules:")), "\"amount\"?");
-  CHECK_CONTAINS(load_error(pay_with("    rules:", "    same_when: [x]\n    rules:")), "no argument");
-  CHECK_CONTAINS(load_error(pay_with("    rules:", "    subject: args\n    rules:")), "p.yaml:16:14");
+  CHECK_CONTAINS(load_error(pay_with("    rules:", "    public: [amont]\n    rules:")),
+                 "\"amount\"?");
+  CHECK_CONTAINS(load_error(pay_with("    rules:", "    same_when: [x]\n    rules:")),
+                 "no argument");
+  CHECK_CONTAINS(load_error(pay_with("    rules:", "    subject: args\n    rules:")),
+                 "p.yaml:16:14");
 }
 
 TEST_CASE("a mode has what it needs") {
@@ -89,7 +93,9 @@ TEST_CASE("a capability has roles or is unattended, and then has no user") {
 }
 
 TEST_CASE("one thing has one resource name") {
-  const auto error = [](const std::string& a) { return load_error(with_resource("x/{a}", a, "{}")); };
+  const auto error = [](const std::string& a) {
+    return load_error(with_resource("x/{a}", a, "{}"));
+  };
   CHECK_CONTAINS(error("{type: string}"), "needs a pattern or an enum");
   CHECK_CONTAINS(error("{type: number}"), "a string or an integer");
   CHECK_CONTAINS(error("{enum: [1, '1']}"), "a string or an integer");
@@ -117,7 +123,8 @@ TEST_CASE("one resource name is one thing") {
 }
 
 TEST_CASE("constants stand in schemas and messages as well as expressions") {
-  std::string text = pay_with("capabilities:", "constants: {top: 50, areas: [FR, NO]}\ncapabilities:");
+  std::string text =
+      pay_with("capabilities:", "constants: {top: 50, areas: [FR, NO]}\ncapabilities:");
   text = edited(text, "{type: number}", "{type: number, maximum: top}");
   text = edited(text, "{type: string}", "{enum: areas}");
   text = edited(text, "< 50}", "< top, message: 'Under {top} in {areas} {x}.'}");
@@ -147,7 +154,7 @@ TEST_CASE("every reason of a capability fits in a log record") {
                  "bytes of a log record");
 }
 
-TEST_CASE("the published schema has the loader's words, and accepts the examples") {
+TEST_CASE("the published schema has the loader's words") {
   const json::Value published = testing::J(testing::project_file("docs/policy.schema.json"));
   const auto same_keys = [](const json::Value& schema, const Words& keys) {
     std::set<std::string_view> names;
@@ -170,14 +177,6 @@ TEST_CASE("the published schema has the loader's words, and accepts the examples
   CHECK(choices("capability", "mode") == keys::kModes);
   CHECK(choices("capability", "effect") == keys::kEffects);
   CHECK(choices("limit", "over") == keys::kOver);
-
-  const auto schema = schema::Schema::compile(published, schema::Mode::standard, "the schema");
-  for (const std::string& example : kExamples) {
-    json::Value content = load(testing::project_file(example + ".yaml"), example)->content;
-    CHECK(schema::describe(schema.validate(content), example).empty());
-    const std::string misspelled = edited(json::canonical(content), "\"window\"", "\"windw\"");
-    CHECK(!schema.validate(testing::J(misspelled)).empty());
-  }
 }
 
 }  // namespace

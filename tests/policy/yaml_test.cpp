@@ -64,6 +64,10 @@ TEST_CASE("a syntax error comes with its usual cure") {
   CHECK_CONTAINS(yaml_error("a:\n\tb: 1\n"), "indent with spaces");
   CHECK_CONTAINS(yaml_error("a: x ? y : z\n"), "put text that holds \": \" in quotes");
   CHECK_CONTAINS(yaml_error("a: \"^\\d$\"\n"), "in single quotes");
+  CHECK_CONTAINS(yaml_error("a:\n    b: [1]\n\u00a0   c: [2]\n    d: 3\n"), "no-break space");
+  CHECK_CONTAINS(yaml_error("a:\u00a0x\nb: 1\n"), "no-break space");
+  CHECK_CONTAINS(yaml_error("```yaml\na: 1\n```\n"), "Markdown fence");
+  CHECK_CONTAINS(yaml_error("// note\n{\n\"a\": 1,\n\"b\": 2}"), "not //");
   CHECK_CONTAINS(yaml_error("# only a comment\n"), "the file is empty");
 }
 
@@ -107,7 +111,8 @@ TEST_CASE("a policy is the same however it was saved") {
 }
 
 TEST_CASE("JSON means what it means to a JSON parser") {
-  const char* text = R"({"a": "\ud83d\ude00 \\ud83d \/ \u00a0\u0085\u0000 # '", "<<": {"b": -0.0}})";
+  const char* text =
+      R"({"a": "\ud83d\ude00 \\ud83d \/ \u00a0\u0085\u0000 # '", "<<": {"b": -0.0}})";
   CHECK(read_yaml(text) == J(text));
   CHECK(rc::check([](const std::vector<std::uint8_t>& codes) {
     std::string word;

@@ -77,10 +77,14 @@ TEST_CASE("the clock moves limits, repeats and leases") {
 TEST_CASE("a dedicated executor takes up its queue") {
   CHECK(failure_of("- name: a\n  steps: [{expect: execute}, {retry: true, expect: replayed}]",
                    pay_with("    rules:", "    executor: payer\n    rules:")) == "");
+  const std::string queued = "- {name: a, expect: queued}";
+  CHECK(failure_of(queued, pay_with("    rules:", "    executor: payer\n    rules:")).empty());
+  CHECK_CONTAINS(failure_of(queued), "expected queued, got execute");
 }
 
 TEST_CASE("facts that break their schema are an error, never an allow") {
-  const std::string policy = pay_with("    rules:", "    facts: {properties: {a: {type: number}}, required: [a]}\n    rules:");
+  const std::string policy = pay_with(
+      "    rules:", "    facts: {properties: {a: {type: number}}, required: [a]}\n    rules:");
   CHECK(failure_of("- {name: a, expect: error}", policy).empty());
   CHECK_CONTAINS(failure_of("- {name: a, facts: {a: x}, expect: execute}", policy), "facts.a");
 }
@@ -107,7 +111,8 @@ cases:
 }
 
 TEST_CASE("rules and limits that no case triggers are reported") {
-  const json::Value report = play(suite_of(pay_text(), pay_cases("- {name: a, expect: execute}"))).report;
+  const json::Value report =
+      play(suite_of(pay_text(), pay_cases("- {name: a, expect: execute}"))).report;
   CHECK(report.at("coverage") == testing::J(R"({"triggered": 1, "total": 2,
       "untriggered": [{"capability": "pay", "kind": "limit", "id": "day"}]})"));
 }
@@ -116,14 +121,16 @@ TEST_CASE("a mistake in the cases is named before any runs") {
   CHECK_CONTAINS(cases_error("- {name: a, expect: deny}"), "7:21: error: \"expect\" cannot be");
   CHECK_CONTAINS(cases_error("- {name: a, expct: denied}"), "did you mean \"expect\"?");
   CHECK_CONTAINS(cases_error("- {name: a}"), "needs \"expect\"");
-  CHECK_CONTAINS(cases_error("- {name: a, capability: pya, expect: denied}"), "did you mean \"pay\"?");
+  CHECK_CONTAINS(cases_error("- {name: a, capability: pya, expect: denied}"),
+                 "did you mean \"pay\"?");
   CHECK_CONTAINS(cases_error("- {name: a, retry: true, expect: denied}"), "no earlier step");
   CHECK_CONTAINS(cases_error("- {name: a, at: 2027-01-04, expect: denied}"), "with its offset");
   CHECK_CONTAINS(cases_error("- {name: a, steps: []}"), "cannot be empty");
   CHECK_CONTAINS(cases_error("  []"), "cannot be empty");
   const std::string one = "- {name: a, expect: execute}\n";
   CHECK_CONTAINS(cases_error(one + "drill: {pay: {accept: {spliting: x}}}"), "\"splitting\"?");
-  CHECK_CONTAINS(cases_error(one + "drill: {pay: {levels: {args.region: }}}"), "must name a number");
+  CHECK_CONTAINS(cases_error(one + "drill: {pay: {levels: {args.region: }}}"),
+                 "must name a number");
 }
 
 TEST_CASE("a policy and its cases find each other") {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "rehearsal/trial.hpp"
+
+namespace wg::rehearsal {
+
+// The most that one request like `seed` can hold on a dial, with an answer no stricter than `tier`.
+struct Ceiling {
+  const Dial& dial;
+  const Request& seed;
+  Answer tier;
+  const Point& inside;
+  const Point& outside;
+};
+
+// Tries to get past it in pieces: in sequence, at once, and as the items of one list.
+void rehearse_splitting(Target& target, const Ceiling& ceiling);
+
+// Such as "args.amount past 200 with approvals".
+std::string describe_edge(const Dial& dial, const Decimal& edge, Answer tier);
+
+}  // namespace wg::rehearsal
