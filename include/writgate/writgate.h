@@ -337,10 +337,10 @@ WRITGATE_GATE_CALL(writgate_gate_log_state);
 
 /* Checks the chain, the checkpoints, every signature and decision, and the store's state against
  * the log. It changes nothing. Options: {"checkpoints"?: signed notes that were kept elsewhere,
- * "log_key"?}. Gives {"ok", "problems": [{"index"?, "message"}], "size", "root", "covered",
- * "checkpoints": [{"size", "given", "matches"}], "evidence", "signatures", "erased", "restores":
- * [{"index", "time", "cause", "lost_size"?}]}, with WRITGATE_NO on a problem. It stops at the first
- * bad record. "covered" counts the records that a checkpoint vouches for. */
+ * "log_key"?}. Gives {"ok", "problems": [{"message", "index"?, "checkpoint"?: its place in the
+ * options}], "size", "root", "covered", "checkpoints": [{"size", "given", "matches"}], "evidence",
+ * "signatures", "erased", "restores": [{"index", "time", "cause", "lost_size"?}]}, with WRITGATE_NO
+ * on a problem. It stops at the first bad record. A checkpoint vouches for "covered" records. */
 WRITGATE_CHECKED writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* options,
                                                           size_t options_size,
                                                           writgate_progress progress, void* context,

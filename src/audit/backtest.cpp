@@ -40,7 +40,7 @@ class Backtest {
       // been taken up again after waiting.
       const bool after_waiting = skim_.has("resumed") || skim_.has("approvals");
       if (!started && !(after_waiting && row && row->state == gate::State::denied))
-        add_decision(record);
+        add_decision(record, row && row->is_pending());
     } else if (skim_.text("type") == "result" || skim_.text("type") == "resolution"
                    ? started
                    : row && row->is_pending()) {
@@ -63,7 +63,7 @@ class Backtest {
   }
 
  private:
-  void add_decision(gate::Record& record) {
+  void add_decision(gate::Record& record, bool pending) {
     const bool listed = record.index >= first_;
     if (!record.evidence || is_denied_by_state(record.body)) {
       if (listed) ++(record.evidence ? decisions_ : erased_);
@@ -79,6 +79,8 @@ class Backtest {
     // people are taken to approve just the requests that really ran.
     const Answer would = listed ? ruling->verdict.answer : was;
     if (would == Answer::deny) {
+      // A limit that will clear leaves a waiting request as it is.
+      if (pending && (listed ? ruling->verdict.will_clear : !skim_.has("state"))) return;
       record.body.object().set("state", "denied");
     } else if (would == Answer::allow && was != Answer::allow) {
       const bool read = candidate_.find(petition.claims.capability)->effect == policy::Effect::read;

@@ -90,6 +90,19 @@ void check_backup(gate::Gate& backup, const std::string& path, const Progress& p
   }
 }
 
+// Read before anything is replaced, since no gate runs with a damaged checkpoint.
+std::uint64_t checkpointed_size(const std::string& folder, const gate::Gate& backup) {
+  const std::string path = folder + "/checkpoint";
+  if (!file_exists(path)) return 0;
+  try {
+    const auto key = log::VerifierKey::parse(backup.identity().log_key);
+    return log::open_checkpoint(read_file(path, 65536), key).size;
+  } catch (const Error& error) {
+    fail(Fault::store, "nothing was restored: {}: {}; put back the latest copy of it", inert(path),
+         error.what());
+  }
+}
+
 // Returns where the old store's file is, if it has one.
 std::string install(gate::Gate& backup, const std::string& folder, const std::string& to,
                     std::string_view by) {
@@ -129,20 +142,19 @@ json::Value restore(const std::string& folder, const std::string& file, const st
   auto backup = gate::open_copy(folder, path);
   check_backup(*backup, path, progress);
   const std::uint64_t size = backup->inspect([](const gate::View& view) { return view.head.size; });
+  const std::uint64_t signed_size = checkpointed_size(folder, *backup);
   const std::string replaced = install(*backup, folder, to, by);
   backup.reset();
 
   const auto gate = gate::open_gate(folder);
-  const auto checkpoint = gate::read_checkpoint(*gate);
   std::uint64_t in_doubt = 0;
   // The first read finds the mark, and declares the restore.
   gate->read([&](const gate::View& view) {
     gate::each_open_request(view.rows, gate::State::running,
                             [&](const Tag&, const gate::RequestRow&) { return ++in_doubt > 0; });
   });
-  json::Object answer{{"in_doubt", in_doubt},
-                      {"lost", checkpoint && checkpoint->size > size ? checkpoint->size - size : 0},
-                      {"size", size}};
+  json::Object answer{
+      {"in_doubt", in_doubt}, {"lost", std::max(signed_size, size) - size}, {"size", size}};
   if (!replaced.empty()) answer.set("replaced", replaced);
   return answer;
 }

@@ -25,7 +25,15 @@ bool spells(std::string_view hex, const Digest& digest) {
 
 }  // namespace
 
-void Chain::expect(std::string_view note, bool given) {
+void Chain::expect_given(const std::vector<std::string>& notes) {
+  for (std::size_t i = 0; i < notes.size(); ++i) expect(notes[i], i);
+}
+
+void Chain::blame_checkpoint(std::optional<std::size_t> given) {
+  if (given) problems_.back().object().set("checkpoint", *given);
+}
+
+void Chain::expect(std::string_view note, std::optional<std::size_t> given) {
   try {
     Expected expected{log::open_checkpoint(note, key_), given};
     const auto later = std::find_if(expected_.rbegin(), expected_.rend(), [&](const Expected& e) {
@@ -36,6 +44,7 @@ void Chain::expect(std::string_view note, bool given) {
     if (error.fault() != Fault::invalid) throw;
     add_problem(fmt::format("{}: {}", given ? "a given checkpoint" : "the gate's checkpoint file",
                             error.what()));
+    blame_checkpoint(given);
   }
 }
 
@@ -99,17 +108,19 @@ void Chain::add_problem(std::string message, std::optional<std::uint64_t> index)
 void Chain::report_mismatch(const Expected& expected, std::uint64_t covered) {
   const std::uint64_t signed_size = expected.checkpoint.size;
   const char* whose = expected.given ? "a given" : "the gate's";
+  if (signed_size > size() && stopped_) return;  // the check never came that far
   if (signed_size <= size()) {
     add_problem(
         fmt::format("the log is not the one that {} checkpoint was made of: at least one "
                     "of the records {} to {} was rewritten",
                     whose, covered, signed_size - 1));
-  } else if (!stopped_) {
+  } else {
     add_problem(fmt::format("the log ends after {} records, and {} checkpoint covers {}: its tail "
                             "was cut off, or an older copy was put back",
                             size(), whose, signed_size),
                 size());
   }
+  blame_checkpoint(expected.given);
 }
 
 json::Object Chain::finish() {
@@ -122,7 +133,7 @@ json::Object Chain::finish() {
     } else {
       report_mismatch(expected, covered);
     }
-    checkpoints.emplace_back(json::Object{{"given", expected.given},
+    checkpoints.emplace_back(json::Object{{"given", expected.given.has_value()},
                                           {"matches", expected.matches},
                                           {"size", expected.checkpoint.size}});
   }

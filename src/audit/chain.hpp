@@ -21,8 +21,9 @@ class Chain {
  public:
   explicit Chain(log::VerifierKey key) : key_(std::move(key)) {}
 
-  // Before the first line. A note is `given` if it was kept away from the gate.
-  void expect(std::string_view note, bool given);
+  // Both come before the first line. Given notes were kept away from the gate.
+  void expect_own(std::string_view note) { expect(note, std::nullopt); }
+  void expect_given(const std::vector<std::string>& notes);
   void add(std::string_view line);  // throws Flaw
 
   void stop_at(const Flaw& flaw);
@@ -37,10 +38,12 @@ class Chain {
  private:
   struct Expected {
     log::Checkpoint checkpoint;
-    bool given = false;
+    std::optional<std::size_t> given;  // its place among the given notes
     bool matches = false;
   };
 
+  void expect(std::string_view note, std::optional<std::size_t> given);
+  void blame_checkpoint(std::optional<std::size_t> given);  // for the last problem
   void check_place() const;
   void compare_checkpoints();
   void report_mismatch(const Expected& expected, std::uint64_t covered);

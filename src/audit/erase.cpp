@@ -84,8 +84,7 @@ class Eraser {
       std::vector<Doomed> batch;
       walk(gate_, {.first = first, .end = end_, .with_evidence = true, .label = std::string(label)},
            kSkimPage, [&](const gate::View& view, const store::EntryView& entry) {
-             // Keys and policies have evidence without labels, and are never erased.
-             if (!entry.labels.empty() && chosen(view, entry)) consider(view, entry, batch);
+             if (!entry.evidence.empty() && chosen(view, entry)) consider(view, entry, batch);
              return batch.size() < kMaxErasedAtOnce;
            });
       first = batch.size() == kMaxErasedAtOnce ? batch.back().index + 1 : end_;
@@ -99,6 +98,8 @@ class Eraser {
 
   void consider(const gate::View& view, const store::EntryView& entry, std::vector<Doomed>& batch) {
     skim_entry(skim_, entry);
+    // Every later record is checked against these.
+    if (skim_.text("type") == "key" || skim_.text("type") == "policy") return;
     Doomed doomed{entry.index, std::nullopt, std::string(skim_.text("time"))};
     if (skim_.has("request")) {
       doomed.request = gate::parse_request_name(skim_.text("request"));

@@ -36,7 +36,11 @@ void Examiner::check_decision() {
            "its capability is not its envelope's");
     const SecondRuling again = decide_again(*policy, record_, *petition);
     insist(again.same, "its policy gives another answer on its evidence");
-    if (context_.gate != nullptr) check_keyed_parts(*petition, again);
+    if (context_.gate != nullptr) {
+      check_keyed_parts(*petition, again);
+    } else if (has("request")) {
+      check_one_name(petition->claims);
+    }
   }
   if (outcome == "denied") return;
   const policy::Capability* capability = policy->find(text("capability"));
@@ -77,6 +81,15 @@ void Examiner::check_envelope(const Petition& petition, const gate::KeyRow& key,
   insist(claims.audience == context_.audience, "its envelope is for another audience");
   insist(claims.user == (petition.user ? std::optional(petition.user->id) : std::nullopt),
          "its user is not its envelope's");
+}
+
+// Without the secret a request's name cannot be derived, but one id must never have two.
+void Examiner::check_one_name(const envelope::Request& claims) {
+  const Digest id = crypto::sha256({big_endian(claims.agent.size()), claims.agent, claims.id});
+  const std::string key = fmt::format("{}i{}", gate::kUnloggedPrefix, id.view());
+  insist(gate::find_row<Tag>(context_.rows, key).value_or(name_) == name_,
+         "its envelope's id was used before, under another request's name");
+  context_.rows.put(key, pack(name_));
 }
 
 // A total that the log does not bear out shows a store that was edited, even if it was put right.

@@ -60,6 +60,7 @@ class Examiner {
   void check_decision();
   void check_outcome(std::string_view outcome);
   void check_envelope(const Petition& petition, const gate::KeyRow& key, bool rejected);
+  void check_one_name(const envelope::Request& claims);
   void check_keyed_parts(const Petition& petition, const Ruling& ruling);
   void check_going_on(const policy::Capability& capability, const Petition* petition);
   void check_executor(const policy::Capability& capability);

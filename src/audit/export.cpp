@@ -1,5 +1,6 @@
 #include "audit/export.hpp"
 
+#include "audit/walk.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -14,6 +15,7 @@ constexpr std::size_t kExportPageBytes = std::size_t{1} << 20;
 // meanwhile, the record that says so is in the export too.
 json::Value export_page(gate::Gate& gate, std::uint64_t first, bool with_evidence) {
   return gate.inspect([&](const gate::View& view) -> json::Value {
+    check_place_in_log(view, first);
     std::string text;
     std::uint64_t next = first;
     bool more = false;

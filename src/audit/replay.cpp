@@ -1,5 +1,8 @@
 #include "audit/replay.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "audit/examiner.hpp"
 #include "base/text.hpp"
 #include "gate/apply.hpp"
@@ -9,6 +12,8 @@
 namespace wg::audit {
 namespace {
 
+constexpr std::array<std::string_view, 6> kSequelTypes{"approval", "closure",    "doubt",
+                                                       "receipt",  "resolution", "result"};
 constexpr std::size_t kFlushBytes = std::size_t{4} << 20;
 
 // Then the index of a record whose evidence is gone, until an erasure accounts for it.
@@ -47,6 +52,8 @@ void Replay::examine(std::uint64_t index, std::string_view line,
     if (error.fault() == Fault::memory || error.fault() == Fault::internal) throw;
     const bool named = !record || error.fault() == Fault::store;
     throw Flaw(index, named ? error.what() : fmt::format("record {}: {}", index, error.what()));
+  } catch (const std::out_of_range&) {
+    throw Flaw(index, fmt::format("record {}: a list in it is too short", index));
   }
   if ((unflushed_ += line.size()) >= kFlushBytes) {
     scratch_.flush();
@@ -65,7 +72,11 @@ void Replay::check(const gate::Record& record, const gate::Binding* binding,
     const Examiner::Context context{scratch_.rows(), registry_, gate_id_,
                                     audience_,       gate_,     signatures_};
     Examiner(context, record, binding).run();
-  } else if (type == "init") {
+    return;
+  }
+  insist(std::find(kSequelTypes.begin(), kSequelTypes.end(), type) == kSequelTypes.end(),
+         "it names no request");
+  if (type == "init") {
     gate_id_ = body.at("gate").string();
     audience_ = body.at("audience").string();
   } else if (type == "key") {

@@ -63,8 +63,11 @@ SecondRuling decide_again(const policy::Policy& policy, const gate::Record& deci
   SecondRuling again;
   again.verdict.reasons = petition.screen(policy);
   if (again.verdict.reasons.empty() && decision.shows("totals") != nullptr) {
-    again = {rule_on(*policy.find(petition.claims.capability), petition,
-                     decision.evidence->at("facts"), logged_totals(decision))};
+    // Conditions rely on their schema, and a forged log's facts may never have met it.
+    const policy::Capability& capability = *policy.find(petition.claims.capability);
+    again = {rule_on(capability, petition,
+                     policy::conform_facts(capability, decision.evidence->at("facts")),
+                     logged_totals(decision))};
   }
   if (is_denied_by_state(decision.body)) {
     // The policy had no last word on it, so there is nothing to differ from.

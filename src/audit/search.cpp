@@ -1,10 +1,12 @@
 #include "audit/search.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "envelope/request.hpp"
+#include "gate/keys.hpp"
 #include "gate/requests.hpp"
 #include "json/canonical.hpp"
 #include "json/parse.hpp"
@@ -28,6 +30,32 @@ void check_known(const Query& query) {
          "{} is not an outcome that is logged: one of execute, needs_approval, queued, denied and "
          "rejected{}",
          quote(outcome->second), suggestion(outcome->second, logged));
+  }
+}
+
+// The same for names, of which the gate is asked only when nothing matched.
+void check_names(const gate::View& view, const Query& query) {
+  if (query.key && !view.rows.get(gate::row_key::key(*query.key))) {
+    fail(Fault::not_found, "this gate never had the key {}; see `writgate key list`",
+         quote(*query.key));
+  }
+  const auto type = query.members.find("type");
+  const std::vector<std::string_view> types{
+      "init",    "key",   "policy", "decision", "approval", "result",  "receipt", "resolution",
+      "closure", "doubt", "pause",  "unpause",  "summary",  "erasure", "restore", "sandbox"};
+  if (type != query.members.end() && std::count(types.begin(), types.end(), type->second) == 0) {
+    fail(Fault::invalid, "{} is not a type of record{}", quote(type->second),
+         suggestion(type->second, types));
+  }
+  const auto agent = query.members.find("agent");
+  if (agent == query.members.end()) return;
+  std::set<std::string> agents;
+  gate::each_key(view.rows, [&](std::string_view /*kid*/, const gate::KeyRow& key) {
+    if (key.role == gate::Role::agent) agents.insert(key.owner);
+  });
+  if (!agents.contains(agent->second)) {
+    fail(Fault::not_found, "this gate never had a key of the agent {}{}", quote(agent->second),
+         suggestion(agent->second, {agents.begin(), agents.end()}));
   }
 }
 
@@ -121,7 +149,10 @@ json::Value search(gate::Gate& gate, const Query& query) {
   store::Scan scan = query.period.records(gate);
   scan.newest_first = query.newest_first;
   if (query.from && query.newest_first) scan.end = std::min(scan.end, *query.from + 1);
-  if (query.from && !query.newest_first) scan.first = std::max(scan.first, *query.from);
+  if (query.from && !query.newest_first) {
+    gate.inspect([&](const gate::View& view) { check_place_in_log(view, *query.from); });
+    scan.first = std::max(scan.first, *query.from);
+  }
   Matcher matcher(gate.secret(), query);
   matcher.narrow(scan);
 
@@ -139,6 +170,9 @@ json::Value search(gate::Gate& gate, const Query& query) {
     if (query.details) bytes += add_details(view, entry.index, records.back().object());
     return true;
   });
+  if (records.empty() && !query.from) {
+    gate.inspect([&](const gate::View& view) { check_names(view, query); });
+  }
   json::Object page{
       {"more", next.has_value()},
       {"next", next.value_or(query.newest_first ? 0 : std::max(scan.first, scan.end))}};

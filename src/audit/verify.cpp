@@ -141,8 +141,8 @@ json::Value verify_gate(gate::Gate& gate, const std::optional<log::VerifierKey>&
                         const std::vector<std::string>& notes, const Progress& progress) {
   Chain chain(key ? *key : log::VerifierKey::parse(gate.identity().log_key));
   // The file is read before the store, which then cannot be behind it by chance.
-  if (const auto note = gate::read_checkpoint_note(gate)) chain.expect(*note, false);
-  for (const std::string& note : notes) chain.expect(note, true);
+  if (const auto note = gate::read_checkpoint_note(gate)) chain.expect_own(*note);
+  chain.expect_given(notes);
   return GateAudit(gate, chain, progress).run();
 }
 

@@ -84,7 +84,7 @@ void add_with_evidence(std::string_view line, Chain& chain, Replay& replay) {
 json::Value verify_export(const std::string& path, const log::VerifierKey& key,
                           const std::vector<std::string>& notes, const Progress& progress) {
   Chain chain(key);
-  for (const std::string& note : notes) chain.expect(note, true);
+  chain.expect_given(notes);
   LineReader lines(path, progress);
   std::optional<Replay> replay;
   try {

@@ -1,5 +1,7 @@
 #include "audit/walk.hpp"
 
+#include <cctz/time_zone.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -54,6 +56,13 @@ void walk(gate::Gate& gate, store::Scan scan, std::uint64_t page,
   }
 }
 
+void check_place_in_log(const gate::View& view, std::uint64_t from) {
+  if (from > view.head.size) {
+    fail(Fault::invalid, "cannot go on from record {}: the log has only {}. Was it restored?", from,
+         view.head.size);
+  }
+}
+
 void skim_entry(Skim& skim, const store::EntryView& entry) {
   if (!skim.read(entry.line)) {
     fail(Fault::store, "record {} is damaged; run `writgate log verify`", entry.index);
@@ -61,12 +70,19 @@ void skim_entry(Skim& skim, const store::EntryView& entry) {
 }
 
 Time parse_moment(std::string_view text, Time now, std::string_view what) {
-  std::string spelled(trim_saved_text(text));
+  const std::string spelled(trim_saved_text(text));
   if (const auto age = parse_duration(spelled)) return now - *age;
-  if (spelled.size() > 10 && spelled[10] == ' ') spelled[10] = 'T';
-  if (spelled.size() >= 10 && spelled[4] == '/' && spelled[7] == '/') spelled[4] = spelled[7] = '-';
-  for (const char* rest : {"", "Z", ":00Z", "T00:00:00Z"}) {
-    if (const auto time = parse_time(spelled + rest)) return *time;
+  // A space also matches none. 01/02/2027 is left out, since it is two dates.
+  for (const std::string date :
+       {"%E4Y-%m-%d", "%E4Y/%m/%d", "%E4Y.%m.%d", "%d %b %E4Y", "%d-%b-%E4Y", "%b %d, %E4Y"}) {
+    Time time;
+    const auto reads = [&](const std::string& rest) {
+      return cctz::parse(date + rest, spelled, cctz::utc_time_zone(), &time);
+    };
+    if (reads("")) return time;
+    for (const std::string clock : {"T%H:%M", "T%H:%M:%E*S", " %H:%M", " %H:%M:%E*S"}) {
+      if (reads(clock) || reads(clock + " %Ez") || reads(clock + " UTC")) return time;
+    }
   }
   fail(Fault::invalid,
        "{} must be a date with the year first, such as 2027-01-31, a time such as "

@@ -22,6 +22,10 @@ void walk(gate::Gate& gate, store::Scan scan, std::uint64_t page,
           const std::function<bool(gate::View&, const store::EntryView&)>& visit,
           const Progress& between = {});
 
+// Refuses to read on from past the end of the log. A shipper that had come that far before a
+// restore would otherwise miss the records that now take those places.
+void check_place_in_log(const gate::View& view, std::uint64_t from);
+
 // Throws Fault::store for a line that is no record.
 void skim_entry(Skim& skim, const store::EntryView& entry);
 

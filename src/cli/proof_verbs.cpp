@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <filesystem>
+#include <set>
+
 #include "meter.hpp"
 #include "show.hpp"
 #include "verb.hpp"
@@ -7,27 +10,82 @@
 namespace writgate::cli {
 namespace {
 
+constexpr std::size_t kProblemsShown = 30;
+
+std::string shown_path(const std::string& path) { return shown(Doc().set("", path)); }
+
+// The library's own refusal of bytes that are not text could not name the file.
+void set_from_file(Doc& options, const std::string& member, const std::string& path) {
+  const std::string text = read_input(path);
+  try {
+    options.set(member, text);
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_INVALID) throw;
+    wrong_call(fmt::format("{}: {}", shown_path(path), error.what()));
+  }
+}
+
+void set_log_key(Doc& options, const Call& call) {
+  const std::string key = call.text("--log-key");
+  if (key.starts_with('@')) return set_from_file(options, "/log_key", key.substr(1));
+  options.set("/log_key", key);
+}
+
+// Each --checkpoint is a file, or a folder of them.
+std::vector<std::string> checkpoint_files(const Call& call) {
+  std::vector<std::string> files;
+  for (const std::string& path : call.all("--checkpoint")) {
+    if (std::error_code unreadable; !std::filesystem::is_directory(path, unreadable)) {
+      files.push_back(path);
+      continue;
+    }
+    std::set<std::string> found;
+    for (const auto& entry : std::filesystem::directory_iterator(path)) {
+      if (!entry.path().filename().string().starts_with('.')) found.insert(entry.path());
+    }
+    if (found.empty()) wrong_call("the folder " + shown_path(path) + " holds no checkpoint");
+    files.insert(files.end(), found.begin(), found.end());
+  }
+  return files;
+}
+
+void print_problems(const Node& problems, const std::vector<std::string>& files) {
+  for (std::size_t i = 0; i < std::min(problems.size(), kProblemsShown); ++i) {
+    const Node given = problems[i]["checkpoint"];
+    print_field("problem",
+                (given.exists() ? shown_path(files.at(std::stoull(shown(given)))) + ": " : "") +
+                    shown(problems[i]["message"]));
+  }
+  if (problems.size() > kProblemsShown) {
+    print_field("", fmt::format("and {} more", problems.size() - kProblemsShown));
+  }
+}
+
 void print_coverage(const Node& report) {
   const std::string covered = shown(report["covered"]);
   const std::uint64_t rest = std::stoull(shown(report["size"])) - std::stoull(covered);
-  bool given = false;
+  std::size_t given = 0;
+  std::size_t matching = 0;
+  std::string reach;
   for (const Node& checkpoint : report["checkpoints"]) {
-    given = given || checkpoint["given"].is_true();
-    print_field("checkpoint",
-                fmt::format("{}, of {} records, {}",
-                            checkpoint["given"].is_true() ? "given" : "the gate's own",
-                            shown(checkpoint["size"]),
-                            checkpoint["matches"].is_true() ? "matches" : "DOES NOT MATCH"));
+    if (!checkpoint["given"].is_true()) continue;
+    ++given;
+    if (!checkpoint["matches"].is_true()) continue;
+    ++matching;
+    reach = fmt::format(", and vouch for the first {} records", shown(checkpoint["size"]));
   }
+  if (given > 0)
+    print_field("checkpoints", fmt::format("{} of {} given match{}", matching, given, reach));
   if (!report["ok"].is_true()) return;
-  print_field("covered", rest == 0
-                             ? "every record"
+  print_field("covered", rest == 0 ? "every record"
+                         : covered == "0"
+                             ? "no record"
                              : fmt::format("the first {}; a change to the last {} might not show",
                                            covered, rest));
-  if (!given) print_field("", "Only a --checkpoint kept elsewhere rules out a rewritten past.");
+  if (given == 0) print_field("", "Only a --checkpoint kept elsewhere rules out a rewritten past.");
 }
 
-void print_verification(const Node& report) {
+void print_verification(const Node& report, const std::vector<std::string>& files) {
   if (report["ok"].is_true()) {
     fmt::print("The log verifies: {} records\n", shown(report["size"]));
     print_field("root", shown(report["root"]));
@@ -38,8 +96,7 @@ void print_verification(const Node& report) {
                     : "none in this export, so only the chain and the tree were checked");
   } else {
     fmt::print("The log DOES NOT VERIFY\n");
-    for (const Node& problem : report["problems"])
-      print_field("problem", shown(problem["message"]));
+    print_problems(report["problems"], files);
   }
   print_coverage(report);
   for (const Node& restore : report["restores"]) {
@@ -50,10 +107,9 @@ void print_verification(const Node& report) {
 
 int run_log_verify(Call& call) {
   Doc options;
-  if (call.has("--log-key")) options.set("/log_key", call.json("--log-key"));
-  for (const std::string& file : call.all("--checkpoint")) {
-    options.set("/checkpoints/-", read_input(file));
-  }
+  if (call.has("--log-key")) set_log_key(options, call);
+  const std::vector<std::string> files = checkpoint_files(call);
+  for (const std::string& file : files) set_from_file(options, "/checkpoints/-", file);
   if (call.has("--export")) {
     if (!call.has("--log-key"))
       wrong_call("--export needs --log-key, as `writgate log key` prints it");
@@ -67,7 +123,7 @@ int run_log_verify(Call& call) {
                : Doc::from(writgate_gate_log_verify, call.gate().get(), json.data(), json.size(),
                            Meter::show, &meter);
   }();
-  return call.print(report, [&] { print_verification(report); });
+  return call.print(report, [&] { print_verification(report, files); });
 }
 
 // An export is exact bytes, unless a person is reading it.
@@ -108,16 +164,17 @@ int run_log_checkpoint(Call& call) {
 
 int run_log_prove(Call& call) {
   Doc options = call.options({}, {"INDEX"});
-  if (call.has("--checkpoint")) options.set("/checkpoint", read_input(call.text("--checkpoint")));
+  if (call.has("--checkpoint")) set_from_file(options, "/checkpoint", call.text("--checkpoint"));
   const Doc answer = call.gate().call(writgate_gate_log_prove, options);
   return call.print(answer, [&] { fmt::print("{}", answer["proof"].text()); });
 }
 
 int run_log_check_proof(Call& call) {
   Doc options;
-  options.set("/proof", read_input(call.text("FILE"))).set("/log_key", call.json("--log-key"));
+  set_from_file(options, "/proof", call.text("FILE"));
+  set_log_key(options, call);
   for (const std::string name : {"record", "checkpoint"}) {
-    if (call.has("--" + name)) options.set("/" + name, read_input(call.text("--" + name)));
+    if (call.has("--" + name)) set_from_file(options, "/" + name, call.text("--" + name));
   }
   const Doc report = Doc::from(writgate_proof_verify, options.json().data(), options.json().size());
   return call.print(report, [&] {
@@ -138,7 +195,7 @@ Verbs proof_verbs() {
   return {
       {"log verify",
        "Check that the log and the store are unaltered",
-       {{"--checkpoint", "FILE", "A checkpoint that was kept elsewhere; may be repeated",
+       {{"--checkpoint", "FILE", "A checkpoint kept elsewhere, or a folder of them; repeatable",
          Parameter::many},
         {"--export", "FILE", "Check this export (- for standard input), with no gate"},
         {"--log-key", "VKEY", key_help + "; needed with --export"}},

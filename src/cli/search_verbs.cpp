@@ -24,13 +24,25 @@ std::string gist(const Node& record) {
   return shown(record["type"]);
 }
 
+bool starts_a_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \""), text.size()));
+  for (const char* sign : {"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"}) {
+    if (text.starts_with(sign)) return true;
+  }
+  return false;
+}
+
 // A spreadsheet would run a cell that starts like a formula, so such a one gets an apostrophe.
-std::string csv_cell(const std::string& text) {
-  const std::size_t start = text.find_first_not_of(' ');
-  const bool risky = start != std::string::npos &&
-                     std::string_view("=+-@'").find(text[start]) != std::string_view::npos;
-  std::string cell = risky ? "\"'" : "\"";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+// Where lists are separated by semicolons it starts a cell at each, even between these quotes.
+std::string csv_cell(std::string_view text) {
+  std::string cell = starts_a_formula(text) || text.starts_with('\'') ? "\"'" : "\"";
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == ';' && starts_a_formula(text.substr(i + 1))) {
+      cell += "\\u003b";
+    } else {
+      cell.append(text[i] == '"' ? 2 : 1, text[i]);
+    }
+  }
   return cell + '"';
 }
 

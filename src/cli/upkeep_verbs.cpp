@@ -33,8 +33,10 @@ int run_log_erase(Call& call) {
   options.set_json("/dry_run", "false").set_json("/end", plan["end"].json());
   const Doc done = call.gate().call(writgate_gate_log_erase, options);
   return call.print(done, [&] {
-    fmt::print("Erased the evidence of {} records. Backups and exports keep their own copies.\n",
-               shown(done["records"]));
+    fmt::print(
+        "Erased the evidence of {} records.\nBackups, exports and stores that a restore replaced "
+        "keep their own copies.\n",
+        shown(done["records"]));
   });
 }
 

@@ -4,15 +4,35 @@
 
 #include "audit/export.hpp"
 #include "gate/apply.hpp"
+#include "gate/checkpoints.hpp"
 #include "gate/closures.hpp"
 #include "gate/keys.hpp"
 #include "gate/policies.hpp"
 #include "json/canonical.hpp"
-#include "store/sqlite_connection.hpp"
 
 namespace wg::testing {
 
 using namespace std::chrono_literals;
+
+namespace {
+
+void replace_store(Rig& rig, const std::function<void(store::Draft&)>& fill) {
+  rig.gate.reset();
+  for (const char* name : {"/gate.db", "/gate.db-wal", "/gate.db-shm"}) {
+    std::filesystem::remove(rig.home + name);
+  }
+  {
+    const ForkGuard guard;
+    const auto store = store::open(rig.home + "/gate.db", store::Opening::create);
+    const auto transaction = store->write();
+    store::Draft draft(*transaction);
+    fill(draft);
+    transaction->commit(draft.batch());
+  }
+  rig.reopen();
+}
+
+}  // namespace
 
 History::History() : supervisor(new_key(gate::Role::approver, "boss", {"supervisor"})) {
   paid = pay({}).request;
@@ -44,7 +64,8 @@ History::History() : supervisor(new_key(gate::Role::approver, "boss", {"supervis
   complete(resolved);
 
   const auto executor = new_key(gate::Role::executor, "payments");
-  activate(shop_policy({{"version: 1", "version: 2"}, {"    public:", "    executor: payments\n    public:"}}));
+  activate(shop_policy(
+      {{"version: 1", "version: 2"}, {"    public:", "    executor: payments\n    public:"}}));
   const Refund handed_on{.id = "queued", .amount = "55", .order = "ord_9"};
   queued = submit(handed_on).request;
   vote(*supervisor, queued);
@@ -54,6 +75,7 @@ History::History() : supervisor(new_key(gate::Role::approver, "boss", {"supervis
   gate::roll_back_policy(*gate, 1, {"tester"});
   gate::retire_key(*gate, executor->public_key().kid(), "tester");
   waiting = submit({.id = "waiting", .amount = "65", .order = "ord_10"}).request;
+  reopen();  // which leaves a checkpoint, and no work for the gate's own thread
 }
 
 std::uint64_t History::find(const std::vector<std::string>& parts) const {
@@ -93,23 +115,43 @@ json::Value verified_export(const Rig& rig, std::string_view text,
                               log::VerifierKey::parse(rig.gate->identity().log_key), notes);
 }
 
-void run_sql(Rig& rig, const std::string& sql) {
-  rig.gate.reset();
-  store::SqliteConnection(rig.home + "/gate.db").script(sql);
-  rig.reopen();
+std::string checkpoint_of(const Rig& rig) { return gate::write_checkpoint(*rig.gate); }
+
+std::string column(const json::Value& items, std::string_view name) {
+  std::string text;
+  for (const json::Value& item : items.array()) {
+    const json::Value* value = item.find(name);
+    if (!text.empty()) text += ' ';
+    text += value == nullptr ? "-" : value->is_string() ? value->string() : json::canonical(*value);
+  }
+  return text;
+}
+
+Contents::Contents(const Rig& rig) {
+  rig.gate->inspect([&](gate::View& view) {
+    view.rows.scan({.with_evidence = true}, [&](const store::EntryView& entry) {
+      entries.push_back({entry.index, std::string(entry.line), std::string(entry.labels),
+                         std::string(entry.evidence)});
+      return true;
+    });
+    view.rows.each("",
+                   [&](const store::Row& row) { return rows.emplace(row.key, row.value).second; });
+  });
+}
+
+void Contents::put_back(Rig& rig) const {
+  replace_store(rig, [&](store::Draft& draft) {
+    for (const store::Entry& entry : entries) draft.append(entry);
+    for (const auto& [key, value] : rows) draft.put(key, value);
+  });
 }
 
 void forge(Rig& rig, const std::function<void(gate::Record&)>& edit) {
+  rig.reopen();
   const crypto::Secret secret = rig.gate->secret();
   std::vector<gate::Record> records = rig.log();
-  rig.gate.reset();
-  std::filesystem::remove(rig.home + "/gate.db");
   std::filesystem::remove(rig.home + "/checkpoint");
-  {
-    const ForkGuard guard;
-    const auto store = store::open(rig.home + "/gate.db", store::Opening::create);
-    const auto transaction = store->write();
-    store::Draft draft(*transaction);
+  replace_store(rig, [&](store::Draft& draft) {
     for (gate::Record& record : records) {
       edit(record);
       json::Object& body = record.body.object();
@@ -123,9 +165,7 @@ void forge(Rig& rig, const std::function<void(gate::Record&)>& edit) {
       gate::apply(draft, secret, record, entry.line);
       draft.append(std::move(entry));
     }
-    transaction->commit(draft.batch());
-  }
-  rig.reopen();
+  });
 }
 
 }  // namespace wg::testing

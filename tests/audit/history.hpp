@@ -23,8 +23,19 @@ std::string exported(const Rig& rig, bool with_evidence);
 json::Value verified_export(const Rig& rig, std::string_view text,
                             const std::vector<std::string>& notes = {});
 
-// Runs SQL on the store behind the gate's back.
-void run_sql(Rig& rig, const std::string& sql);
+// The note of a checkpoint of the whole log.
+std::string checkpoint_of(const Rig& rig);
+// Each of `items`' member `name`, with spaces between. One that has none gives "-".
+std::string column(const json::Value& items, std::string_view name);
+
+// All that a store holds, for a test to change behind the gate's back.
+struct Contents {
+  explicit Contents(const Rig& rig);
+  void put_back(Rig& rig) const;
+
+  std::vector<store::Entry> entries;
+  std::map<std::string, std::string> rows;
+};
 
 // Rewrites the log as a forger who has the gate's secret would: `edit` sees each record, and all is
 // then sealed, chained and applied anew. The gate's own checkpoint goes.
