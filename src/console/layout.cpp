@@ -71,6 +71,7 @@ HttpResponse lay_out(const Page& page, const Visit* visit) {
     bar = top_bar(*visit, gate);
     notices = brake_notice(gate);
   }
+  const std::string version = page.version.empty() ? "" : page.version + version_of(notices);
   const Html document = html(R"(<!doctype html>
 <html lang=en><head><meta charset=utf-8>
 <meta name=viewport content="width=device-width, initial-scale=1">
@@ -82,9 +83,9 @@ HttpResponse lay_out(const Page& page, const Visit* visit) {
 <noscript><p class="notice bad">Passkeys need JavaScript.</p></noscript>
 {}</main></body></html>
 )",
-                             page.title, bar, page.version, notices, page.content);
+                             page.title, bar, version, notices, page.content);
   HttpResponse reply{page.status, "text/html; charset=utf-8", document.markup()};
-  if (!page.version.empty()) reply.headers["X-Version"] = page.version;
+  if (!version.empty()) reply.headers["X-Version"] = version;
   return reply;
 }
 

@@ -59,7 +59,8 @@ Html search_form(const Fields& filters) {
                 when(field(filters, name) == value, "selected"), words);
   };
   Html outcomes = option("outcome", "", "Any");
-  for (const char* outcome : kOutcomes) outcomes += option("outcome", outcome, plain_words(outcome));
+  for (const char* outcome : kOutcomes)
+    outcomes += option("outcome", outcome, plain_words(outcome));
   Html types = option("type", "", "Any");
   for (const Choice& type : kRecordTypes) types += option("type", type.value, type.words);
 
@@ -90,7 +91,8 @@ std::string_view event_name(const Node& record) {
 }
 
 Html record_subject(const Node& record) {
-  const Html resource = when(record["resource"].exists(), html(" <code>{}</code>", record["resource"]));
+  const Html resource =
+      when(record["resource"].exists(), html(" <code>{}</code>", record["resource"]));
   if (record["request"].exists()) {
     return html(R"(<a href="/requests/{}">{}</a>{})", record["request"],
                 record["capability"].exists() ? Html(record["capability"]) : Html("request"),
@@ -122,7 +124,8 @@ Html record_cause(const Node& record) {
   const auto add = [&](const Html& cause) {
     causes += html("{}<span>{}</span>", causes.empty() ? "" : ", ", cause);
   };
-  for (const Node& reason : record["reasons"]) add(reason[reason["rule"].exists() ? "rule" : "code"]);
+  for (const Node& reason : record["reasons"])
+    add(reason[reason["rule"].exists() ? "rule" : "code"]);
   const Node refusals = record["refusals"];
   for (std::size_t i = 0; i < refusals.size(); ++i) {
     add(html("{} × {}", grouped(count_of(refusals[refusals.name(i)])), refusals.name(i)));
@@ -158,6 +161,9 @@ Html results_of(const Doc& found, Fields filters) {
 
 Page search_page(const Visit& visit) {
   const Fields filters = filters_in(visit.request.query);
+  // Its own page has all its records, and needs no scan of the log.
+  if (filters.size() == 1 && filters.contains("request"))
+    return request_page(visit, filters.at("request"));
   Doc options = Doc::parse(R"({"details": true, "limit": 50, "newest_first": true})");
   for (const auto& [name, value] : filters) options.set("/" + name, value);
   if (const std::string from = field(visit.request.query, "from"); !from.empty()) {

@@ -135,6 +135,7 @@ def start_chromium():
         *("--headless", "--disable-gpu", "--disable-dev-shm-usage", "--window-size=1280,900"),
         *("--no-first-run", "--no-proxy-server", "--disable-quic", "--disable-sync"),
         *("--disable-background-networking", "--disable-component-update"),
+        "--hide-scrollbars",
         "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND",
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
     ):

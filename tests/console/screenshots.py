@@ -2,7 +2,7 @@
 
     WRITGATE_BUILD=build-release PYTHONPATH=tests python -m console.screenshots FOLDER
 
-FOLDER/inbox-1120.png is docs/console.png.
+docs/console.png is FOLDER/inbox-1120.png, passed through pngquant.
 """
 
 import sys

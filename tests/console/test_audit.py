@@ -1,7 +1,6 @@
 """What an auditor reads, and what others may not."""
 
 import html
-import json
 import re
 
 from support.shop import POLICY
@@ -68,6 +67,7 @@ def test_search_finds_records_by_their_kind_and_rule(shop, client):
     assert events("reason=above-ceiling") == ["Denied"]
     assert events("resource=orders/ord_2") == ["Declined", "Needs approval"]
     assert events("resource=orders/ord") == []
+    assert "Timeline" in client.get(f"/search?request=+{declined}").text
 
 
 def test_a_bad_filter_is_named(client):
@@ -112,7 +112,7 @@ def test_an_approver_sees_only_what_their_roles_may_approve(shop, client):
 def test_an_erased_request_keeps_its_timeline(shop, client):
     request = shop.submit(shop.sign(reason="private words"))["request"]
     shop.complete(request)
-    assert json.loads(shop.run("log", "erase", "--user", "u-1842", "--yes", "--json").stdout)["erased"]
+    assert shop.json("log", "erase", "--user", "u-1842", "--yes")["erased"]
     client.join("ada", "auditor")
     page = client.get(f"/requests/{request}").text
     assert "Its evidence was erased." in page

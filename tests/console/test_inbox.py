@@ -4,7 +4,6 @@ import json
 import re
 import time
 
-
 from selenium.webdriver import ActionChains, Keys
 
 from support.shop import POLICY, codes, writgate
