@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "gate/checkpoints.hpp"
 #include "gate/folder.hpp"
+#include "gate/move.hpp"
 #include "gate/policies.hpp"
 #include "store/copy.hpp"
 
@@ -34,8 +35,10 @@ void move_file(const std::string& from, const std::string& to) {
 
 std::uint64_t copy_marked(store::Store& from, const std::string& location, std::string_view by) {
   const ForkGuard guard;
+  const auto snapshot = from.read();
+  gate::read_head(*snapshot);  // a store that its gate has left would make a useless backup
   const auto to = store::open(location, store::Opening::create);
-  const std::uint64_t size = store::copy(*from.read(), *to);
+  const std::uint64_t size = store::copy(*snapshot, *to);
   to->write()->commit({.rows = {{gate::row_key::kBackupMark, by}}});
   to->scrub();  // which leaves all of a SQLite store in its one main file
   return size;

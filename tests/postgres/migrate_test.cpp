@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "audit/backup.hpp"
 #include "audit/erase.hpp"
 #include "gate/checkpoints.hpp"
 #include "gate/move.hpp"
@@ -77,6 +78,7 @@ TEST_CASE("a moved gate has the same log, ids, holds and limits, and the old sto
                  "has moved to postgresql://");
   CHECK_CONTAINS(error_of([&] { rig.submit(numbered(0)); }), "has moved");
   CHECK_CONTAINS(error_of([&] { rig.complete(running); }), "has moved");
+  CHECK_CONTAINS(error_of([&] { back_up(*rig.gate, rig.folder / "backup"); }), "has moved");
   CHECK_CONTAINS(error_of([&] { migrate(rig.home, rig.url); }), "already on postgresql://");
 
   rig.check_arrived();
@@ -181,6 +183,20 @@ TEST_CASE("a store that is in use, or not fit, is refused while the old one goes
   CHECK_CONTAINS(error_of([&] { migrate(rig.home, rig.folder / "new.db"); }), "postgresql://");
   CHECK(told(rig.pay(numbered(1))) == "execute small");
   CHECK(told(other.pay(numbered(1))) == "execute small");
+}
+
+TEST_CASE("a gate that has moved can be restored to SQLite, and move again") {
+  Moving rig;
+  migrate(rig.home, rig.url);
+  rig.reopen();
+  back_up(*rig.gate, rig.folder / "backup");
+  rig.gate.reset();
+  restore(rig.home, rig.folder / "backup", "back.db", "tester");
+  CHECK_CONTAINS(error_of([&] { migrate(rig.home, rig.url); }), "already holds a gate");
+  migrate(rig.home, rig.clock->new_postgres_store());
+  rig.reopen();
+  CHECK(told(rig.submit(numbered(0))) == "replayed");
+  CHECK(problems_of(*rig.gate) == J("[]"));
 }
 
 TEST_CASE("a copy that the old store no longer starts with is refused") {
