@@ -11,6 +11,20 @@
 // Bytes of any length are held in std::string and passed as std::string_view.
 namespace wg {
 
+// The same as ==, without its call to memcmp for the short names that JSON mostly has.
+inline bool same_text(std::string_view a, std::string_view b) {
+  const std::size_t size = a.size();
+  if (size != b.size()) return false;
+  const auto same_ends = [&](auto width) {
+    return std::memcmp(a.data(), b.data(), width) == 0 &&
+           std::memcmp(a.data() + size - width, b.data() + size - width, width) == 0;
+  };
+  if (size > 16) return a == b;
+  if (size >= 8) return same_ends(std::integral_constant<std::size_t, 8>());
+  if (size >= 4) return same_ends(std::integral_constant<std::size_t, 4>());
+  return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+}
+
 template <std::size_t N>
 struct FixedBytes {
   std::array<unsigned char, N> bytes{};

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <compare>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,8 +28,9 @@ class Decimal {
   static std::optional<Decimal> parse(std::string_view text);
 
   [[nodiscard]] std::optional<Decimal> plus(const Decimal& other) const {
-    if (exponent_ == other.exponent_ && is_small() && other.is_small()) {
-      return Decimal(coefficient_ + other.coefficient_, exponent_);
+    if (is_near(other)) {
+      const int exponent = std::min(exponent_, other.exponent_);
+      return Decimal(scaled_to(exponent) + other.scaled_to(exponent), exponent);
     }
     return aligned_sum(other);
   }
@@ -54,8 +58,9 @@ class Decimal {
   void append_to(std::string& out) const;
 
   std::strong_ordering operator<=>(const Decimal& other) const {
-    if (exponent_ == other.exponent_) return coefficient_ <=> other.coefficient_;
-    return aligned_order(other);
+    if (!is_near(other)) return aligned_order(other);
+    const int exponent = std::min(exponent_, other.exponent_);
+    return scaled_to(exponent) <=> other.scaled_to(exponent);
   }
   bool operator==(const Decimal& other) const { return (*this <=> other) == 0; }
 
@@ -67,6 +72,17 @@ class Decimal {
   static std::optional<Decimal> checked(Wide coefficient, int exponent);
   [[nodiscard]] bool is_small() const {
     return coefficient_ == static_cast<std::int64_t>(coefficient_);
+  }
+  // True of amounts of money. Either can then be scaled to the other's exponent, and added to it,
+  // far inside the limits.
+  [[nodiscard]] bool is_near(const Decimal& other) const {
+    return is_small() && other.is_small() && std::abs(exponent_) <= 4 &&
+           std::abs(other.exponent_) <= 4;
+  }
+  [[nodiscard]] Wide scaled_to(int exponent) const {
+    static constexpr std::array<std::int64_t, 9> kScales{
+        1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
+    return Wide{static_cast<std::int64_t>(coefficient_)} * kScales[exponent_ - exponent];
   }
   [[nodiscard]] Decimal reduced() const;  // without trailing zeros
   [[nodiscard]] std::optional<Wide> whole() const;

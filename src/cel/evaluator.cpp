@@ -7,6 +7,7 @@
 
 #include "cel/calendar.hpp"
 #include "cel/functions.hpp"
+#include "cel/input_field.hpp"
 
 namespace wg::cel {
 namespace {
@@ -16,22 +17,6 @@ Value no_such_key() { return failure("a map has no such key"); }
 Value run_constant(const Node& node, Context& /*context*/) { return node.value; }
 Value run_local(const Node& node, Context& context) { return *context.local(node.slot); }
 Value run_widen(const Node& node, Context& context) { return evaluate(node.children[0], context); }
-
-bool is_input_field(const Node& node) {
-  return node.op == Op::variable ||
-         (node.op == Op::select && node.children[0].type.kind() == Kind::object &&
-          is_input_field(node.children[0]));
-}
-
-// The JSON of a node for which `is_input_field` holds, or null.
-const json::Value* locate(const Node& node, const Context& context) {
-  if (node.op == Op::variable) {
-    const auto* value = std::get_if<const json::Value*>(context.input(node.slot));
-    return value != nullptr ? *value : nullptr;
-  }
-  const json::Value* object = locate(node.children[0], context);
-  return object != nullptr ? present_member(*object, node.name) : nullptr;
-}
 
 // A timestamp or a duration is parsed at each reading.
 Value read(const json::Value* value, const Type& type, Context& context) {
@@ -156,10 +141,7 @@ Value run_ordering(const Node& node, Context& context) {
         !context.spend_bytes(std::min(a.text.size(), b.text.size()))) {
       return out_of_steps();
     }
-    const std::partial_ordering found = order(a, b);
-    if (node.op == Op::less) return Value(std::is_lt(found));
-    if (node.op == Op::less_equal) return Value(std::is_lteq(found));
-    return Value(node.op == Op::greater ? std::is_gt(found) : std::is_gteq(found));
+    return Value(satisfies(node.op, order(a, b)));
   });
 }
 

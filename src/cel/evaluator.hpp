@@ -14,6 +14,26 @@ void prepare(Node& root, Context& context, std::vector<Diagnostic>& diagnostics)
 Runner runner_for(const Node& node);
 Runner arithmetic_runner(const Node& node);
 Runner macro_runner(const Node& node);
+// Quicker code for the same result, or null.
+Runner shortcut_for(const Node& node);
+
+// For an operator from `equal` to `greater_equal`.
+inline bool satisfies(Op op, std::partial_ordering found) {
+  switch (op) {
+    case Op::equal:
+      return std::is_eq(found);
+    case Op::not_equal:
+      return std::is_neq(found);
+    case Op::less:
+      return std::is_lt(found);
+    case Op::less_equal:
+      return std::is_lteq(found);
+    case Op::greater:
+      return std::is_gt(found);
+    default:
+      return std::is_gteq(found);
+  }
+}
 
 // Applies `combine` to the values of a node's two operands, unless one is an error.
 template <typename Combine>

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cel/evaluator.hpp"
 #include "cel/functions.hpp"
+#include "cel/input_field.hpp"
 
 namespace wg::cel {
 namespace {
@@ -31,7 +32,9 @@ class Preparer {
       node.weight += child.weight;
     }
     if (!sound) return false;
-    node.run = runner_for(node);
+    if (node.op == Op::select && is_input_field(node)) plan_route(node);
+    const Runner shortcut = shortcut_for(node);
+    node.run = shortcut != nullptr ? shortcut : runner_for(node);
     if (node.op == Op::call && !prepare_argument(node)) return false;
     const bool reads = node.op == Op::variable || node.op == Op::local;
     if (!reads && !is_constant(node) &&

@@ -71,7 +71,12 @@ struct Node {
   bool must_be_exact = false;  // an int quotient that meets a decimal
   int height = 1;
   int weight = 1;        // the nodes in this tree, which is what one pass through it costs
-  std::size_t slot = 0;  // of a variable or a local
+  std::size_t slot = 0;  // of a variable, a field of one, or a local
+  struct Step {
+    std::string name;
+    std::size_t likely_place;  // among its object's members, when all those declared are there
+  };
+  std::vector<Step> route;  // from a variable to this field of it
   Runner run = nullptr;
   const Function* function = nullptr;
   std::shared_ptr<const void> prepared;  // the function's work on a constant last argument

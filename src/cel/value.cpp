@@ -156,19 +156,7 @@ Value load(const json::Value& value, const Type& type) {
 }
 
 const json::Value* present_member(const json::Value& object, std::string_view name) {
-  if (!object.is_object()) return nullptr;
-  const json::Object& members = object.object();
-  const json::Value* found = nullptr;
-  // Among a few names the lengths tell most apart, which beats a binary search.
-  if (members.size() > 16) {
-    found = members.find(name);
-  } else {
-    for (const json::Member& member : members) {
-      if (member.name.size() != name.size() || member.name != name) continue;
-      found = &member.value;
-      break;
-    }
-  }
+  const json::Value* found = object.find(name);
   return found != nullptr && !found->is_null() ? found : nullptr;
 }
 

@@ -60,14 +60,16 @@ class Gate {
     check_not_rolled_back();
     return inspect(std::forward<Work>(work), keys);
   }
-  // The same, but it never writes: an audit must see a store as it was left.
+  // The same for a few rows, where `work` neither waits nor writes.
+  template <typename Work>
+  auto glance(Work&& work, const std::vector<std::string>& keys) {
+    check_not_rolled_back();
+    return look(&store::Store::glance, std::forward<Work>(work), keys);
+  }
+  // As `read`, but it never writes: an audit must see a store as it was left.
   template <typename Work>
   auto inspect(Work&& work, const std::vector<std::string>& keys = {}) {
-    const ForkGuard guard;
-    const auto reader = parts_.store->read();
-    reader->prefetch(keys);
-    View view(*this, *reader);
-    return work(view);
+    return look(&store::Store::read, std::forward<Work>(work), keys);
   }
   // Runs `work` alone, and returns when all that it recorded is durable. It must not call `read`.
   // `keys` are rows that it expects to read.
@@ -91,6 +93,15 @@ class Gate {
 
  private:
   friend class Checkpointer;
+
+  template <typename Work>
+  auto look(std::unique_ptr<store::Reader> (store::Store::*start)(), Work&& work, const std::vector<std::string>& keys) {
+    const ForkGuard guard;
+    const auto reader = (*parts_.store.*start)();
+    reader->prefetch(keys);
+    View view(*this, *reader);
+    return work(view);
+  }
 
   void check_not_rolled_back();
   void commit(const std::function<void(Ledger&)>& work, const std::vector<std::string>& keys = {});

@@ -30,7 +30,7 @@ Verification examine(Gate& gate, Submission submission) {
   // The signature is checked with no snapshot open, and an honest request writes nothing here.
   Time now;
   const std::vector<std::string> keys = submission.row_keys();
-  Standing standing = gate.read(
+  Standing standing = gate.glance(
       [&](const View& view) {
         now = view.now;
         return Standing(view, submission);

@@ -49,7 +49,7 @@ const Value* Object::find(std::string_view name) const {
   // Among a few members, most comparisons end at the length.
   if (members_.size() <= 16) {
     for (const Member& member : members_) {
-      if (member.name == name) return &member.value;
+      if (same_text(member.name, name)) return &member.value;
     }
     return nullptr;
   }

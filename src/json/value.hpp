@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/decimal.hpp"
 
 namespace wg::json {
@@ -37,6 +38,8 @@ class Object {
 
   [[nodiscard]] const Value* find(std::string_view name) const;
   Value* find(std::string_view name);
+  // Looks first at the member in `likely_place`.
+  [[nodiscard]] const Value* find(std::string_view name, std::size_t likely_place) const;
   // Adds or replaces. Linear in the size, so build a large object from a vector.
   Value& set(std::string_view name, Value value);
   void erase(std::string_view name);
@@ -138,6 +141,10 @@ inline std::size_t Object::size() const { return members_.size(); }
 inline bool Object::empty() const { return members_.empty(); }
 inline const Member* Object::begin() const { return members_.data(); }
 inline const Member* Object::end() const { return members_.data() + members_.size(); }
+inline const Value* Object::find(std::string_view name, std::size_t likely_place) const {
+  const bool there = likely_place < size() && same_text(begin()[likely_place].name, name);
+  return there ? &begin()[likely_place].value : find(name);
+}
 
 Array array_of(const std::vector<std::string>& strings);
 

@@ -63,7 +63,7 @@ void name_subject(const cel::Program& subject, cel::Inputs slots, Assessment& as
   const auto named = subject.json(slots);
   if (!named.value) {
     // A request that went ahead without its subject would be missed by an erasure.
-    assessment.denials.push_back(rule_error("", "the subject: " + named.error));
+    assessment.errors.push_back(rule_error("", "the subject: " + named.error));
   } else if (!named.value->is_string()) {
     assessment.subject = json::canonical(*named.value);
   } else if (!named.value->string().empty()) {
@@ -74,9 +74,15 @@ void name_subject(const cel::Program& subject, cel::Inputs slots, Assessment& as
 // The verdict if the capability's mode executed.
 Verdict weigh(const Capability& capability, const Assessment& assessment,
               const std::vector<Decimal>& totals) {
-  std::vector<Reason> denials = assessment.denials;
-  std::vector<Reason> approvals = assessment.approvals;
-  if (denials.empty() && approvals.empty() && assessment.allows.empty()) {
+  std::vector<Reason> denials, approvals, allows;
+  for (const Rule* rule : assessment.matches) {
+    (rule->answer == Answer::deny       ? denials
+     : rule->answer == Answer::approval ? approvals
+                                        : allows)
+        .push_back(rule->reason);
+  }
+  denials.insert(denials.end(), assessment.errors.begin(), assessment.errors.end());
+  if (assessment.matches.empty() && denials.empty()) {
     denials.push_back({"no_rule", "", "No rule allows this request."});
   }
   bool will_clear = denials.empty();
@@ -95,7 +101,7 @@ Verdict weigh(const Capability& capability, const Assessment& assessment,
   }
   if (!denials.empty()) return {Answer::deny, std::move(denials), will_clear};
   if (!approvals.empty()) return {Answer::approval, std::move(approvals)};
-  return {Answer::allow, assessment.allows};
+  return {Answer::allow, std::move(allows)};
 }
 
 }  // namespace
@@ -165,12 +171,10 @@ Assessment assess(const Capability& capability, const Inputs& inputs) {
   for (const Rule& rule : program.rules) {
     const auto matched = rule.condition.boolean(slots);
     if (!matched.value) {
-      assessment.denials.push_back(rule_error(rule.reason.rule, matched.error));
+      assessment.errors.push_back(rule_error(rule.reason.rule, matched.error));
     } else if (*matched.value) {
-      (rule.answer == Answer::deny       ? assessment.denials
-       : rule.answer == Answer::approval ? assessment.approvals
-                                         : assessment.allows)
-          .push_back(rule.reason);
+      if (assessment.matches.empty()) assessment.matches.reserve(8);
+      assessment.matches.push_back(&rule);
     }
   }
   assessment.demands.reserve(program.meters.size());
@@ -178,7 +182,7 @@ Assessment assess(const Capability& capability, const Inputs& inputs) {
     Demand& demand = assessment.demands.emplace_back();
     demand.limit = &capability.limits[i];
     if (const auto error = measure(program.meters[i], inputs, slots, demand)) {
-      assessment.denials.push_back(rule_error(demand.limit->id, *error));
+      assessment.errors.push_back(rule_error(demand.limit->id, *error));
       assessment.demands.pop_back();
     }
   }

@@ -46,6 +46,8 @@ struct Inputs {
   Time now;
 };
 
+struct Rule;
+
 // What one request asks of one limit.
 struct Demand {
   const Limit* limit = nullptr;
@@ -55,11 +57,11 @@ struct Demand {
   Decimal max;
 };
 
+// It borrows from the capability.
 struct Assessment {
-  std::vector<Reason> denials;    // deny rules that matched, and each error in a rule or limit
-  std::vector<Reason> approvals;  // approval rules that matched
-  std::vector<Reason> allows;     // allow rules that matched
-  std::vector<Demand> demands;    // in the policy's order, for each limit that had no error
+  std::vector<const Rule*> matches;  // in the policy's order
+  std::vector<Reason> errors;        // in a rule or limit, each of which denies
+  std::vector<Demand> demands;       // in the policy's order, for each limit that had no error
   std::optional<std::string> subject;
 };
 

@@ -24,6 +24,15 @@ class SqliteStore final : public Store {
   }
 
   std::unique_ptr<Reader> read() override { return std::make_unique<Reading>(*this); }
+  // Each commit empties every connection's cache of pages but the writer's own.
+  std::unique_ptr<Reader> glance() override {
+    std::unique_lock turn(writer_mutex_, std::try_to_lock);
+    if (turn && !writer_) turn.unlock();
+    if (!turn) return read();
+    auto glancing = std::make_unique<Glancing>(*this, std::move(turn));
+    glancing->connection().prepare("BEGIN").step();
+    return glancing;
+  }
   std::unique_ptr<Transaction> write() override {
     auto writing = std::make_unique<Writing>(*this);
     writing->connection().prepare("BEGIN IMMEDIATE").step();
@@ -64,6 +73,20 @@ class SqliteStore final : public Store {
    private:
     SqliteStore& store_;
     ConnectionPtr connection_;
+  };
+
+  class Glancing final : public SqliteSession {
+   public:
+    Glancing(SqliteStore& store, std::unique_lock<std::mutex> turn)
+        : SqliteSession(store.journals_), writer_(store.writer_), turn_(std::move(turn)) {}
+    ~Glancing() override {
+      if (!writer_->roll_back()) writer_.reset();
+    }
+    SqliteConnection& connection() override { return *writer_; }
+
+   private:
+    ConnectionPtr& writer_;
+    std::unique_lock<std::mutex> turn_;
   };
 
   // SQLite up to 3.51.2 can corrupt a WAL database when one connection writes while another

@@ -99,6 +99,8 @@ class Store {
  public:
   virtual ~Store() = default;
   virtual std::unique_ptr<Reader> read() = 0;
+  // A reader for a few rows and a moment, which a writer of this process may have to wait for.
+  virtual std::unique_ptr<Reader> glance() { return read(); }
   virtual std::unique_ptr<Transaction> write() = 0;
   // Removes the last copies of erased evidence from the store's files.
   virtual void scrub() = 0;

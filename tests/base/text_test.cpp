@@ -37,6 +37,17 @@ TEST_CASE("times and durations read back") {
   }
 }
 
+TEST_CASE("same_text sees a difference in any byte, at any length") {
+  for (std::size_t size = 0; size <= 20; ++size) {
+    const std::string text(size, 'a');
+    CHECK(same_text(text, std::string(size, 'a')));
+    CHECK_FALSE(same_text(text, text + 'a'));
+    for (std::size_t place = 0; place < size; ++place) {
+      CHECK_FALSE(same_text(text, std::string(text).replace(place, 1, "b")));
+    }
+  }
+}
+
 TEST_CASE("creating a file never overwrites one") {
   const TemporaryFolder folder;
   create_file(folder / "a", "first");

@@ -87,19 +87,19 @@ BENCHMARK_CAPTURE(check, es256_16_kib, crypto::Algorithm::es256, 1, 12000);
 void rules(benchmark::State& state) {
   const auto policy = policy::load(refund_rules(), "rules");
   const policy::Capability& capability = *policy->find("propose_refund");
-  std::vector<Refund> refunds;
-  std::vector<std::optional<policy::User>> users;
-  std::vector<policy::Inputs> inputs;
-  refunds.reserve(kPoolSize);
-  users.reserve(kPoolSize);
+  // Parsed beforehand, as each peer's are.
+  std::vector<std::string> texts;
   for (std::size_t n = 0; n < kPoolSize; ++n) {
-    const Refund& refund = refunds.emplace_back(n, Mix::varied);
-    inputs.push_back({refund.claims.at("args"),
-                      refund.facts,
-                      users.emplace_back(refund.user),
-                      "support-agent",
-                      refund.claims.at("resource").string(),
-                      {}});
+    const Refund refund(n, Mix::varied);
+    texts.push_back(json::canonical(json::Array{refund.claims.at("args"), refund.facts}));
+  }
+  std::vector<json::Value> values;
+  values.reserve(kPoolSize);
+  const std::optional<policy::User> user = policy::User{"u-1842", {"support"}};
+  std::vector<policy::Inputs> inputs;
+  for (const std::string& text : texts) {
+    const json::Array& pair = values.emplace_back(json::parse(text, "inputs")).array();
+    inputs.push_back({pair[0], pair[1], user, "support-agent", "orders/ord_1", {}});
   }
   for (std::size_t n = 0; state.KeepRunning(); ++n) {
     benchmark::DoNotOptimize(policy::assess(capability, inputs[n % kPoolSize]));

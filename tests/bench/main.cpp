@@ -1,5 +1,6 @@
 // Google Benchmark's command line, or `--workload COUNT` to print the peers' requests.
 #include "json/canonical.hpp"
+#include "policy/program.hpp"
 #include "workload.hpp"
 
 namespace wg::bench {
@@ -17,10 +18,15 @@ void print_workload(std::uint64_t count) {
                                                          "support-agent",
                                                          refund.claims.at("resource").string(),
                                                          {}});
-    const char* answer = !rules.denials.empty()     ? "deny"
-                         : !rules.approvals.empty() ? "approval"
-                         : !rules.allows.empty()    ? "allow"
-                                                    : "deny";
+    const auto any = [&](policy::Answer wanted) {
+      return std::any_of(rules.matches.begin(), rules.matches.end(),
+                         [&](const policy::Rule* rule) { return rule->answer == wanted; });
+    };
+    require(rules.errors.empty(), "a rule failed");
+    const char* answer = any(policy::Answer::deny)       ? "deny"
+                         : any(policy::Answer::approval) ? "approval"
+                         : any(policy::Answer::allow)    ? "allow"
+                                                         : "deny";
     const json::Object user{{"id", refund.user.id}, {"roles", json::array_of(refund.user.roles)}};
     std::puts(json::canonical(json::Object{{"answer", answer},
                                            {"claims", refund.claims},

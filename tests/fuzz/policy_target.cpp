@@ -3,7 +3,7 @@
 #include "json/parse.hpp"
 #include "policy/catalog.hpp"
 #include "policy/changes.hpp"
-#include "policy/judge.hpp"
+#include "policy/program.hpp"
 
 namespace wg::fuzz {
 namespace {
@@ -19,7 +19,10 @@ void judge_a_request(const policy::Capability& capability) {
   const policy::Assessment assessment = policy::assess(capability, {args, facts, user, "a", "o/1"});
   const policy::Verdict verdict =
       policy::judge(capability, assessment, std::vector<Decimal>(assessment.demands.size()));
-  promise(assessment.denials.empty() || verdict.answer == policy::Answer::deny, "any deny wins");
+  const bool denied = !assessment.errors.empty() ||
+                      std::any_of(assessment.matches.begin(), assessment.matches.end(),
+                                  [](auto* rule) { return rule->answer == policy::Answer::deny; });
+  promise(!denied || verdict.answer == policy::Answer::deny, "any deny wins");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "policy/keys.hpp"
+#include "policy/program.hpp"
 #include "policy/samples.hpp"
 
 namespace wg::policy {
@@ -135,7 +136,7 @@ TEST_CASE("constants stand in schemas and messages as well as expressions") {
   CHECK(check_args(pay, args, "accounts/1").empty());
   CHECK(check_args(pay, testing::J(R"({"account":1,"amount":51,"region":"SE"})"), "").size() == 2);
   const Assessment assessment = assess(pay, {args, {}, std::nullopt, "bot", "accounts/1", {}});
-  CHECK(assessment.allows.at(0).message == "Under 50 in FR, NO {x}.");
+  CHECK(assessment.matches.at(0)->reason.message == "Under 50 in FR, NO {x}.");
   CHECK(assessment.demands.at(0).max == Decimal(100));
   CHECK_CONTAINS(load_error(edited(text, "maximum: top", "maximum: tpo")), "did you mean \"top\"?");
   CHECK_CONTAINS(load_error(edited(text, "{areas}", "{area}")), "did you mean \"areas\"?");
