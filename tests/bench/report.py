@@ -1,0 +1,99 @@
+"""Measures Writgate beside what it is compared with, in one run. See docs/performance.md."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import measures
+
+PARTS = [
+    "decisions",
+    "writes",
+    "peers",
+    "memory",
+    "log",
+    "hsm",
+    "python",
+    "command_line",
+    "postgres",
+    "sandbox",
+    "million",
+]
+LONG_PARTS = {"peers", "million"}
+
+# Each ratio is the first speed over the second, with the least that is aimed for.
+RATIOS = {
+    "check_vs_openssl_verify": ("check/es256", "openssl_verify", 1.6),
+    "check_vs_tenuo": ("check/es256", "tenuo", 2),
+    "check_vs_tenuo_remembered_warrant": ("check/es256", "tenuo_remembered_warrant", None),
+    "rules_vs_cedar": ("rules", "cedar", 10),
+    "rules_vs_cel_go": ("rules", "cel_go", 2),
+    "rules_vs_opa": ("rules", "opa", None),
+    "write_vs_two_commits": ("writes/one_caller", "sqlite_two_commits", 0.6),
+    "writes_vs_hand_built": ("writes/64_threads", "hand_built", 8),
+    "writes_at_1m_vs_empty": ("writes_at_1m", "writes_on_empty", 0.7),
+    "log_verify_vs_sha256sum": ("log_verify", "sha256sum", 0.5),
+    "ed25519_vs_es256": ("check/ed25519", "check/es256", None),
+    "rules_among_1000_vs_2": ("rules_among_1000", "rules_among_2", None),
+    "writes_10000_agents_vs_one": ("writes/10000_agents", "writes/64_threads", None),
+    "hsm_sign_vs_c_sign": ("hsm_sign", "bare_c_sign", None),
+    "python_guard_vs_c": ("write_from/python_guard", "write_from/c", 0.87),
+    "python_steps_vs_c": ("write_from/python_steps", "write_from/c", 0.87),
+    "start_vs_openssl_command": ("command/version", "openssl_version", None),
+    "sandbox_start_vs_runsc_do": ("sandbox_start", "runsc_do", 0.77),
+}
+
+
+def show(figures, ratios):
+    for name, value in figures.items():
+        speed = "" if " " in name else f" a second{1e6 / value:14,.2f} µs each"
+        print(f"{name:40}{value:14,.2f}{speed}")
+    print()
+    for name, ratio in ratios.items():
+        aim = RATIOS[name][2]
+        verdict = f"   {'meets' if ratio >= aim else 'MISSES'} {aim}" if aim else ""
+        print(f"{name:40}{ratio:14.2f}{verdict}")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument(
+        "--peers",
+        action="store_true",
+        help="also build and time the peers (needs cargo and go), and fill a 5 GB store",
+    )
+    parser.add_argument("--json", action="store_true", help='print {"ratios", "figures"}')
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"only: {', '.join(PARTS)}")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    parts = options.parts or [part for part in PARTS if options.peers or part not in LONG_PARTS]
+    if "peers" in parts:  # before anything is timed
+        measures.output_of(measures.HERE / "peers/run", "--install", measures.BUILD / "peers")
+
+    figures = {}
+    for part in parts:
+        print(f"Measuring: {part}", file=sys.stderr)
+        # In the build folder, since /tmp may be in memory, where nothing is durable.
+        with tempfile.TemporaryDirectory(dir=measures.BUILD) as folder:
+            if part in {"postgres", "sandbox"}:  # these run as a user who may not reach it
+                os.environ.pop("TMPDIR", None)
+            else:
+                os.environ["TMPDIR"] = folder
+            os.sync()
+            figures |= getattr(measures, part)(Path(folder))
+    ratios = {
+        name: round(figures[ours] / figures[theirs], 3)
+        for name, (ours, theirs, _) in RATIOS.items()
+        if ours in figures and theirs in figures
+    }
+    if options.json:
+        print(json.dumps({"ratios": ratios, "figures": figures}, indent=2))
+    else:
+        show(figures, ratios)
+
+
+main()
