@@ -155,6 +155,8 @@ std::shared_ptr<const Policy> load(std::string_view text, std::string_view file_
   }
   source.finish();
 
+  for (const auto& [name, capability] : policy->capabilities)
+    policy->index.emplace(name, &capability);
   policy->text = is_utf8(text) ? std::string(text) : source.text();
   policy->content = document.root().to_json();
   policy->content.object().erase("$schema");  // a hint for editors

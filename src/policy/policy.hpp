@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/bytes.hpp"
@@ -66,6 +67,10 @@ struct Capability {
 
 // A loaded policy. Immutable, and safe in any thread.
 struct Policy {
+  Policy() = default;
+  Policy(const Policy&) = delete;
+  Policy& operator=(const Policy&) = delete;
+
   std::string name;
   std::int64_t version = 0;
   std::string description;
@@ -74,11 +79,13 @@ struct Policy {
   Digest digest;
   json::Value content;  // the file as JSON
   std::map<std::string, Capability, std::less<>> capabilities;
+  // Into `capabilities`, so that a thousand are searched as quickly as two.
+  std::unordered_map<std::string_view, const Capability*> index;
 
   [[nodiscard]] std::string label() const { return name + "@" + std::to_string(version); }
   [[nodiscard]] const Capability* find(std::string_view capability) const {
-    const auto found = capabilities.find(capability);
-    return found == capabilities.end() ? nullptr : &found->second;
+    const auto found = index.find(capability);
+    return found == index.end() ? nullptr : found->second;
   }
 };
 

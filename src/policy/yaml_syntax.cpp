@@ -59,20 +59,26 @@ bool is_json(std::string_view text) {
 }
 
 // yaml-cpp scans a whole bracketed value before its first event, at a great cost for each bracket.
-void refuse_bracket_runs(Source& source) {
-  static const RE2 run(fmt::format(R"(((?:[\[{{]\s*){{{}}}))", Document::kMaxDepth + 1),
-                       RE2::Latin1);
-  re2::StringPiece found;
-  if (RE2::PartialMatch(source.text(), run, &found)) {
-    source.stop(found.data() - source.text().data(),
-                fmt::format("this is nested more than {} deep", Document::kMaxDepth));
+// The bound here is loose, since it also counts the brackets in text and comments.
+void refuse_open_brackets(Source& source) {
+  constexpr std::size_t kMostOpen = 20'000;
+  const std::string& text = source.text();
+  std::size_t open = 0;
+  std::size_t too_deep = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if ((text[at] == ']' || text[at] == '}') && open > 0) --open;
+    if (text[at] != '[' && text[at] != '{') continue;
+    if (++open == Document::kMaxDepth) too_deep = at;
+    if (open > kMostOpen) {
+      source.stop(too_deep, fmt::format("this is nested more than {} deep", Document::kMaxDepth));
+    }
   }
 }
 
 }  // namespace
 
 std::string as_yaml(Source& source) {
-  refuse_bracket_runs(source);
+  refuse_open_brackets(source);
   std::string text = source.text();
   if (!is_json(text)) return text;
   for (std::size_t at = 0; at < text.size(); ++at) {

@@ -86,6 +86,12 @@ TEST_CASE("a file past the limits is refused") {
   CHECK_CONTAINS(yaml_error(laughs), "with its aliases written out");
   CHECK_CONTAINS(yaml_error(chain), "nested more than 64 deep");
   CHECK_CONTAINS(yaml_error(std::string(1'000'000, '[')), "nested more than 64 deep");
+  for (const std::size_t depth : {100, 1'000'000}) {
+    CHECK_CONTAINS(yaml_error("a: " + replace_all(std::string(depth, '['), '[', "[1,") +
+                              std::string(depth, ']')),
+                   "1:193: error: this is nested more than 64 deep");
+  }
+  CHECK(read_yaml("- '" + std::string(100, '[') + "'") == json::Array{std::string(100, '[')});
   CHECK_CONTAINS(yaml_error(replace_all(std::string(1000, '-'), '-', "- ")), "nested more than");
   CHECK_CONTAINS(yaml_error(std::string(Source::kMaxBytes + 1, ' ')), "larger than 8 MiB");
 }
