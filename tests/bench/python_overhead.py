@@ -42,7 +42,7 @@ def refund(order_id: str, amount: Decimal, currency: str, reason: str):
 
 def make_gate(folder, key):
     policy = folder / "policy.yaml"
-    text = (ROOT / "examples" / "refund" / "policy.yaml").read_text()
+    text = (ROOT / "tests" / "support" / "shop.yaml").read_text()
     policy.write_text(re.sub(r"max: (600|5000)\b", "max: 1000000000", text))
     gate = writgate.Gate.create(folder / "gate", "shop-api")
     gate.key_add(key.public, "agent", "support-agent")
@@ -65,6 +65,7 @@ def writers(folder, gate):
     flags = [f"-I{ROOT}/include", f"-L{BUILD}/lib", "-lwritgate", f"-Wl,-rpath,{BUILD}/lib"]
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", loop, source, *flags], check=True)
     write_all = ctypes.CDLL(str(loop)).write_all
+    handle = ctypes.c_void_p(gate._open())
 
     def in_steps(envelope):
         request = gate.verify(envelope, USER)
@@ -72,7 +73,7 @@ def writers(folder, gate):
         return gate.complete(decision.request, refund(**decision.args))
 
     return {
-        "c": lambda batch: write_all(gate._open(), (ctypes.c_char_p * BATCH)(*batch), BATCH),
+        "c": lambda batch: write_all(handle, (ctypes.c_char_p * BATCH)(*batch), BATCH),
         "python_guard": lambda batch: sum(gate.submit(e, USER).done for e in batch),
         "python_steps": lambda batch: sum(in_steps(e).done for e in batch),
     }

@@ -11,10 +11,10 @@ import pytest
 from python import cached
 from python.documents import code_in
 from python.rig import listening, run, running
-from support.shop import POLICY, ROOT
+from support.shop import ROOT
 
 EXAMPLES = ROOT / "examples" / "python"
-ENV = {k: v for k, v in os.environ.items() if k not in ("WRITGATE_LIBRARY", "PYTHONPATH")}
+ENV = {k: v for k, v in os.environ.items() if not k.startswith(("WRITGATE_", "PYTHONPATH"))}
 TOOLS = os.path.dirname(sys.executable)  # has a patchelf that is new enough for auditwheel
 PINS = ["--constraint", ROOT / "tests" / "requirements.txt"]
 # What every manylinux system has.
@@ -45,19 +45,18 @@ def wheel(tmp_path_factory):
 def run_readme(folder):
     """`folder` holds an environment with the package. Returns what the agent printed."""
     python, writgate = folder / "venv/bin/python", folder / "venv/bin/writgate"
-    here = {"cwd": folder, "env": ENV | {"WRITGATE_DIR": "gate"}}
-    run(writgate, "init", "--audience", "shop-api", **here)
-    (folder / "agent.jwk").write_text(run(writgate, "key", "generate", "agent.pem", **here))
-    run(writgate, "key", "add", "agent.jwk", "--agent", "support-agent", **here)
-    run(writgate, "policy", "activate", POLICY, **here)
-    shutil.copy(EXAMPLES / "shop.py", folder)
+    here = {"cwd": folder, "env": ENV | {"PATH": f"{python.parent}:{ENV['PATH']}"}}
+    for name in ("shop.py", "policy.yaml"):
+        shutil.copy(EXAMPLES / name, folder)
+    (setting_up,) = (code for code in code_in("docs/python.md", "sh") if "writgate init" in code)
+    run("bash", "-e", "-o", "pipefail", "-c", setting_up, **here)
     with listening() as (listener, url):
         for name, code in readme_programs().items():
             (folder / name).write_text(code.replace("http://127.0.0.1:8000", url))
         serve = [python, "-m", "uvicorn", "host:app", "--fd", listener.fileno()]
         with running(*serve, pass_fds=[listener.fileno()], **here):
             printed = run(python, "agent.py", **here)
-    run(writgate, "log", "verify", **here)
+    run(writgate, "log", "verify", "--gate", "gate", **here)
     return printed
 
 

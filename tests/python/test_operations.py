@@ -4,6 +4,8 @@ from functools import partial
 import pytest
 
 import writgate
+from python.rig import USER
+from support.postgres import Server
 from support.shop import POLICY, ROOT
 
 
@@ -30,6 +32,7 @@ def test_policies_roll_back(rig):
 
 def test_a_policy_is_checked_tested_and_drilled():
     policy = ROOT / "examples" / "refund" / "policy.yaml"
+    assert writgate.check_policy(ROOT / "examples" / "python" / "policy.yaml")["ok"]
     assert writgate.check_policy(policy)["policy"] == "shop@1"
     assert writgate.run_policy_tests(policy)["passed"] > 0
     assert writgate.drill(policy)["held"] > 0
@@ -63,6 +66,26 @@ def test_a_restored_backup_starts_paused(rig, tmp_path):
     with writgate.Gate(rig.folder / "gate") as gate:
         assert gate.info()["restored"]
         assert not gate.unpause(reconciled=True)["restored"]
+
+
+def test_a_gate_moves_to_postgresql_and_keeps_its_ids(rig):
+    rig.guard()
+    envelope = rig.sign()
+    first = rig.gate.submit(envelope, USER)
+    with Server() as server:
+        assert writgate.migrate_store(rig.folder / "gate", server.new_store())["size"] > 0
+        with writgate.Gate(rig.folder / "gate") as gate:
+            assert gate.submit(envelope, USER).receipt == first.receipt
+        with pytest.raises(writgate.Error, match="again"):
+            rig.submit(1)
+
+
+def test_metrics_count_outcomes(rig):
+    rig.guard()
+    rig.submit(500)
+    counted = {"capability": "propose_refund", "outcome": "denied", "count": 1}
+    assert rig.gate.metrics()["outcomes"] == [counted]
+    assert 'worker="a"' in rig.gate.metrics(format="prometheus", labels={"worker": "a"})["text"]
 
 
 def test_passkey_calls_reach_the_gate(rig):

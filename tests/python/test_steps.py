@@ -1,6 +1,8 @@
+import copy
 import dataclasses
 import json
 import os
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -71,8 +73,17 @@ def test_statuses_are_exceptions(rig, tmp_path):
     with pytest.raises(writgate.InvalidError):
         rig.gate.decide(request, {"order": {"paid": Decimal("NaN")}})
     with pytest.raises(writgate.InvalidError, match="NULL"):
-        rig.gate.decide(dataclasses.replace(request, _handle=None), {})
+        rig.gate.decide(dataclasses.replace(request), {})
     assert rig.gate.verify("\udc00", USER).codes == ["malformed"]
+
+
+def test_a_copy_of_a_request_shares_its_handle_and_none_is_pickled(rig):
+    request = rig.gate.verify(rig.sign(), USER)
+    assert dataclasses.asdict(request)["args"]["amount"] == 42
+    with pytest.raises(TypeError, match="cannot be pickled"):
+        pickle.dumps(request)
+    request = copy.deepcopy(request)
+    assert rig.gate.decide(request, rig.facts("ord_1001")).execute
 
 
 def test_closing_waits_for_calls_in_other_threads(rig):

@@ -29,6 +29,7 @@ from writgate.model import Catalog, Effect, Kind, Outcome, Reason, Reply, Reques
 from writgate.offline import (
     check_policy,
     drill,
+    migrate_store,
     policy_catalog,
     restore_store,
     run_policy_tests,
@@ -76,6 +77,7 @@ __all__ = [
     "check_policy",
     "drill",
     "inert",
+    "migrate_store",
     "policy_catalog",
     "restore_store",
     "run_policy_tests",

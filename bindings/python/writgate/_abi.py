@@ -34,7 +34,7 @@ PROGRESS = (Progress, c_void_p)
 # Each has the shape of WRITGATE_GATE_CALL, and the prefix writgate_gate_.
 GATE_CALLS = """
     status requests review vote resolve key_add key_list key_retire key_revoke
-    policy_rollback policy_history policy_catalog pause unpause info doctor
+    policy_rollback policy_history policy_catalog pause unpause info doctor metrics
     log_state log_export log_search log_explain log_checkpoint log_prove log_erase
     report store_backup
     passkey_invite passkey_enrol passkey_sign_in passkey_session passkey_sign_out
@@ -68,6 +68,7 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "drill": (STATUS, *TEXT, *ANSWER),
     "proof_verify": (STATUS, *TEXT, *ANSWER),
     "store_restore": (STATUS, *TEXT, *TEXT, *PROGRESS, *ANSWER),
+    "store_migrate": (STATUS, *TEXT, *TEXT, *PROGRESS, *ANSWER),
     "sandbox_run": (STATUS, HANDLE, *TEXT, *TEXT, *ANSWER),
     **{f"gate_{name}": (STATUS, HANDLE, *TEXT, *ANSWER) for name in GATE_CALLS.split()},
 }

@@ -3,16 +3,19 @@
 import dataclasses
 import inspect
 import typing
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
 import msgspec
 
+from writgate import _json
 from writgate.errors import Refuse
 from writgate.model import Request
 
 Converter = Callable[[Any], Any]
+_SCALARS: frozenset[type] = frozenset((str, int, bool, Decimal, type(None)))
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -71,16 +74,17 @@ class Binding:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"{self._name} must return its result, and not yield")
         self._defaults: dict[str, Callable[[], Any]] = {}
-        # For each name, the type that needs no converting, and the converter of any other.
-        self._named: dict[str, tuple[Any, Converter | None]] = {}
+        # Each name, the types that it takes as they are, and the converter of any other.
+        self._named: list[tuple[str, frozenset[type], Converter | None]] = []
         self._required: set[str] = set()
         self._request: str | None = None
-        self._record: tuple[str, Any] | None = None
+        self._record: tuple[str, Any, Converter | None] | None = None
         self._takes_more = False
         for parameter in parameters_of(function):
             if parameter.name not in provided:
                 self._add(parameter)
         self._takes_all = takes_all and self._request is None
+        self._is_plain = self._request is None and not self._takes_more
 
     def _add(self, parameter: inspect.Parameter) -> None:
         name, shape = parameter.name, bare(parameter.annotation)
@@ -91,15 +95,16 @@ class Binding:
         elif shape is Request:
             self._request = name
         else:
-            is_plain = parameter.default is parameter.empty
-            self._named[name] = (
-                parameter.annotation if is_plain else None,
-                self._converter(parameter),
-            )
+            convert = self._converter(parameter)
+            ready = _SCALARS
+            if convert is not None:  # a default may be a framework's mark, with bounds to check
+                is_bare = parameter.default is parameter.empty
+                ready = frozenset(t for t in _SCALARS if is_bare and t is parameter.annotation)
+            self._named.append((name, ready, convert))
             if self._is_required(parameter):
                 self._required.add(name)
                 if _is_record(shape):
-                    self._record = name, shape
+                    self._record = name, shape, convert
 
     def _is_required(self, parameter: inspect.Parameter) -> bool:
         return parameter.default is parameter.empty
@@ -115,33 +120,43 @@ class Binding:
         """Gives the function's result, or an awaitable of it."""
         return self.function(**keywords)
 
-    def bind(self, request: Request, args: Mapping[str, Any]) -> dict[str, Any]:
-        """Raises `Refuse` for a value that does not fit, and TypeError for a wrong signature."""
-        keywords, rest, named = {}, {}, self._named
-        for name, value in args.items():
-            if name not in named:
-                rest[name] = value
-            elif type(value) is named[name][0]:
-                keywords[name] = value
-            else:
-                keywords[name] = self._convert(name, value)
+    def bind(self, request: Request) -> dict[str, Any]:
+        """Raises `Refuse` for a value that does not fit, and TypeError for a wrong signature.
+
+        A list or an object is copied, so that one function cannot change what another gets.
+        """
+        args, keywords = request.args, {}
+        for name, ready, convert in self._named:
+            if name in args:
+                value = args[name]
+                keywords[name] = value if type(value) in ready else _converted(name, value, convert)
+        count = len(keywords)
+        if (
+            self._is_plain
+            and count == len(self._named)
+            and (count == len(args) or not self._takes_all)
+        ):
+            return keywords
+        return self._with_the_rest(request, keywords)
+
+    def _with_the_rest(self, request: Request, keywords: dict[str, Any]) -> dict[str, Any]:
+        rest = {name: value for name, value in request.args.items() if name not in keywords}
         if self._record is not None and self._record[0] not in keywords:
-            name, record = self._record
+            name, record, convert = self._record
             if self._takes_all:
                 self._drop_none([each for each in rest if not _takes(record, each)])
-            keywords[name] = self._convert(name, rest if self._takes_all else args)
+            keywords[name] = _converted(name, rest if self._takes_all else request.args, convert)
         elif self._takes_more and rest.keys().isdisjoint(self._provided):
-            keywords |= rest
-        elif self._takes_all and rest:
+            keywords |= _json.copy(rest)
+        elif self._takes_all:
             self._drop_none(rest)
         for name, make_default in self._defaults.items():
             if name not in keywords:
                 keywords[name] = make_default()
         if self._request is not None:
             keywords[self._request] = request
-        if not keywords.keys() >= self._required:
-            missing = sorted(self._required - keywords.keys())
-            raise TypeError(f"{self._name} gets no value for {', '.join(missing)}")
+        if missing := self._required - keywords.keys():
+            raise TypeError(f"{self._name} gets no value for {', '.join(sorted(missing))}")
         return keywords
 
     def _drop_none(self, names: Collection[str]) -> None:
@@ -149,9 +164,11 @@ class Binding:
         if names:
             raise TypeError(f"{self._name} has no parameter for {', '.join(names)}")
 
-    def _convert(self, name: str, value: Any) -> Any:
-        convert = self._named[name][1]
-        try:
-            return value if convert is None else convert(value)
-        except ValueError as error:
-            raise Refuse(f"The API cannot take this {name}: {error}"[:1000]) from error
+
+def _converted(name: str, value: Any, convert: Converter | None) -> Any:
+    if type(value) not in _SCALARS:
+        value = _json.copy(value)
+    try:
+        return value if convert is None else convert(value)
+    except ValueError as error:
+        raise Refuse(f"The API cannot take this {name}: {error}"[:1000]) from error

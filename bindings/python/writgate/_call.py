@@ -11,19 +11,35 @@ from writgate._abi import ERRORS, NO, lib
 from writgate.errors import InternalError, InvalidError
 
 Path = str | os.PathLike[str]
+_doc_json, _doc_free = lib.doc_json, lib.doc_free
 
 
-class Handle:
-    """Frees a pointer with its last reference. A call holds one, so closing never cuts it short."""
+class Handle(int):
+    """A pointer that is freed with its last reference.
 
-    __slots__ = ("_as_parameter_", "_free")
+    A call holds one, so closing never cuts it short. It is an int, which ctypes passes fastest.
+    """
 
-    def __init__(self, pointer: c_void_p, free: Callable[[c_void_p], None]) -> None:
-        self._as_parameter_ = pointer
-        self._free = free
+    __slots__ = ()
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+    def __reduce_ex__(self, _: object) -> NoReturn:
+        raise TypeError("a gate, a key or a request cannot be pickled")
+
+
+def owned(pointer: c_void_p, free: Callable[[int], None]) -> Handle:
+    handle = _Owned(pointer.value or 0)
+    handle.free = free
+    return handle
+
+
+class _Owned(Handle):
+    free: Callable[[int], None]
 
     def __del__(self) -> None:
-        self._free(self._as_parameter_)
+        self.free(self)
 
 
 class Closable:
@@ -74,8 +90,8 @@ def make(function: Any, *arguments: Any) -> c_void_p:
 
 def take(doc: c_void_p) -> bytes:
     """Frees a document, and returns it as JSON."""
-    text: bytes = lib.doc_json(doc, b"", None)
-    lib.doc_free(doc)
+    text: bytes = _doc_json(doc, b"", None)
+    _doc_free(doc)
     return text
 
 
@@ -85,7 +101,7 @@ def ask(function: Any, *arguments: Any) -> _json.Document:
 
 
 def parse(json: bytes) -> Handle:
-    return Handle(make(lib.doc_parse, json, len(json)), lib.doc_free)
+    return owned(make(lib.doc_parse, json, len(json)), lib.doc_free)
 
 
 def inert(value: Any) -> str:

@@ -96,3 +96,7 @@ class Operations(Asking):
 
     def doctor(self) -> Document:
         return self._ask(lib.gate_doctor)
+
+    def metrics(self, **options: Any) -> Document:
+        """What this gate has done in this process. Options: `format="prometheus"`, and `labels`."""
+        return self._ask(lib.gate_metrics, **options)

@@ -1,4 +1,8 @@
-"""The steps of one request, as the ABI has them."""
+"""The steps of one request, as the ABI has them.
+
+Every write pays for this code, after a wait for the disk has left the processor's caches cold. So
+it spells out what the other calls leave to helpers.
+"""
 
 from ctypes import c_void_p
 from typing import Any
@@ -6,63 +10,77 @@ from typing import Any
 from writgate import _json
 from writgate._abi import DONE, FAILED, NO, OK, lib
 from writgate._call import Closable, Handle, make, raise_error, sized, take
+from writgate._json import encode
 from writgate.key import Key, handle_of
 from writgate.model import Outcome, Request, User
 
 decode_outcome = _json.decoder(Outcome).decode
 _decode_request = _json.decoder(Request).decode
-_CONTAINERS = frozenset((dict, list))
+_verify, _decide, _complete = lib.gate_verify, lib.gate_decide, lib.gate_complete
+_request_doc, _request_free = lib.request_doc, lib.request_free
+_doc_json, _doc_free = lib.doc_json, lib.doc_free
 
 
-def _examine(executor: Key | None, function: Any, *arguments: Any) -> Request | Outcome:
-    pointer, outcome, error = c_void_p(), c_void_p(), c_void_p()
-    status = function(*arguments, pointer, outcome, error)
-    if status == NO:
-        return decode_outcome(take(outcome))
-    if status != OK:
+class _RequestHandle(Handle):
+    __slots__ = ()
+
+    def __del__(self, free: Any = _request_free) -> None:
+        free(self)
+
+
+def _examined(
+    status: int, pointer: c_void_p, outcome: c_void_p, error: c_void_p
+) -> Request | Outcome:
+    if status == OK:
+        handle = _RequestHandle(pointer.value or 0)
+        request = _decode_request(_doc_json(_request_doc(handle), b"", None))
+        object.__setattr__(request, "_handle", handle)
+        return request
+    if status != NO:
         raise_error(status, error)
-    handle = Handle(pointer, lib.request_free)
-    request = _decode_request(lib.doc_json(lib.request_doc(pointer), b"", None))
-    object.__setattr__(request, "_handle", handle)
-    if executor is not None:
-        object.__setattr__(request, "_executor", executor)
-    return request
-
-
-def _user_json(user: User | None) -> bytes:
-    return b"" if user is None else _json.encode(user)
-
-
-def unshared_args(request: Request) -> dict[str, Any]:
-    """The arguments, in values that no later change to `request.args` can reach."""
-    args = request.args
-    return args if _CONTAINERS.isdisjoint(map(type, args.values())) else _json.copy(args)
+    return decode_outcome(take(outcome))
 
 
 class Steps(Closable):
     def verify(self, envelope: str | bytes, user: User | None) -> Request | Outcome:
         """Gives a request to load facts for, or the final outcome."""
-        who = _user_json(user)
-        return _examine(None, lib.gate_verify, self._open(), *sized(envelope), who, len(who))
+        signed = envelope if type(envelope) is bytes else sized(envelope)[0]
+        who = b"" if user is None else encode(user)
+        gate = self._handle or self._open()
+        pointer, outcome, error = c_void_p(), c_void_p(), c_void_p()
+        status = _verify(gate, signed, len(signed), who, len(who), pointer, outcome, error)
+        return _examined(status, pointer, outcome, error)
 
     def resume(
         self, request: str, user: User | None, executor: Key | None = None
     ) -> Request | Outcome:
         """As `verify`, for a request that waits. `user` has that user's current roles."""
-        arguments = (*sized(request), *sized(_user_json(user)), handle_of(executor))
-        return _examine(executor, lib.gate_resume, self._open(), *arguments)
+        who = sized(b"" if user is None else encode(user))
+        outputs = c_void_p(), c_void_p(), c_void_p()
+        status = lib.gate_resume(self._open(), *sized(request), *who, handle_of(executor), *outputs)
+        verified = _examined(status, *outputs)
+        if isinstance(verified, Request):
+            object.__setattr__(verified, "_executor", executor)
+        return verified
 
     def decide(self, request: Request, facts: Any = None) -> Outcome:
         """Decides on facts that were loaded after `verify`. Write only if `.execute` is true."""
-        return decode_outcome(take(self._decide(request, facts)[1]))
-
-    def _decide(self, request: Request, facts: Any) -> tuple[bool, c_void_p]:
-        """Whether to execute, and the outcome for the caller to free."""
-        text, doc, error = _json.encode(facts), c_void_p(), c_void_p()
-        status = lib.gate_decide(self._open(), request._handle, text, len(text), doc, error)
+        text, doc, error = encode(facts), c_void_p(), c_void_p()
+        status = _decide(self._handle or self._open(), request._handle, text, len(text), doc, error)
         if status > NO:
             raise_error(status, error)
-        return status == OK, doc
+        return decode_outcome(take(doc))
+
+    def _objection(self, request: Request, facts: Any) -> Outcome | None:
+        """As `decide`, with None for `execute`, whose outcome adds nothing for a guard."""
+        text, doc, error = encode(facts), c_void_p(), c_void_p()
+        status = _decide(self._handle or self._open(), request._handle, text, len(text), doc, error)
+        if status == OK:
+            _doc_free(doc)
+            return None
+        if status != NO:
+            raise_error(status, error)
+        return decode_outcome(take(doc))
 
     def refuse(self, request: Request, message: str) -> Outcome:
         """Denies in place of deciding. `message` is for the model."""
@@ -73,6 +91,10 @@ class Steps(Closable):
         self, request: str, result: Any, *, failed: bool = False, executor: Key | None = None
     ) -> Outcome:
         """Records how a write ended. `failed` is only for when nothing happened for certain."""
-        text = _json.encode(result)
-        ending = (FAILED if failed else DONE, text, len(text), handle_of(executor))
-        return decode_outcome(take(make(lib.gate_complete, self._open(), *sized(request), *ending)))
+        name, text, doc, error = request.encode(), encode(result), c_void_p(), c_void_p()
+        gate, state = self._handle or self._open(), FAILED if failed else DONE
+        key = None if executor is None else executor._open()
+        status = _complete(gate, name, len(name), state, text, len(text), key, doc, error)
+        if status > NO:
+            raise_error(status, error)
+        return decode_outcome(take(doc))

@@ -9,7 +9,7 @@ from writgate import _json
 from writgate._abi import lib
 from writgate._audit import Audit
 from writgate._binding import Binding
-from writgate._call import Handle, Path, make, sized, sized_path
+from writgate._call import Path, make, owned, sized, sized_path
 from writgate._guard import Guard
 from writgate._operations import Operations
 from writgate._passkeys import Passkeys
@@ -26,7 +26,7 @@ class Gate(Steps, Operations, Audit, Passkeys):
 
     def __init__(self, folder: Path) -> None:
         self._guards: dict[str, Guard] = {}
-        self._handle = Handle(make(lib.gate_open, *sized_path(folder)), lib.gate_close)
+        self._handle = owned(make(lib.gate_open, *sized_path(folder)), lib.gate_close)
 
     @classmethod
     def create(cls, folder: Path, audience: str, **options: Any) -> Self:

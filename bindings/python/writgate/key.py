@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from writgate import _json
 from writgate._abi import lib
-from writgate._call import Closable, Handle, Path, ask, make, options_in, sized, sized_path
+from writgate._call import Closable, Handle, Path, ask, make, options_in, owned, sized, sized_path
 from writgate._json import Document
 
 
@@ -13,14 +13,14 @@ class Key(Closable):
     """The key at `location`: the path of a PEM file, or a `pkcs11:` URI."""
 
     def __init__(self, location: Path) -> None:
-        self._handle = Handle(make(lib.key_open, *sized_path(location)), lib.key_close)
+        self._handle = owned(make(lib.key_open, *sized_path(location)), lib.key_close)
 
     @classmethod
     def generate(cls, location: Path, alg: Literal["ES256", "Ed25519"] = "ES256") -> Self:
         """Makes a key there. It never overwrites one."""
         key = cls.__new__(cls)
         pointer = make(lib.key_generate, *sized_path(location), *options_in(alg=alg))
-        key._handle = Handle(pointer, lib.key_close)
+        key._handle = owned(pointer, lib.key_close)
         return key
 
     @property

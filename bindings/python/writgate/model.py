@@ -1,10 +1,10 @@
 """The values that cross a gate."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import msgspec
 
@@ -65,7 +65,7 @@ class Reason:
     rule: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # with slots, each absent member would cost the decoder an exception
 class Outcome:
     """A gate's answer, which is also the reply for the agent."""
 
@@ -114,14 +114,14 @@ class Outcome:
         raise TypeError("an outcome is neither true nor false; test .execute, .done or .outcome")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Reply(Outcome):
     """An outcome as an agent gets it. Calling again with this `id` is the same request."""
 
     id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Request:
     """A verified request, whose arguments have passed their schema. It permits nothing yet.
 
@@ -136,9 +136,9 @@ class Request:
     args: dict[str, Any]
     policy: str
     user: User | None = None
-    # The native request, and the key that it was resumed with.
-    _handle: Any = field(default=None, repr=False, compare=False)
-    _executor: Any = field(default=None, repr=False, compare=False)
+    # The native request, and the key that it was resumed with. They are no fields.
+    _handle: ClassVar[Any] = None
+    _executor: ClassVar[Any] = None
 
 
 @dataclass(frozen=True, slots=True)

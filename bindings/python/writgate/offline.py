@@ -60,3 +60,8 @@ def restore_store(
     """Makes a backup the store of the gate in `folder`, which must be closed. It starts paused."""
     arguments = *sized_path(folder), *options_in(file=file, **options)
     return ask_slowly(lib.store_restore, progress, *arguments)
+
+
+def migrate_store(folder: Path, to: str, *, progress: Progress | None = None) -> Document:
+    """Moves the gate in `folder` to the PostgreSQL URL `to`. Each process must open it again."""
+    return ask_slowly(lib.store_migrate, progress, *sized_path(folder), *options_in(to=to))
