@@ -43,7 +43,7 @@ def wheel(tmp_path_factory):
 
 
 def run_readme(folder):
-    """`folder` holds an environment with the package. Returns what the agent printed."""
+    """`folder` holds an environment with the package. Returns what two runs of the agent print."""
     python, writgate = folder / "venv/bin/python", folder / "venv/bin/writgate"
     here = {"cwd": folder, "env": ENV | {"PATH": f"{python.parent}:{ENV['PATH']}"}}
     for name in ("shop.py", "policy.yaml"):
@@ -55,12 +55,12 @@ def run_readme(folder):
             (folder / name).write_text(code.replace("http://127.0.0.1:8000", url))
         serve = [python, "-m", "uvicorn", "host:app", "--fd", listener.fileno()]
         with running(*serve, pass_fds=[listener.fileno()], **here):
-            printed = run(python, "agent.py", **here)
+            printed = run(python, "agent.py", **here) + run(python, "agent.py", **here)
     run(writgate, "log", "verify", "--gate", "gate", **here)
     return printed
 
 
-DONE = "execute {'by': 'u-1842', 'refunded': Decimal('42.1')}\n"
+DONE = "execute {'by': 'u-1842', 'refunded': Decimal('42.1')}\ndenied None\n"
 
 
 def test_the_readme_shows_the_examples_in_ten_lines_each():
