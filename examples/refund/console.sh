@@ -26,8 +26,7 @@ trap 'exit 0' INT TERM
 mkfifo ready
 writgate console --listen "127.0.0.1:$port" --json >ready &
 services+=($!)
-read -r answer <ready || exit 2 # the console has said why
-[[ $answer =~ http://localhost:[0-9]+ ]]
+read -r answer <ready && [[ $answer =~ http://localhost:[0-9]+ ]] || exit 2 # it has said why
 origin=${BASH_REMATCH[0]}
 refund_payments . "$payments_key" --watch &
 services+=($!)
