@@ -11,8 +11,8 @@ int run_console(Call& call) {
   console::serve(call.gate(), {call.text("--listen"), call.text("--origin")},
                  [&](const std::string& origin, const std::string& address) {
                    call.print(Doc().set("/listen", address).set("/origin", origin), [&] {
-                     fmt::print("The console is at {} (listening on {}). Ctrl-C stops it.\n", origin,
-                                address);
+                     fmt::print("The console is at {} (listening on {}). Ctrl-C stops it.\n",
+                                origin, address);
                    });
                    std::fflush(stdout);
                  });
@@ -22,7 +22,8 @@ int run_console(Call& call) {
 int run_key_invite(Call& call) {
   Doc options = call.options({"NAME", "--origin", "--expires"});
   call.add_list(options, "--roles");
-  if (!call.has("--origin")) options.set("/origin", console::loopback_origin(console::kDefaultPort));
+  if (!call.has("--origin"))
+    options.set("/origin", console::loopback_origin(console::kDefaultPort));
   const Doc invitation = call.gate().call(writgate_gate_passkey_invite, options);
   return call.print(invitation, [&] {
     fmt::print(stderr, "Give this link to {} alone. It works once, until {}.\n",

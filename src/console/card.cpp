@@ -94,12 +94,15 @@ Html request_card(const Visit& visit, const Node& review, bool in_list) {
                   "</footer>",
                   name);
   }
-  const Html label = html("{}{}", when(!amount.empty(), html("{} on ", amount)), review["resource"]);
+  const Html label =
+      html("{}{}", when(!amount.empty(), html("{} on ", amount)), review["resource"]);
   const bool can_select = in_list && is_asked && !is_long && no_vote.empty() && no_approval.empty();
   return html(
       R"(<article class="card request" id="{}" data-label="{}"><header>{}
 <div>{}<p class=byline>{}</p></div><div class=figure><p class=amount>{}</p>{}</div></header>{}{}
-</article>)", name, label, when(can_select, html(R"(<input type=checkbox class=select aria-label="Select {}">)", label)),
+</article>)",
+      name, label,
+      when(can_select, html(R"(<input type=checkbox class=select aria-label="Select {}">)", label)),
       title, byline(review), amount, when(!in_list, badge(progress_of(review))), body, footer);
 }
 

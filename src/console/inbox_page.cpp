@@ -24,8 +24,8 @@ Html doubt_section(const Visit& visit) {
   const Doc doubts = list_open(visit, "in_doubt", "");
   Html rows;
   for (const Node& request : doubts["requests"]) {
-rows += brief_row(request, relative_time(request["time"]));
-}
+    rows += brief_row(request, relative_time(request["time"]));
+  }
   return when(!rows.empty(),
               html(R"(<section class="card doubt"><h2>{}{} in doubt</h2>
 <p>Started and never reported back, so they may or may not have happened. Each holds its resource
@@ -75,14 +75,16 @@ Page inbox_page(const Visit& visit) {
   // The script follows each approved request by itself, so they are no part of the version.
   const std::string version = version_of(content);
   if (!approved.empty()) {
-    content += html(
-        R"(<section class="card decided"><h2>Approved</h2><ul class=brief>{}</ul></section>)",
-        approved);
+    content +=
+        html(R"(<section class="card decided"><h2>Approved</h2><ul class=brief>{}</ul></section>)",
+             approved);
   }
   content += html("<p class=pager>{}{}</p>",
                   when(!from.empty(), html(R"(<a href="/">Oldest requests</a>)")),
                   when(more, html(R"(<a href="/?from={}">Newer requests</a>)", waiting["next"])));
-  return {.title = count == 0 ? "Inbox" : fmt::format("({}) Inbox", count), .content = content, .version = version};
+  return {.title = count == 0 ? "Inbox" : fmt::format("({}) Inbox", count),
+          .content = content,
+          .version = version};
 }
 
 }  // namespace writgate::console

@@ -20,7 +20,7 @@ constexpr std::array<Wording, 15> kWordings{{{"execute", "Allowed", "good"},
                                              {"approve", "Approved", "good"},
                                              {"needs_approval", "Needs approval", "wait"},
                                              {"waiting", "Waiting", "wait"},
-{"ready", "About to run", "info"},
+                                             {"ready", "About to run", "info"},
                                              {"queued", "Queued", "info"},
                                              {"running", "Running", "info"},
                                              {"in_doubt", "In doubt", "bad"},
@@ -72,10 +72,10 @@ Html totals_table(const Node& totals, const Node& reasons) {
   Html rows;
   for (const Node& total : totals) {
     const Node window = total["window"];
-    rows +=
-        html(R"(<tr class="{}"><th scope=row>{} <small>{}</small><td>{}<td>{}<td>{}</tr>)",
- when(is_named_in(reasons, total["limit"]), "over"), total["limit"], when(window.text() != "forever", window), total["total"],
-             total["amount"], total["max"]);
+    rows += html(R"(<tr class="{}"><th scope=row>{} <small>{}</small><td>{}<td>{}<td>{}</tr>)",
+                 when(is_named_in(reasons, total["limit"]), "over"), total["limit"],
+                 when(window.text() != "forever", window), total["total"], total["amount"],
+                 total["max"]);
   }
   return when(!rows.empty(),
               html("<table class=totals><tr><th>Limit</th><th>So far</th><th>This</th><th>Max</th>"
@@ -190,7 +190,8 @@ Html reason_list(const Node& reasons) {
     const Node name = reason[reason["rule"].exists() ? "rule" : "code"];
     const bool is_said = reason["message"].text().find(fmt::format("limit {}", name.text())) !=
                          std::string_view::npos;
-    items += html("<li>{} {}</li>", reason["message"], when(!is_said, html("<code>{}</code>", name)));
+    items +=
+        html("<li>{} {}</li>", reason["message"], when(!is_said, html("<code>{}</code>", name)));
   }
   return when(!items.empty(), html("<ul class=reasons>{}</ul>", items));
 }

@@ -26,9 +26,10 @@ Html event_headline(const Node& record) {
 
 Html event_details(const Node& record, bool with_evidence) {
   // The reasons of a decision that went on with approvals are those that asked for them.
-  Html details = record["approvals"].exists()
-                     ? html("<p>It had the approval that it needed, and passed every check again.</p>")
-                     : reason_list(record["reasons"]);
+  Html details =
+      record["approvals"].exists()
+          ? html("<p>It had the approval that it needed, and passed every check again.</p>")
+          : reason_list(record["reasons"]);
   if (record["note"].exists()) details += html("<blockquote>{}</blockquote>", record["note"]);
   if (record["conflict"].exists()) {
     details += notice("bad", "This contradicts how an operator had resolved the request.");
@@ -62,8 +63,10 @@ Html timeline_of(const Node& story) {
                    when(record["again"]["same"].is_true(), " · same answer when decided again"),
                    event_details(record, decisions > 1));
   }
-  return html("<section class=card><h2>Timeline</h2>{}<ol class=timeline>{}</ol></section>",
- when(story["truncated"].is_true(), notice("info", "Only its latest records are shown.")), events);
+  return html(
+      "<section class=card><h2>Timeline</h2>{}<ol class=timeline>{}</ol></section>",
+      when(story["truncated"].is_true(), notice("info", "Only its latest records are shown.")),
+      events);
 }
 
 // A request that this person may not see looks like one that does not exist.
@@ -86,11 +89,12 @@ Doc progress_report(const Visit& visit, const Node& names) {
   if (names.size() > kMostNames) throw Error(WRITGATE_INVALID, "ask for at most 100 requests");
   Doc report = Doc::parse(R"({"requests": []})");
   for (const Node& name : names) {
-const std::optional<Doc> review = visible_request(visit, name.text());
+    const std::optional<Doc> review = visible_request(visit, name.text());
     if (!review) throw Error(WRITGATE_INVALID, "there is no request by that name that you may see");
     const std::string_view progress = progress_of(*review);
-    report.set_json("/requests/-",
-                    Doc().set("/tone", tone_of(progress)).set("/words", plain_words(progress)).json());
+    report.set_json(
+        "/requests/-",
+        Doc().set("/tone", tone_of(progress)).set("/words", plain_words(progress)).json());
   }
   return report;
 }

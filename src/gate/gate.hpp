@@ -95,7 +95,8 @@ class Gate {
   friend class Checkpointer;
 
   template <typename Work>
-  auto look(std::unique_ptr<store::Reader> (store::Store::*start)(), Work&& work, const std::vector<std::string>& keys) {
+  auto look(std::unique_ptr<store::Reader> (store::Store::*start)(), Work&& work,
+            const std::vector<std::string>& keys) {
     const ForkGuard guard;
     const auto reader = (*parts_.store.*start)();
     reader->prefetch(keys);

@@ -74,16 +74,26 @@ class Filler {
     const std::string order = fmt::format("ord_{}", n + 1);
     const std::uint64_t amount = n % 101 < 3 ? 250 : n % 101 == 3 ? 80 : 1 + n % 19;
     const policy::User user{fmt::format("u-{}", n % 997), {"support"}};
-    const json::Value facts = json::Object{{"order", json::Object{{"country", "FR"}, {"currency", "EUR"},
-        {"customer", fmt::format("c-{}", n / 2)}, {"paid", 300}, {"refunded", 0}, {"status", "delivered"}}}};
-    const std::string envelope = envelope::sign_request(
-        n % 5000 == 0 ? *stolen_ : *keys_[n % kAgents],
-        json::Object{{"args", json::Object{{"amount", amount}, {"currency", "EUR"}, {"order_id", order},
-                                           {"reason", "arrived damaged"}}},
-                     {"aud", "shop-api"}, {"capability", "propose_refund"},
-                     {"iss", agent_name(n % kAgents)}, {"policy", "shop"},
-                     {"resource", "orders/" + order}, {"sub", user.id}},
-        clock_->now());
+    const json::Value facts =
+        json::Object{{"order", json::Object{{"country", "FR"},
+                                            {"currency", "EUR"},
+                                            {"customer", fmt::format("c-{}", n / 2)},
+                                            {"paid", 300},
+                                            {"refunded", 0},
+                                            {"status", "delivered"}}}};
+    const std::string envelope =
+        envelope::sign_request(n % 5000 == 0 ? *stolen_ : *keys_[n % kAgents],
+                               json::Object{{"args", json::Object{{"amount", amount},
+                                                                  {"currency", "EUR"},
+                                                                  {"order_id", order},
+                                                                  {"reason", "arrived damaged"}}},
+                                            {"aud", "shop-api"},
+                                            {"capability", "propose_refund"},
+                                            {"iss", agent_name(n % kAgents)},
+                                            {"policy", "shop"},
+                                            {"resource", "orders/" + order},
+                                            {"sub", user.id}},
+                               clock_->now());
     const auto decide = [&](const gate::Verification& verification) {
       return gate::decide(*gate_, std::get<gate::Verified>(verification), facts);
     };
