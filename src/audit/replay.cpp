@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::array<std::string_view, 6> kSequelTypes{"approval", "closure",    "doubt",
                                                        "receipt",  "resolution", "result"};
-constexpr std::size_t kFlushBytes = std::size_t{4} << 20;
+// Until a flush ends, the scratch store keeps in memory a copy of each page that it has changed.
+constexpr std::size_t kFlushBytes = std::size_t{512} << 10;
 
 // Then the index of a record whose evidence is gone, until an erasure accounts for it.
 const std::string kUnaccounted = std::string(gate::kUnloggedPrefix) + "e";

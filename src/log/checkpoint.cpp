@@ -125,6 +125,9 @@ std::string sign_checkpoint(const Checkpoint& checkpoint, const crypto::Signer& 
 
 Checkpoint open_checkpoint(std::string_view note, const VerifierKey& key) {
   const std::string restored = restore_lines(note, "the checkpoint");
+  if (restored.find(" \n") != std::string::npos) {
+    fail(Fault::invalid, "a line of the checkpoint has gained a space at its end");
+  }
   const std::size_t gap = restored.rfind("\n\n");
   if (gap == std::string::npos) {
     fail(Fault::invalid, "a checkpoint is its text, a blank line and its signatures");

@@ -69,6 +69,8 @@ TEST_CASE("witnesses' signatures and an editor's line ends change nothing") {
   CHECK(log.refusal(saved) == "no error");
   CHECK_CONTAINS(log.refusal(log.note + "junk\n"), "line 2 is malformed");
   CHECK_CONTAINS(log.refusal(""), "a blank line");
+  CHECK_CONTAINS(log.refusal(std::string(log.note).insert(log.note.find('\n'), " ")),
+                 "a space at its end");
 }
 
 TEST_CASE("signed text must still be this log's checkpoint") {
@@ -84,7 +86,7 @@ TEST_CASE("signed text must still be this log's checkpoint") {
   CHECK_CONTAINS(with("other", "1", "\n"), "of the log \"other\"");
   CHECK_CONTAINS(with(log.key.name, "1", "\n\nx\n"), "blank line");
   CHECK_CONTAINS(with(log.key.name, "1", "A\n"), "32 bytes");
-  for (const char* size : {"01", "-1", "+1", "1 ", "18446744073709551616"}) {
+  for (const char* size : {"01", "-1", "+1", " 1", "18446744073709551616"}) {
     CHECK_CONTAINS(with(log.key.name, size, "\n"), "whole number");
   }
   for (const char* origin : {"", "a b", "a+b", "a\nb", "a\xc2\xa0", "\xff"}) {
