@@ -258,3 +258,8 @@ def test_more_async_writes_than_threads_all_end(rig):
 
     rig.guard(refund)
     assert [reply.done for reply in asyncio.run(main())] == [True] * 200
+
+
+def test_a_guard_without_its_capability_is_refused(rig):
+    with pytest.raises(TypeError, match="the name of a capability"):
+        rig.gate.guard(lambda order_id: None)

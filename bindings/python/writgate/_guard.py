@@ -18,6 +18,12 @@ _COMPLETION_PAUSES = (0.05, 0.25, 1.0)
 _READ = Effect.READ
 
 
+def check_capability(capability: object) -> None:
+    """A bare `@gate.guard` would otherwise guard nothing, and lose the function."""
+    if not isinstance(capability, str):
+        raise TypeError('guard takes the name of a capability, as in guard("propose_refund")')
+
+
 @dataclass(frozen=True, slots=True)
 class Guard:
     function: Binding

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Response
 from fastapi import Request as HttpRequest
 from fastapi.concurrency import run_in_threadpool
 
-from writgate._guard import Guard
+from writgate._guard import Guard, check_capability
 from writgate._injection import NOWHERE, Endpoint, Loader, Origin, origin
 from writgate.gate import F, Gate
 from writgate.model import Request, User
@@ -67,6 +67,7 @@ class Guarded:
 
         An HTTPException such as 404 from `facts` denies the request, with its detail.
         """
+        check_capability(capability)
 
         def register(function: F) -> F:
             loader = None if facts is None else Loader(facts, self._user)

@@ -10,7 +10,7 @@ from writgate._abi import lib
 from writgate._audit import Audit
 from writgate._binding import Binding
 from writgate._call import Path, make, owned, sized, sized_path
-from writgate._guard import Guard
+from writgate._guard import Guard, check_capability
 from writgate._operations import Operations
 from writgate._passkeys import Passkeys
 from writgate._steps import Steps
@@ -43,6 +43,7 @@ class Gate(Steps, Operations, Audit, Passkeys):
         The function and `facts` get the request's arguments by name, and may be async. `facts`
         may raise `Refuse`, and the function `NothingHappened`.
         """
+        check_capability(capability)
 
         def register(function: F) -> F:
             loader = None if facts is None else Binding(facts, takes_all=False)

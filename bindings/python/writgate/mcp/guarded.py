@@ -15,7 +15,7 @@ from mcp.server.auth.provider import AccessToken
 from mcp.server.mcpserver import Context, MCPServer
 
 from writgate._binding import bare, parameters_of
-from writgate._guard import Guard
+from writgate._guard import Guard, check_capability
 from writgate._threads import on_loop, refuse_to_block
 from writgate._validating import Validating
 from writgate.errors import TransportError
@@ -66,6 +66,7 @@ class Guarded:
         self, capability: str, *, facts: Callable[..., Any] | None = None
     ) -> Callable[[F], F]:
         """As `Gate.guard`, in place of `@server.tool()`. The tool gets the capability's name."""
+        check_capability(capability)
 
         def register(function: F) -> F:
             loader = None if facts is None else _WithContext(facts, takes_all=False)
