@@ -53,7 +53,9 @@ PublicKey public_half(const EVP_PKEY& key) {
   if (EVP_PKEY_is_a(&key, "ED25519") == 1) {
     std::string raw(kScalarSize, '\0');
     std::size_t size = raw.size();
-    if (EVP_PKEY_get_raw_public_key(&key, unsigned_buffer(raw), &size) != 1) raw.clear();
+    if (EVP_PKEY_get_raw_public_key(&key, unsigned_buffer(raw), &size) != 1) {
+      fail_openssl(Fault::invalid, "the key has no public point");
+    }
     return PublicKey::from_raw(Algorithm::ed25519, raw);
   }
   std::array<char, 64> curve{};

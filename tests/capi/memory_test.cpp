@@ -79,8 +79,8 @@ TEST_CASE("memory is flat, however many requests a gate serves") {
   // The slack is for a busy key's table, a pooled connection, or a checkpoint that is under way.
   CHECK(after.blocks - before.blocks < 300);
   CHECK(after.bytes - before.bytes < 400000);
-  // Page caches are still filling in a short run.
-  if (is_long_run()) CHECK(resident_kilobytes() - resident_before < 16000);
+  // This also has SQLite's page caches, which fill slowly.
+  if (is_long_run()) CHECK(resident_kilobytes() - resident_before < 32000);
   show_figure(fmt::format(
       "from request {} to {}: {} to {} blocks, {} to {} KB in them, {} to {} KB resident", warming,
       requests, before.blocks, after.blocks, before.bytes / 1000, after.bytes / 1000,

@@ -54,7 +54,7 @@ Sample deciding(Shop& shop, int amount, writgate_status status) {
 void make_key_busy(Shop& shop) {
   if (shop.count > 1) return;
   const std::string envelope = shop.envelope(1);
-  for (int i = 0; i < 700; ++i) static_cast<void>(shop.gate.verify(envelope, Shop::kUser));
+  for (int i = 0; i < 1500; ++i) static_cast<void>(shop.gate.verify(envelope, Shop::kUser));
 }
 
 Sample in_doubt(Shop& shop) {

@@ -60,6 +60,11 @@ void fill_and_recover(const std::string& disk, bool on_postgres) {
     if (fill % 2 == 1) error_of([&] { trial.reopen(); });
 
     std::filesystem::remove(disk + "/ballast");
+    // A server that could not extend its own write-ahead log has stopped.
+    if (server && error_of([&] { server->sql("CHECKPOINT"); }) != "no error") {
+      server->crash();
+      server->start();
+    }
     if (!trial.gate) trial.reopen();
     for (int again = number - 2; again < number + 3; ++again) trial.attempt(std::max(again, 0));
     number = (number / Trial::kPerCustomer + 2) * Trial::kPerCustomer;
