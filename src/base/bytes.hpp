@@ -39,6 +39,7 @@ struct FixedBytes {
   [[nodiscard]] std::string_view view() const {
     return {reinterpret_cast<const char*>(bytes.data()), N};
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0
   auto operator<=>(const FixedBytes&) const = default;
 };
 

@@ -62,7 +62,7 @@ class Decimal {
     const int exponent = std::min(exponent_, other.exponent_);
     return scaled_to(exponent) <=> other.scaled_to(exponent);
   }
-  bool operator==(const Decimal& other) const { return (*this <=> other) == 0; }
+  bool operator==(const Decimal& other) const { return std::is_eq(*this <=> other); }
 
  private:
   using Wide = __int128;

@@ -5,7 +5,7 @@
 
 namespace wg::store {
 
-Draft::Cells::iterator Draft::add_cell(Cells::iterator before, std::string_view key, Cell cell) {
+Draft::Cells::iterator Draft::add_cell(Cells::iterator before, std::string_view key, Cell&& cell) {
   auto* kept = static_cast<char*>(arena_.allocate(key.size(), 1));
   key.copy(kept, key.size());
   return cells_.emplace_hint(before, SortKey({kept, key.size()}), std::move(cell));

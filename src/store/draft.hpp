@@ -45,7 +45,7 @@ class Draft final : public Reader {
   };
 
   void change(std::string_view key, std::optional<std::string> value);
-  Cells::iterator add_cell(Cells::iterator before, std::string_view key, Cell cell);
+  Cells::iterator add_cell(Cells::iterator before, std::string_view key, Cell&& cell);
 
   Reader& base_;
   std::pmr::monotonic_buffer_resource arena_;  // for the cells and their keys

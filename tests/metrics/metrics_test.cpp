@@ -114,6 +114,7 @@ TEST_CASE("threads lose no count") {
   MeteredShop shop;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(8);
     for (int thread = 0; thread < 8; ++thread) {
       threads.emplace_back([&shop, thread] {
         for (int i = 1; i <= 10; ++i) shop.submit(thread * 10 + i, "1");

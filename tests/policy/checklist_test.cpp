@@ -7,6 +7,7 @@
 #include "policy/catalog.hpp"
 #include "policy/exposure.hpp"
 #include "policy/mapping.hpp"
+#include "policy/program.hpp"
 #include "policy/samples.hpp"
 
 namespace wg::policy {
@@ -157,7 +158,11 @@ TEST_CASE("no request that the rules allow is above the bound") {
         const json::Value args =
             testing::J(fmt::format(R"({{"account": {}, "x": {}e-1}})", account, tenfold));
         const Assessment ruled = assess(pay, {args, {}, std::nullopt, "bot", "accounts/1", {}});
-        if (ruled.denials.empty() && !ruled.allows.empty())
+        const auto any = [&](Answer answer) {
+          return std::any_of(ruled.matches.begin(), ruled.matches.end(),
+                             [&](const Rule* rule) { return rule->answer == answer; });
+        };
+        if (ruled.errors.empty() && !any(Answer::deny) && any(Answer::allow))
           CHECK_MESSAGE(Decimal(tenfold) <= *most, rules);
       }
     }

@@ -115,6 +115,7 @@ TEST_CASE("threads that write all through a move lose nothing that they were tol
   std::atomic<int> next = 1;
   {
     std::vector<std::jthread> hosts;
+    hosts.reserve(executed.size());
     for (std::vector<int>& own : executed) {
       hosts.emplace_back([&] {
         error_of([&] {

@@ -140,6 +140,33 @@ def test_so_does_the_functions_own_route(rig, signed_in, is_included):
     assert reply.result == {"amount": Decimal("0.1")}
 
 
+@pytest.mark.parametrize("place", ["route", "router", "inclusion"])
+@pytest.mark.parametrize("passes", [False, True])
+def test_a_routes_own_checks_run_before_the_function(rig, signed_in, place, passes):
+    events = []
+
+    def check(user=Depends(signed_in)):
+        events.append("check")
+        if not passes:
+            raise HTTPException(403, "Not this user.")
+
+    def checks(at):
+        return [Depends(check)] if at == place else []
+
+    app = FastAPI(dependencies=[Depends(lambda: events.append("app"))])
+    router = APIRouter(dependencies=checks("router"))
+
+    @router.post("/refunds", dependencies=checks("route"))
+    @Guarded(app, rig.gate, user=signed_in).guard("propose_refund", facts=rig.facts)
+    def refund(order_id: str, amount: Decimal, currency: str, reason: str):
+        events.append("refund")
+
+    app.include_router(router, dependencies=checks("inclusion"))
+    reply = rig.agent(rig.serve(app) + "/agent").call("propose_refund", refund_args())
+    assert reply.state is (State.DONE if passes else State.FAILED)
+    assert events[events.index("check") :] == (["check", "refund"] if passes else ["check"])
+
+
 def test_any_result_that_fastapi_can_send_is_recorded(call):
     row = SimpleNamespace(paid=Decimal("12345678901234567890.1"), by=IPv4Address("192.0.2.1"))
     assert call(lambda **_: row).result == {"paid": row.paid, "by": "192.0.2.1"}

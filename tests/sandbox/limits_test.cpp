@@ -22,8 +22,8 @@ TEST_CASE("memory is capped, however it is taken") {
         "os.close(1); os.close(2); kept = b'x' * (128 << 20)",
         "os.fork(); os.fork(); kept = b'x' * (32 << 20)",
         // Pipes are held in gVisor's own heap.
-        "import fcntl\nfor _ in range(110):\n  _, end = os.pipe()\n  fcntl.fcntl(end, 1031, 1 << "
-        "20)\n  os.write(end, b'x' * (1 << 20))"}) {
+        ("import fcntl\nfor _ in range(110):\n  _, end = os.pipe()\n"
+         "  fcntl.fcntl(end, 1031, 1 << 20)\n  os.write(end, b'x' * (1 << 20))")}) {
     Job job = python(std::string(taking) + "\nimport time; time.sleep(10); print(1)");
     job.limits.memory = 64 * kMebibyte;
     const Result result = run_as_each_user(job);

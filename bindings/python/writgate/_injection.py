@@ -15,11 +15,11 @@ import fastapi
 from fastapi import params
 from fastapi.concurrency import run_in_threadpool
 from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
-from fastapi.routing import APIRoute
+from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.background import BackgroundTasks
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
-from starlette.types import Message, Scope
+from starlette.types import ASGIApp, Message, Scope
 
 from writgate._binding import bare, parameters_of
 from writgate._responses import Responder
@@ -99,8 +99,13 @@ class _Injected(Validating):
             return fastapi.Response(background=getattr(result, "background", None))
 
         endpoint.__signature__ = inspect.Signature(injected)  # type: ignore[attr-defined]
-        route = APIRoute("/", endpoint, dependency_overrides_provider=self)
-        self._app = AsyncExitStackMiddleware(route.app)
+        self._endpoint = endpoint
+
+    def _as_app(self, checks: list[params.Depends]) -> ASGIApp:
+        route = APIRoute(
+            "/", self._endpoint, dependencies=checks, dependency_overrides_provider=self
+        )
+        return AsyncExitStackMiddleware(route.app)
 
     @property
     def dependency_overrides(self) -> dict[Any, Any]:
@@ -108,23 +113,22 @@ class _Injected(Validating):
         app = origin.get().scope.get("app", SimpleNamespace())
         return {**getattr(app, "dependency_overrides", {}), self._user: _known_user}
 
-    async def _run(self, call: _Call) -> Any:
+    async def _run(self, app: ASGIApp, call: _Call) -> Any:
         _current.set(call)
         # Without the application's handlers, an exception comes out, and not a response.
-        await self._app(
-            {**origin.get().scope, "starlette.exception_handlers": ({}, {})}, _receive, _send
-        )
+        await app({**origin.get().scope, "starlette.exception_handlers": ({}, {})}, _receive, _send)
         return call.result
 
 
 class Loader(_Injected):
     def __init__(self, function: Callable[..., Any], user: Any) -> None:
         super().__init__(function, user, takes_all=False)
+        self._app = self._as_app([])
 
     async def call(self, request: Request, keywords: dict[str, Any]) -> Any:
         call = _Call(request, keywords)
         try:
-            return await self._run(call)
+            return await self._run(self._app, call)
         except HTTPException as error:
             if call.started and error.status_code in (400, 403, 404, 409, 410, 422):
                 raise Refuse(str(error.detail)) from error
@@ -138,21 +142,26 @@ class Endpoint(_Injected):
         super().__init__(function, user, takes_all=True)
         self._response_model = response_model
         self._router = router
-        self._responders: dict[int, Responder] = {}
+        self._routed: dict[int, tuple[ASGIApp, Responder]] = {}
 
-    def _responder(self) -> Responder:
+    def _as_routed(self) -> tuple[ASGIApp, Responder]:
         """Made at the first call, since the function's own route may be added after its guard."""
         app = origin.get().scope.get("app", self._router)
-        if id(app) not in self._responders:
-            routes = [*self._router.routes, *app.routes]
-            self._responders[id(app)] = Responder(self.function, self._response_model, routes)
-        return self._responders[id(app)]
+        if id(app) not in self._routed:
+            contexts = iter_route_contexts([*self._router.routes, *app.routes])
+            own: list[Any] = [route for route in contexts if route.endpoint is self.function]
+            # These have run already, at the URL that agents call.
+            shared = [d for r in (self._router, app) for d in getattr(r, "router", r).dependencies]
+            checks = [d for route in own for d in route.dependencies if d not in shared]
+            responder = Responder(self.function, self._response_model, own[0] if own else None)
+            self._routed[id(app)] = (self._as_app(checks), responder)
+        return self._routed[id(app)]
 
     async def call(self, request: Request, keywords: dict[str, Any]) -> Any:
         call = _Call(request, keywords)
         try:
-            call.respond = self._responder()
-            return await self._run(call)
+            app, call.respond = self._as_routed()
+            return await self._run(app, call)
         except Exception as error:
             if call.started:
                 raise

@@ -1,13 +1,12 @@
 """Gives an agent what a FastAPI endpoint would have answered, with its Decimals still exact."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
 from fastapi import HTTPException, Response
 from fastapi.encoders import jsonable_encoder
-from fastapi.routing import iter_route_contexts
 from pydantic import TypeAdapter
 
 from writgate import _json
@@ -17,13 +16,11 @@ _FILTERS = ("include", "exclude", "by_alias", "exclude_unset", "exclude_defaults
 
 
 class Responder:
-    """Filters as the function's route in `routes` does, or else by its return annotation."""
+    """Filters as the function's own `route` does, or else by its return annotation."""
 
-    def __init__(self, function: Callable[..., Any], model: Any, routes: Iterable[Any]) -> None:
+    def __init__(self, function: Callable[..., Any], model: Any, route: Any) -> None:
         self._filters: dict[str, Any] = {"by_alias": True}
         if model is None:
-            contexts = iter_route_contexts(list(routes))
-            route = next((route for route in contexts if route.endpoint is function), None)
             if route is None:
                 model = inspect.signature(function, eval_str=True).return_annotation
             else:
