@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <sstream>
 
 #include "show.hpp"
@@ -59,7 +60,7 @@ int run_review(Call& call) {
 std::vector<std::string> listed_requests(const Call& call) {
   std::vector<std::string> names = call.all("REQUEST");
   if (call.has("--list")) {
-    std::istringstream file(read_input(call.text("--list")));
+    std::istringstream file(read_text(call.text("--list")));
     for (std::string word; file >> word;) {
       names.push_back(word.starts_with("\xef\xbb\xbf") ? word.substr(3) : word);
     }
@@ -88,6 +89,7 @@ Doc cast_vote(Call& call, const Key& key, const Node& review, const std::string&
     return call.gate().call(writgate_gate_vote, key.sign_vote(options.json()));
   } catch (const Error& error) {
     if (error.status() != WRITGATE_REFUSED) throw;
+    std::fflush(stdout);
     fmt::print(stderr, "writgate: {}\n", error.what());
     Doc refusal;
     refusal.set("/request", review["request"].text()).set("/error", error.what());
@@ -106,6 +108,7 @@ int run_vote(Call& call, const std::string& decision) {
 
   Doc report;
   bool all_counted = true;
+  bool any_approved = false;
   for (const Doc& review : reviews) {
     const Doc after = cast_vote(call, *key, review, decision);
     report.set_json("/requests/-", after.json());
@@ -114,8 +117,14 @@ int run_vote(Call& call, const std::string& decision) {
     fmt::print("{} {}{}\n", decision == "approve" ? "Approved" : "Declined",
                shown(after["request"]),
                after["approvals"].exists() ? ": " + approvals_so_far(after["approvals"]) : "");
+    any_approved = any_approved || decision == "approve";
   }
-  call.print(report, [] {});
+  call.print(report, [&] {
+    if (!any_approved) return;
+    fmt::print(
+        "Once approved in full, a request runs when its agent sends it again or a worker resumes "
+        "it.\n");
+  });
   return all_counted ? kYes : kNo;
 }
 

@@ -4,10 +4,12 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <iostream>
 #include <sstream>
 #include <system_error>
 
+#include "show.hpp"
 #include "verb.hpp"
 
 namespace writgate::cli {
@@ -41,6 +43,21 @@ std::string read_input(const std::string& path, std::size_t limit) {
   return content;
 }
 
+std::string read_text(const std::string& path) {
+  std::string text = read_input(path);
+  const std::string name = path == "-" ? "standard input" : shown(Doc().set("", path));
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    wrong_call(name + " was saved as UTF-16; save it as UTF-8");
+  }
+  try {
+    Doc().set("", text);
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_INVALID) throw;
+    wrong_call(name + " is not UTF-8 text of at most 8 MiB");
+  }
+  return text;
+}
+
 std::string Call::text(const std::string& name) const {
   const std::vector<std::string> given = all(name);
   return given.empty() ? "" : given.back();
@@ -50,9 +67,27 @@ std::vector<std::string> Call::all(const std::string& name) const {
   return has(name) ? values_.at(name) : std::vector<std::string>();
 }
 
+std::string Call::text_or_file(const std::string& name) const {
+  std::string value = text(name);
+  return value.starts_with('@') ? read_text(value.substr(1)) : value;
+}
+
+std::string Call::file_hint(const std::string& name) const {
+  std::error_code unreadable;
+  return std::filesystem::is_regular_file(text(name), unreadable)
+             ? fmt::format("; to read that file, write {} @FILE", name)
+             : "";
+}
+
 std::string Call::json(const std::string& name) const {
-  const std::string value = text(name);
-  return value.starts_with('@') ? read_input(value.substr(1)) : value;
+  std::string json = text_or_file(name);
+  try {
+    (void)Doc::parse(json);
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_INVALID) throw;
+    wrong_call(fmt::format("{}: {}{}", name, error.what(), file_hint(name)));
+  }
+  return json;
 }
 
 Doc Call::options(const std::vector<std::string>& texts,

@@ -31,7 +31,7 @@ int run_key_add(Call& call) {
     wrong_call("say whose key it is, with --agent, --executor, --approver or --approval-service");
   }
   call.add_list(options, "--roles");
-  options.set("/key", read_input(call.text("PUBLIC_FILE")));
+  options.set("/key", read_text(call.text("PUBLIC_FILE")));
   const Doc key = call.gate().call(writgate_gate_key_add, options);
   return call.print(key, [&] {
     fmt::print("Added {} for the {} {}\n", shown(key["kid"]), shown(key["role"]),
@@ -70,7 +70,7 @@ int end_keys(Call& call, Gate::Call function) {
 
 int run_receipt_verify(Call& call) {
   Doc options;
-  options.set("/receipt", read_input("-")).set("/key", read_input(call.text("PUBLIC_FILE")));
+  options.set("/receipt", read_text("-")).set("/key", read_text(call.text("PUBLIC_FILE")));
   if (call.has("--result")) options.set_json("/result", call.json("--result"));
   const Doc report =
       Doc::from(writgate_receipt_verify, options.json().data(), options.json().size());
@@ -103,6 +103,7 @@ Verbs key_verbs() {
         {"--host", "", "The gate itself, for a new receipt key"},
         {"--roles", "A,B", "The approver's roles, or the only ones that a service may vouch for"}},
        "PUBLIC_FILE may be - for standard input. To rotate, add the new key and retire the old.\n"
+       "A key's owner and roles never change.\n"
        "Example: writgate key add agent.jwk --agent support-agent",
        run_key_add},
       {"key list", "List every registered key", {}, "", run_key_list},

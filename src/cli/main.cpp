@@ -111,6 +111,40 @@ std::string without_secrets(std::string message, const std::vector<std::string>&
   return message;
 }
 
+// The verbs that end with `word`, and the groups that it is the plural of.
+std::string verbs_like(const std::string& word, const Verbs& verbs) {
+  std::string found;
+  const auto add = [&](const std::string& name) {
+    found += fmt::format("{}`writgate {}`", found.empty() ? "" : " or ", name);
+  };
+  for (const Verb& verb : verbs) {
+    if ((" " + verb.name).ends_with(" " + word)) add(verb.name);
+  }
+  for (const auto& [group, summary] : kGroupSummaries) {
+    if (word == group + "s") add(group);
+  }
+  return found;
+}
+
+[[noreturn]] void refuse_words(const CLI::App& top, const Verbs& verbs, std::string cause) {
+  const CLI::App* reached = &top;
+  std::string command = top.get_name();
+  while (!reached->get_subcommands().empty()) {
+    reached = reached->get_subcommands()[0];
+    command += " " + reached->get_name();
+  }
+  const bool lacks_verb = reached->get_require_subcommand_min() > 0;
+  if (const std::vector<std::string> extra = top.remaining(true); !extra.empty()) {
+    cause = "unexpected argument: " + extra[0];
+    if (const std::string like = verbs_like(extra[0], verbs); lacks_verb && !like.empty()) {
+      wrong_call(fmt::format("{}; did you mean {}?", cause, like));
+    }
+  } else if (lacks_verb) {
+    fmt::print(stderr, "{}", top.help());
+  }
+  wrong_call(fmt::format("{}; see `{} --help`", cause, command));
+}
+
 int dispatch(const std::vector<std::string>& words) {
   CLI::App top("Writgate: a gate between AI agents and the APIs that they write to.", "writgate");
   top.footer("Exit status: 0 for yes, 1 for no, 2 for a wrong call or a malfunction.");
@@ -133,10 +167,7 @@ int dispatch(const std::vector<std::string>& words) {
   } catch (const CLI::Success& request) {
     return top.exit(request);
   } catch (const CLI::ParseError& error) {
-    if (words.empty()) fmt::print(stderr, "{}", top.help());
-    const std::vector<std::string> extra = top.remaining(true);
-    wrong_call(fmt::format("{}; see --help",
-                           extra.empty() ? error.what() : "unexpected argument: " + extra[0]));
+    refuse_words(top, verbs, error.what());
   }
   const auto chosen = std::find_if(commands.begin(), commands.end(),
                                    [](const CLI::App* command) { return command->parsed(); });
@@ -149,6 +180,7 @@ int dispatch(const std::vector<std::string>& words) {
 
 int report(const std::vector<std::string>& words, writgate_status status, const std::string& what) {
   const std::string message = without_secrets(what, words);
+  std::fflush(stdout);  // so that the error comes last where both streams go to one place
   std::fprintf(stderr, "%s%s\n", status == WRITGATE_POLICY ? "" : "writgate: ", message.c_str());
   try {
     if (std::find(words.begin(), words.end(), "--json") != words.end()) {

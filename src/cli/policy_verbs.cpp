@@ -180,6 +180,9 @@ Verbs policy_verbs() {
         cases,
         {"--junit", "FILE", "Also write the results as JUnit XML"},
         {"--strict", "", "Fail if a rule or limit is never triggered"}},
+       "The smallest file of cases is:\n"
+       "  defaults: {agent: NAME, user: {id: u-1, roles: [ROLE]}, capability: NAME}\n"
+       "  cases: [{name: a plain request, args: {...}, facts: {...}, expect: execute}]\n"
        "Example: writgate policy test examples/refund/policy.yaml",
        run_policy_test},
       {"policy catalog",

@@ -14,21 +14,11 @@ constexpr std::size_t kProblemsShown = 30;
 
 std::string shown_path(const std::string& path) { return shown(Doc().set("", path)); }
 
-// The library's own refusal of bytes that are not text could not name the file.
-void set_from_file(Doc& options, const std::string& member, const std::string& path) {
-  const std::string text = read_input(path);
-  try {
-    options.set(member, text);
-  } catch (const Error& error) {
-    if (error.status() != WRITGATE_INVALID) throw;
-    wrong_call(fmt::format("{}: {}", shown_path(path), error.what()));
-  }
-}
-
 void set_log_key(Doc& options, const Call& call) {
-  const std::string key = call.text("--log-key");
-  if (key.starts_with('@')) return set_from_file(options, "/log_key", key.substr(1));
-  options.set("/log_key", key);
+  if (const std::string hint = call.file_hint("--log-key"); !hint.empty()) {
+    wrong_call("--log-key is the key itself" + hint);
+  }
+  options.set("/log_key", call.text_or_file("--log-key"));
 }
 
 // Each --checkpoint is a file, or a folder of them.
@@ -109,7 +99,7 @@ int run_log_verify(Call& call) {
   Doc options;
   if (call.has("--log-key")) set_log_key(options, call);
   const std::vector<std::string> files = checkpoint_files(call);
-  for (const std::string& file : files) set_from_file(options, "/checkpoints/-", file);
+  for (const std::string& file : files) options.set("/checkpoints/-", read_text(file));
   if (call.has("--export")) {
     if (!call.has("--log-key"))
       wrong_call("--export needs --log-key, as `writgate log key` prints it");
@@ -164,17 +154,17 @@ int run_log_checkpoint(Call& call) {
 
 int run_log_prove(Call& call) {
   Doc options = call.options({}, {"INDEX"});
-  if (call.has("--checkpoint")) set_from_file(options, "/checkpoint", call.text("--checkpoint"));
+  if (call.has("--checkpoint")) options.set("/checkpoint", read_text(call.text("--checkpoint")));
   const Doc answer = call.gate().call(writgate_gate_log_prove, options);
   return call.print(answer, [&] { fmt::print("{}", answer["proof"].text()); });
 }
 
 int run_log_check_proof(Call& call) {
   Doc options;
-  set_from_file(options, "/proof", call.text("FILE"));
+  options.set("/proof", read_text(call.text("FILE")));
   set_log_key(options, call);
   for (const std::string name : {"record", "checkpoint"}) {
-    if (call.has("--" + name)) set_from_file(options, "/" + name, call.text("--" + name));
+    if (call.has("--" + name)) options.set("/" + name, read_text(call.text("--" + name)));
   }
   const Doc report = Doc::from(writgate_proof_verify, options.json().data(), options.json().size());
   return call.print(report, [&] {

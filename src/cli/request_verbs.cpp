@@ -83,7 +83,8 @@ Verbs request_verbs() {
   const Parameter request{"REQUEST", "", "The request's name, from its outcome", kRequired};
   const Parameter user{"--user", "JSON",
                        R"(Who is signed in: {"id": ..., "roles": [...]}, or @FILE)"};
-  const Parameter facts{"--facts", "JSON", "For trials, since facts read beforehand can be stale"};
+  const Parameter facts{"--facts", "JSON",
+                        "Or @FILE. For trials, since facts read beforehand can be stale"};
   const Parameter facts_from{"--facts-from", "COMMAND",
                              "Reads the verified request as JSON, and prints the facts"};
   const Parameter executor{"--key", "KEY", "The dedicated executor's key"};

@@ -37,7 +37,9 @@ std::string shown_list(const Node& array) {
 std::string reason_names(const Node& reasons) {
   std::string names;
   for (const Node& reason : reasons) {
-    names += (names.empty() ? "" : " ") + shown(reason[reason["rule"].exists() ? "rule" : "code"]);
+    const std::string name = shown(reason[reason["rule"].exists() ? "rule" : "code"]);
+    if ((" " + names).ends_with(" " + name)) continue;  // such as each of several invalid_args
+    names += (names.empty() ? "" : " ") + name;
   }
   return names;
 }

@@ -33,7 +33,11 @@ class Call {
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   [[nodiscard]] std::string text(const std::string& name) const;  // "" when it was not given
   [[nodiscard]] std::vector<std::string> all(const std::string& name) const;
-  // A JSON argument, which "@FILE" reads from a file. "" when it was not given.
+  // The same, where "@FILE" reads it from a file.
+  [[nodiscard]] std::string text_or_file(const std::string& name) const;
+  // Ends a message about a wrong value, if that is a file's name without the "@".
+  [[nodiscard]] std::string file_hint(const std::string& name) const;
+  // As text_or_file, for an argument that must be JSON.
   [[nodiscard]] std::string json(const std::string& name) const;
 
   // The options for an ABI call, from those of these parameters that were given. "--dry-run"
@@ -72,6 +76,8 @@ using Verbs = std::vector<Verb>;
 // "-" is standard input. Reads one byte past `limit` at most, and leaves refusing it to the
 // library.
 std::string read_input(const std::string& path, std::size_t limit = std::size_t{8} << 20);
+// The same for UTF-8 text. The library's own refusal of other bytes could not name the file.
+std::string read_text(const std::string& path);
 
 Verbs gate_verbs();
 Verbs key_verbs();

@@ -17,7 +17,8 @@ namespace {
 
 [[noreturn]] void refuse_private_key() {
   fail(Fault::invalid,
-       "this is a private key, which must stay with its owner; give its public key instead");
+       "this is a private key, which must stay with its owner; give its public key instead, "
+       "which `writgate key public KEY` prints");
 }
 
 const std::string& jwk_text(const json::Value& jwk, std::string_view name) {

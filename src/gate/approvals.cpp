@@ -20,7 +20,8 @@ constexpr std::size_t kMaxNote = 4096;
 KeyRow require_voting_key(store::Reader& rows, const std::string& kid) {
   auto key = find_row<KeyRow>(rows, row_key::key(kid));
   if (!key || (key->role != Role::approver && key->role != Role::approval_service)) {
-    fail(Fault::refused, "the key {} is not registered for an approver", inert(kid));
+    fail(Fault::refused, "the key {} is not registered for an approver; see `writgate key list`",
+         inert(kid));
   }
   if (key->state != KeyState::live) {
     fail(Fault::refused, "the key {} is {}", kid, name_of(key->state));

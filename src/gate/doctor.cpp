@@ -69,22 +69,41 @@ std::string check_own_keys(Gate& gate) {
   return "the receipt key and the log key sign";
 }
 
+bool may_approve(const KeyRow& key, const policy::Capability& capability) {
+  if (key.role == Role::approval_service && key.roles.empty()) return true;
+  const std::vector<std::string>& wanted = capability.approvers.roles;
+  return std::find_first_of(key.roles.begin(), key.roles.end(), wanted.begin(), wanted.end()) !=
+         key.roles.end();
+}
+
 std::string check_registered_keys(Gate& gate) {
   return gate.read([](const View& view) {
     std::set<std::pair<Role, std::string>> live;
+    std::vector<KeyRow> voting;
     each_key(view.rows, [&](std::string_view /*kid*/, const KeyRow& key) {
-      if (key.state == KeyState::live) live.emplace(key.role, key.owner);
+      if (key.state != KeyState::live) return;
+      live.emplace(key.role, key.owner);
+      if (key.role == Role::approver || key.role == Role::approval_service) voting.push_back(key);
     });
     const auto policy = view.active_policy();
+    // No trouble, since such requests wait and then lapse. A misspelt role shows here.
+    std::string unapprovable;
     for (const auto& [name, capability] : policy->capabilities) {
       if (!capability.executor.empty() && !live.contains({Role::executor, capability.executor})) {
         trouble("the executor {} of {} has no live key", capability.executor, name);
+      }
+      const policy::Capability& asked = capability;
+      if (!asked.approvers.roles.empty() &&
+          std::none_of(voting.begin(), voting.end(),
+                       [&](const KeyRow& key) { return may_approve(key, asked); })) {
+        unapprovable += fmt::format("; no live key can approve {} as {}", name,
+                                    fmt::join(asked.approvers.roles, " or "));
       }
     }
     const auto agents = std::count_if(live.begin(), live.end(),
                                       [](const auto& owner) { return owner.first == Role::agent; });
     if (agents == 0) trouble("no agent has a live key");
-    return fmt::format("agents with a live key: {}", agents);
+    return fmt::format("agents with a live key: {}{}", agents, unapprovable);
   });
 }
 

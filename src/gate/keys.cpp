@@ -96,8 +96,8 @@ void register_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& own
     if (known->role == owner.role && known->owner == owner.name && known->roles == owner.roles)
       return;
     fail(Fault::refused,
-         "the key {} is already registered, for the {} {}; a key has one owner and "
-         "one role",
+         "the key {} is already registered, for the {} {}; a key has one owner and one role, and "
+         "an approver's roles never change, so generate another",
          key.kid(), name_of(known->role), quote(known->owner));
   }
   const auto identity = get_row<Identity>(ledger.rows, row_key::kIdentity);

@@ -105,7 +105,8 @@ Names limit_gaps(const Capability& capability, const std::vector<Exposure>& expo
   if (capability.limits.empty()) return {"there is no limit"};
   for (const Exposure& exposure : exposures) {
     if (!exposure.most)
-      gaps.push_back("nothing bounds one agent's " + inert(exposure.of) + " in a day");
+      gaps.push_back("nothing bounds one agent's " + inert(exposure.of) +
+                     " in a day (a limit with per: [agent] would)");
   }
   for (const Meter& meter : capability.program->meters) {
     if (!meter.max.expression) continue;

@@ -60,7 +60,7 @@ def test_facts_come_from_a_command_that_sees_the_verified_request(shop):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("--user", "{id: 1}"), "the user is not valid JSON: line 1, column 2"),
+        (("--user", "{id: 1}"), "--user: the text is not valid JSON: line 1, column 2"),
         (("--user", '{"id": "u-1842", "role": []}'), 'did you mean "roles"?'),
         (("--user", json.dumps(USER)), "order"),
         (("--user", json.dumps(USER), "--facts", '{"order": 1}'), "order"),
