@@ -183,7 +183,8 @@ void print_story(const Node& story) {
     } else {
       print_reasons(event["reasons"]);
     }
-    for (const char* name : {"approver", "by", "note"}) print_field(name, shown(event[name]));
+    for (const char* name : {"approver", "service", "by", "note"})
+      print_field(name, shown(event[name]));
     print_field("result", event["result"].inert());
     if (event["receipt"].exists())
       print_field("receipt", "signed by " + shown(event["executor_key"]));
