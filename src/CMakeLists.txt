@@ -13,7 +13,7 @@ writgate_layer(cel writgate_json PkgConfig::re2)
 writgate_layer(log writgate_crypto)
 
 writgate_layer(policy writgate_crypto writgate_schema writgate_cel PkgConfig::yaml)
-writgate_layer(sandbox writgate_crypto writgate_schema)
+writgate_layer(sandbox writgate_schema)
 
 writgate_layer(store writgate_base SQLite::SQLite3 ${CMAKE_DL_LIBS})
 target_include_directories(writgate_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
