@@ -54,6 +54,12 @@ void place_at(Value& parent, std::string_view pointer, Value value) {
 
 }  // namespace
 
+std::vector<std::string> pointer_steps(std::string_view pointer) {
+  std::vector<std::string> steps;
+  while (!pointer.empty()) steps.push_back(take_step(pointer));
+  return steps;
+}
+
 const Value* find_at(const Value& root, std::string_view pointer) {
   const Value* value = &root;
   while (value != nullptr && pointer.starts_with('/')) value = child_at(*value, take_step(pointer));

@@ -8,7 +8,7 @@
 #include "schema/format.hpp"
 #include "schema/node.hpp"
 #include "schema/pattern.hpp"
-#include "schema/pointer.hpp"
+#include "schema/references.hpp"
 #include "schema/types.hpp"
 
 namespace wg::schema {
@@ -19,7 +19,6 @@ using json::Value;
 using Path = std::vector<std::string>;
 
 constexpr std::size_t kMaxPathLength = 128;
-constexpr std::size_t kMaxReferenceChain = 64;
 
 // Real keywords, for which a spelling suggestion would mislead.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kInstead{{
@@ -45,10 +44,7 @@ class Reader {
       root.implied = kObject;
       root.blank = false;
     }
-    for (const auto& [node, reference] : references_) resolve(*node, reference);
-    for (const Node& node : nodes_) {
-      if (!chain_length(node, 0)) return {};
-    }
+    if (!link_references(nodes_, references_, problems_)) return {};
     return std::move(nodes_);
   }
 
@@ -73,7 +69,6 @@ class Reader {
   const Node* read(const Value& source) {
     Node& node = nodes_.emplace_back();
     node.path = path_;
-    by_path_[path_] = &node;
     node.blank = source == Value(true) || source == Value(json::Object());
     if (source.is_bool()) {
       if (!source.boolean()) restrict_types(node, 0);
@@ -270,56 +265,12 @@ class Reader {
     }
   }
 
-  void resolve(Node& node, const std::string& reference) {
-    path_ = node.path;
-    path_.emplace_back("$ref");
-    const auto target = parse_fragment(reference);
-    if (target && by_path_.contains(*target)) return node.all_of.push_back(by_path_[*target]);
-    node.flawed = true;
-    if (!target) return report("\"$ref\" must point inside this schema, as \"#/$defs/Name\" does");
-    std::vector<std::string_view> siblings;
-    for (const auto& [path, other] : by_path_) {
-      if (path.size() == target->size() &&
-          std::equal(path.begin(), path.end() - 1, target->begin())) {
-        siblings.push_back(path.back());
-      }
-    }
-    report(fmt::format("there is no schema at {}{}", quote(reference),
-                       suggestion(target->back(), siblings)));
-  }
-
-  // How many schemas can follow one another on one value. Empty when there is no end to them.
-  std::optional<std::size_t> chain_length(const Node& node, std::size_t before) {
-    const auto known = chains_.find(&node);
-    if (before + (known == chains_.end() ? 0 : known->second) > kMaxReferenceChain) {
-      path_ = node.path;
-      report(
-          fmt::format("\"$ref\" goes round in a circle here, or on for more than {} steps, without "
-                      "entering a member or an item",
-                      kMaxReferenceChain));
-      return std::nullopt;
-    }
-    if (known != chains_.end()) return known->second;
-    Nodes next = node.all_of;
-    for (const Choice& choice : node.choices)
-      next.insert(next.end(), choice.branches.begin(), choice.branches.end());
-    std::size_t longest = 0;
-    for (const Node* other : next) {
-      const auto length = chain_length(*other, before + 1);
-      if (!length) return std::nullopt;
-      longest = std::max(longest, *length + 1);
-    }
-    return chains_[&node] = longest;
-  }
-
   Mode mode_;
   std::vector<Problem>& problems_;
   Path path_;
   bool older_dialect_ = false;
   std::deque<Node> nodes_;
-  std::map<Path, const Node*> by_path_;
-  std::vector<std::pair<Node*, std::string>> references_;
-  std::unordered_map<const Node*, std::size_t> chains_;
+  std::vector<Reference> references_;
   std::unordered_map<std::string, std::shared_ptr<const Pattern>> patterns_;
 };
 
@@ -397,7 +348,10 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
          if (v == Value(true) || v == Value(json::Object())) return restrict_types(n, 0);
          r.report("\"not\" is not a supported schema keyword; use a deny rule", true);
        }},
-      {"$ref", Kind::string, 0, [](R r, N n, V v) { r.references_.emplace_back(&n, v.string()); }},
+      {"$ref", Kind::string, 0,
+       [](R r, N n, V v) {
+         r.references_.push_back({&n, v.string()});
+       }},
       {"$defs", Kind::object, 0, define},
       {"definitions", Kind::object, 0, define},
 

@@ -1,9 +1,21 @@
 #include "schema/schema.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "schema/node.hpp"
 
 namespace wg::schema {
+
+std::string Problem::pointer() const {
+  std::string text = "#";
+  for (const std::string& step : path) {
+    text += '/';
+    for (const char letter : step) {
+      text += letter == '~' ? "~0" : letter == '/' ? "~1" : std::string(1, letter);
+    }
+  }
+  return inert(text);
+}
 
 std::optional<Schema> Schema::compile(const json::Value& source, Mode mode,
                                       std::vector<Problem>& problems) {
