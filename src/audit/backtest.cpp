@@ -10,6 +10,7 @@
 #include "gate/apply.hpp"
 #include "gate/counters.hpp"
 #include "gate/outcome.hpp"
+#include "policy/keys.hpp"
 
 namespace wg::audit {
 namespace {
@@ -139,8 +140,8 @@ class Backtest {
     if (ruling && ruling->verdict.answer == was) return;
     ++(ruling ? changed_ : unknown_);
     const std::string& capability = petition.claims.capability;
-    const std::string would(ruling ? name_of(ruling->verdict.answer) : "unknown");
-    ++kinds_[{capability, std::string(name_of(was)), would}];
+    const std::string would(ruling ? policy::keys::word(ruling->verdict.answer) : "unknown");
+    ++kinds_[{capability, std::string(policy::keys::word(was)), would}];
     if (changes_.size() >= limit_) return;
     changes_.emplace_back(json::Object{
         {"capability", capability},
@@ -149,7 +150,7 @@ class Backtest {
         {"request", record.body.at("request")},
         {"resource", petition.claims.resource},
         {"time", record.body.at("time")},
-        {"was", name_of(was)},
+        {"was", policy::keys::word(was)},
         {"would", would}});
   }
 

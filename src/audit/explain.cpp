@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "gate/outcome.hpp"
 #include "gate/requests.hpp"
+#include "policy/keys.hpp"
 
 namespace wg::audit {
 namespace {
@@ -24,7 +25,7 @@ void copy_members(const json::Value& from, json::Object& to,
 bool add_second_ruling(const gate::View& view, const gate::Record& decision, json::Object& event) {
   const auto policy = view.policy(decision.body.at("policy").string());
   const SecondRuling again = decide_again(*policy, decision, Petition(decision));
-  json::Object shown{{"answer", name_of(again.verdict.answer)},
+  json::Object shown{{"answer", policy::keys::word(again.verdict.answer)},
                      {"reasons", gate::reasons_to_json(again.verdict.reasons, true)},
                      {"same", again.same}};
   if (is_denied_by_state(decision.body)) shown.set("by_state", true);

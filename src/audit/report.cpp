@@ -6,6 +6,7 @@
 #include "audit/ruling.hpp"
 #include "base/error.hpp"
 #include "json/parse.hpp"
+#include "policy/keys.hpp"
 
 namespace wg::audit {
 namespace {
@@ -176,7 +177,7 @@ class Reporter {
       const auto then = policy(view);
       policy::Capability capability = then->capabilities.at(std::string(skim_.text("capability")));
       capability.mode = policy::Mode::automatic;
-      answer = name_of(
+      answer = policy::keys::word(
           rule_on(capability, Petition(decision), *decision.shows("facts"), logged_totals(decision))
               .verdict.answer);
     }

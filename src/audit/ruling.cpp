@@ -1,7 +1,5 @@
 #include "audit/ruling.hpp"
 
-#include <array>
-
 #include "gate/decision.hpp"
 
 namespace wg::audit {
@@ -36,11 +34,6 @@ Ruling rule_on(const policy::Capability& capability, const Petition& petition,
   ruling.verdict = policy::judge(capability, assessment, ruling.totals);
   ruling.demands = std::move(assessment.demands);
   return ruling;
-}
-
-std::string_view name_of(policy::Answer answer) {
-  constexpr std::array<std::string_view, 3> kNames{"allow", "approval", "deny"};
-  return kNames.at(static_cast<std::size_t>(answer));
 }
 
 policy::Answer logged_answer(const json::Value& decision) {

@@ -35,7 +35,6 @@ TotalReader logged_totals(const gate::Record& decision);
 Ruling rule_on(const policy::Capability& capability, const Petition& petition,
                const json::Value& facts, const TotalReader& total_of);
 
-std::string_view name_of(policy::Answer answer);
 // What the policy answered, by the record alone. A request that went on with approvals needed them.
 policy::Answer logged_answer(const json::Value& decision);
 // Whether the gate's state denied it, such as a pause or a duplicate, and not the policy.

@@ -1,9 +1,6 @@
 #include "base/background.hpp"
 
-#include <pthread.h>
-
 #include <condition_variable>
-#include <csignal>
 #include <cstdlib>
 #include <optional>
 #include <shared_mutex>
@@ -11,6 +8,7 @@
 #include <utility>
 
 #include "base/fork.hpp"
+#include "base/signals.hpp"
 
 namespace wg {
 namespace {
@@ -34,20 +32,6 @@ void run_task(const std::function<void()>& task) noexcept {
     // Nobody waits for the task; it runs again when it is next scheduled.
   }
 }
-
-// A new thread inherits its maker's signal mask.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 

@@ -1,11 +1,11 @@
 #include "crypto/table_cache.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <utility>
 
 #include "base/fork.hpp"
+#include "base/signals.hpp"
 
 namespace wg::crypto {
 
@@ -38,17 +38,13 @@ void TableCache::request(const std::string& point) {
   builder_.reset();
   requested_ = point;
 
-  // The thread inherits this mask, so the host's signals go to the host's threads.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  // Not a Background, whose thread would stay in the host for good: this one ends with its table.
+  const SignalsBlocked blocked;
   if (pthread_t thread{}; pthread_create(&thread, nullptr, build_requested, this) == 0) {
     builder_ = thread;
   } else {
     requested_.clear();
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void* TableCache::build_requested(void* cache) noexcept {

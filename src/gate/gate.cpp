@@ -130,12 +130,6 @@ void Gate::keep_house() {
   record_summaries(*this);
 }
 
-std::uint64_t Gate::record_event(std::string_view type, json::Object body) {
-  std::uint64_t index = 0;
-  write([&](Ledger& ledger) { index = ledger.append(type, std::move(body)); });
-  return index;
-}
-
 std::shared_ptr<const policy::Policy> Gate::policy_of(store::Reader& rows,
                                                       const PolicyRow& version) {
   const std::lock_guard lock(cache_mutex_);

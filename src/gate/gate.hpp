@@ -75,9 +75,6 @@ class Gate {
   // `keys` are rows that it expects to read.
   void write(const std::function<void(Ledger&)>& work, const std::vector<std::string>& keys = {});
 
-  // Logs something that changes no state, such as a sandbox run. Returns the record's index.
-  std::uint64_t record_event(std::string_view type, json::Object body);
-
   std::shared_ptr<const policy::Policy> policy_of(store::Reader& rows, const PolicyRow& version);
   crypto::PublicKey public_key(const KeyRow& row);
 

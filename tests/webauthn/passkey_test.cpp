@@ -181,7 +181,7 @@ TEST_CASE_FIXTURE(Office, "a session ends") {
   SUBCASE("with a revoked passkey") { gate::revoke_key(*gate, sam.kid, "operator"); }
   SUBCASE("at a restore") {
     clock->advance(1s);
-    gate->record_event("restore", {});
+    gate->write([](gate::Ledger& ledger) { ledger.append("restore", {}); });
   }
   CHECK(session_error(sam) != "no error");
 }
