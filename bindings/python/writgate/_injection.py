@@ -5,7 +5,7 @@ that commits as its dependency exits has committed by the time that the write is
 """
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -137,11 +137,17 @@ class Loader(_Injected):
 
 class Endpoint(_Injected):
     def __init__(
-        self, function: Callable[..., Any], user: Any, response_model: Any, router: Any
+        self,
+        function: Callable[..., Any],
+        user: Any,
+        response_model: Any,
+        router: Any,
+        skip: Collection[Any],
     ) -> None:
         super().__init__(function, user, takes_all=True)
         self._response_model = response_model
         self._router = router
+        self._skip = skip
         self._routed: dict[int, tuple[ASGIApp, Responder]] = {}
 
     def _as_routed(self) -> tuple[ASGIApp, Responder]:
@@ -152,7 +158,12 @@ class Endpoint(_Injected):
             own: list[Any] = [route for route in contexts if route.endpoint is self.function]
             # These have run already, at the URL that agents call.
             shared = [d for r in (self._router, app) for d in getattr(r, "router", r).dependencies]
-            checks = [d for route in own for d in route.dependencies if d not in shared]
+            checks = [
+                d
+                for route in own
+                for d in route.dependencies
+                if d not in shared and d.dependency not in self._skip
+            ]
             responder = Responder(self.function, self._response_model, own[0] if own else None)
             self._routed[id(app)] = (self._as_app(checks), responder)
         return self._routed[id(app)]

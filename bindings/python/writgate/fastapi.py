@@ -1,6 +1,6 @@
 """Guards a FastAPI application's endpoints."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Response
@@ -21,7 +21,8 @@ class Guarded:
     """Adds to `app` the one URL that agents call: POST takes an envelope, GET gives the catalog.
 
     `user` is the application's own dependency for who is signed in. It gives an object or a
-    mapping with `id` and `roles`, or None where an agent may act for nobody.
+    mapping with `id` and `roles`, or None where an agent may act for nobody. `skip` names the
+    dependencies of a guarded function's own route that do not apply behind the gate.
     """
 
     def __init__(
@@ -31,10 +32,12 @@ class Guarded:
         *,
         user: Callable[..., Any],
         path: str = "/agent",
+        skip: Collection[Callable[..., Any]] = (),
     ) -> None:
         self.gate = gate
         self._app = app
         self._user = user
+        self._skip = skip
 
         @app.get(path, dependencies=[Depends(user)])
         def writgate_catalog(agent: Annotated[str, Query(max_length=256)]) -> Response:
@@ -71,7 +74,7 @@ class Guarded:
 
         def register(function: F) -> F:
             loader = None if facts is None else Loader(facts, self._user)
-            endpoint = Endpoint(function, self._user, response_model, self._app)
+            endpoint = Endpoint(function, self._user, response_model, self._app, self._skip)
             self.gate._add_guard(capability, Guard(endpoint, loader))
             return function
 
