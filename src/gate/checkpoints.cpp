@@ -82,6 +82,12 @@ void Checkpointer::declare_lost(const log::Checkpoint& checkpoint) {
 }
 
 void Checkpointer::compare() {
+  const auto held =
+      gate_.inspect([](View& view) { return get_row<Identity>(view.rows, row_key::kIdentity); });
+  if (held.id != gate_.identity().id) {
+    fail(Fault::store, "the store of {} no longer holds this gate; open the gate again",
+         inert(gate_.folder()));
+  }
   if (is_behind(read_checkpoint(gate_))) {
     const FolderLock lock(gate_.folder());
     if (const auto latest = read_checkpoint(gate_); is_behind(latest)) declare_lost(*latest);

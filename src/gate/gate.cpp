@@ -113,11 +113,9 @@ void Gate::committed(const store::Batch& batch, Metrics::Elapsed took) {
   metrics_.count_commit(batch.entries.size(), took);
   if (!batch.entries.empty()) committed_size_ = batch.entries.back().index + 1;
   if (folder().empty()) return;
-  if (batch.entries.empty()) {
-    housekeeper_.schedule(kTidyingPeriod);
-  } else if (!checkpoint_due_.exchange(true)) {
-    housekeeper_.schedule(kCheckpointDelay);
-  }
+  if (!batch.entries.empty()) checkpoint_due_ = true;
+  // Even if it was due already, since a forked child inherits the flag and not the thread.
+  housekeeper_.schedule(batch.entries.empty() ? kTidyingPeriod : kCheckpointDelay);
 }
 
 void Gate::keep_house() {

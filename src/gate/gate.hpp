@@ -117,6 +117,8 @@ class Gate {
   Starts starts_;
 
   std::atomic<bool> compared_with_checkpoint_ = false;
+  // A fork lets go of the store, and a worker may first use it much later.
+  BeforeFork compare_again_{[this] { compared_with_checkpoint_ = false; }};
   std::atomic<std::uint64_t> committed_size_ = 0;
   std::atomic<bool> checkpoint_due_ = false;
   Time next_tidying_;

@@ -56,7 +56,9 @@ std::optional<Stop> check_claims(const Gate& gate, const Submission& submission,
   }
   if (!submission.resuming) {
     if (auto stop = check_freshness(submission)) return stop;
-    if (!standing.row && claims.issued < standing.control.not_before) {
+    const std::optional<RequestRow>& row = standing.row;
+    if (claims.issued < standing.control.not_before && starts_afresh(row) &&
+        (!row || claims.issued > row->binding.issued)) {
       return rejection("expired", "The envelope is older than the gate's restore from a backup.");
     }
   }

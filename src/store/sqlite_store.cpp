@@ -1,6 +1,7 @@
 #include "store/sqlite_store.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <mutex>
@@ -100,10 +101,7 @@ class SqliteStore final : public Store {
           lock_(store.lock_file(), store.lock_path_) {
       is_first_ = !store.writer_;
       if (is_first_) store.writer_ = store.connect_writer();
-      if (store.writer_->has_moved()) {
-        fail(Fault::store, "the store {} was removed or replaced while in use; open the gate again",
-             inert(store.path_));
-      }
+      if (store.writer_->has_moved()) store.fail_replaced();
     }
     ~Writing() override {
       if (!store_.writer_->roll_back()) store_.writer_.reset();
@@ -119,8 +117,20 @@ class SqliteStore final : public Store {
     FileLock lock_;
   };
 
+  [[noreturn]] void fail_replaced() const {
+    fail(Fault::store, "the store {} was removed or replaced while in use; open the gate again",
+         inert(path_));
+  }
+
   [[nodiscard]] ConnectionPtr connect() const {
     auto connection = std::make_unique<SqliteConnection>(path_);
+    // Connections are made as they are needed, and each must be to the file of the first.
+    struct stat file {};
+    if (stat(path_.c_str(), &file) != 0) fail_replaced();
+    ino_t first = 0;
+    if (!inode_.compare_exchange_strong(first, file.st_ino) && first != file.st_ino) {
+      fail_replaced();
+    }
     check_sqlite_format(*connection, path_);
     // Any connection may be the last to close, which checkpoints.
     connection->script("PRAGMA synchronous = FULL");
@@ -184,6 +194,7 @@ class SqliteStore final : public Store {
   std::mutex writer_mutex_;
   ConnectionPtr writer_;
   Descriptor lock_file_;
+  mutable std::atomic<ino_t> inode_ = 0;
   mutable std::atomic<bool> wal_synced_ = false;
   BeforeFork before_fork_{[this] { close_all(); }};
 };

@@ -140,14 +140,29 @@ TEST_CASE("a child goes on after its parent closes the gate" * doctest::test_sui
   for (const int i : {1, 2, 3}) CHECK(told(rig.submit(one_of_many(i))) == "replayed");
 }
 
+bool checkpoint_catches_up(const Rig& rig) {
+  const std::size_t size = rig.log().size();
+  for (int tries = 0; tries < 1500 && read_checkpoint(*rig.gate)->size != size; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return read_checkpoint(*rig.gate)->size == size;
+}
+
 TEST_CASE("checkpoints are made without anyone asking") {
   const Rig rig;
   rig.pay({});
-  const std::size_t size = rig.log().size();
-  for (int tries = 0; tries < 3000 && read_checkpoint(*rig.gate)->size != size; ++tries) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  CHECK(read_checkpoint(*rig.gate)->size == size);
+  CHECK(checkpoint_catches_up(rig));
+}
+
+TEST_CASE("a child makes its own checkpoints, though one was due at the fork" *
+          doctest::test_suite("fork")) {
+  const Rig rig;
+  rig.pay({});
+  CHECK(in_children(1, [&](int) {
+          if (!checkpoint_catches_up(rig)) return 0;  // the parent's, and its last for a minute
+          rig.pay(one_of_many(1));
+          return checkpoint_catches_up(rig) ? 1 : 0;
+        }) == 1);
 }
 
 }  // namespace
