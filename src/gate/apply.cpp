@@ -95,14 +95,4 @@ void apply(store::Draft& rows, const Applied& record) {
   grow_tree(rows, record.line, record.time);
 }
 
-void apply(store::Draft& rows, const crypto::Secret& secret, const Record& record,
-           std::string_view line) {
-  std::optional<Binding> binding;
-  if (const json::Value* sealed = record.body.find("sealed")) {
-    binding = open_binding(secret, record.index, sealed->string());
-  }
-  apply(rows, {record.index, time_at(record.body, "time"), line, record.body,
-               record.evidence ? &*record.evidence : nullptr, binding ? &*binding : nullptr});
-}
-
 }  // namespace wg::gate

@@ -16,9 +16,6 @@ struct Applied {
 };
 
 void apply(store::Draft& rows, const Applied& record);
-// The same, for a record that was read back from the log.
-void apply(store::Draft& rows, const crypto::Secret& secret, const Record& record,
-           std::string_view line);
 
 // The part of `apply` for a record that names a request.
 void apply_to_request(store::Draft& rows, const Applied& record);

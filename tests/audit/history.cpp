@@ -3,12 +3,12 @@
 #include <filesystem>
 
 #include "audit/export.hpp"
-#include "gate/apply.hpp"
 #include "gate/checkpoints.hpp"
 #include "gate/closures.hpp"
 #include "gate/keys.hpp"
 #include "gate/policies.hpp"
 #include "json/canonical.hpp"
+#include "support/gate/apply_record.hpp"
 
 namespace wg::testing {
 
@@ -162,7 +162,7 @@ void forge(Rig& rig, const std::function<void(gate::Record&)>& edit) {
                                              record.evidence->object(), body);
       }
       entry.line = json::canonical(record.body);
-      gate::apply(draft, secret, record, entry.line);
+      testing::apply_record(draft, secret, record, entry.line);
       draft.append(std::move(entry));
     }
   });

@@ -4,11 +4,11 @@
 #include <random>
 #include <set>
 
-#include "gate/apply.hpp"
 #include "gate/approvals.hpp"
 #include "gate/keys.hpp"
 #include "gate/policies.hpp"
 #include "gate/requests.hpp"
+#include "support/gate/apply_record.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
@@ -68,7 +68,8 @@ class Model {
     store::Draft derived(*base);
     rig_.gate->inspect([&](View& view) {
       view.rows.scan({.with_evidence = true}, [&](const store::EntryView& entry) {
-        apply(derived, rig_.gate->secret(), parse_record(rig_.gate->secret(), entry), entry.line);
+        testing::apply_record(derived, rig_.gate->secret(),
+                              parse_record(rig_.gate->secret(), entry), entry.line);
         return true;
       });
       CHECK((view.rows.range("", kUnloggedPrefix, 100000) ==
