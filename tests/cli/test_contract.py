@@ -1,8 +1,9 @@
 """What a script relies on: each verb's exit status, and one JSON document under --json."""
 
+import base64
 import json
 
-from support.shop import POLICY, USER, order_facts
+from support.shop import POLICY, USER, Shop, order_facts
 
 
 def test_each_verb_gives_its_status_and_one_document(shop):
@@ -59,3 +60,20 @@ def test_each_verb_gives_its_status_and_one_document(shop):
         (2, "no-such-verb"),
     ]:
         answer(status, *words)
+
+
+def test_an_executors_public_half_with_another_private_half_completes_nothing(tmp_path):
+    policy = tmp_path / "policy.yaml"
+    policy.write_text(POLICY.read_text().replace("mode: auto", "mode: auto\n    executor: pay"))
+    shop = Shop(tmp_path, policy)
+    key = shop.new_key("pay", "--executor", "pay")
+    request = shop.submit(shop.sign())["request"]
+    assert shop.resume(request, "--key", key)["outcome"] == "execute"
+
+    first, *body, last = key.read_text().splitlines()
+    der = bytearray(base64.b64decode("".join(body)))
+    der[der.index(b"\x02\x01\x01\x04\x20") + 36] ^= 1  # RFC 5915: the private key's last byte
+    key.write_text(f"{first}\n{base64.encodebytes(der).decode()}{last}\n")
+    refusal = shop.json("complete", request, "--result", "{}", "--key", key, status=2)
+    assert "halves do not match" in refusal["error"]
+    assert shop.json("status", request)["outcome"] == "busy"
