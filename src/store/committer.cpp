@@ -2,6 +2,8 @@
 
 #include <semaphore.h>
 
+#include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "base/error.hpp"
@@ -24,6 +26,7 @@ struct Committer::Job {
   const Work& work;
   const std::vector<std::string>& keys;
   Job* next = nullptr;
+  Job* relay = nullptr;  // whom to wake on waking
   sem_t signal{};
   bool done = false;
   std::exception_ptr failure;
@@ -34,14 +37,16 @@ void Committer::run(const Work& work, const std::vector<std::string>& keys) {
   std::unique_lock lock(mutex_);
   (last_waiting_ != nullptr ? last_waiting_->next : first_waiting_) = &job;
   last_waiting_ = &job;
+  ++waiting_;
   if (std::exchange(led_, true)) {
     lock.unlock();
     job.wait();
+    if (job.relay != nullptr) job.relay->wake();
     if (!job.done) lock.lock();
   }
   if (!job.done) {
-    // This caller is first in line, and commits for everyone behind it.
-    first_waiting_ = last_waiting_ = nullptr;
+    // This caller is first in line, and commits for those behind it.
+    take_batch();
     lock.unlock();
     commit(&job);
     lock.lock();
@@ -49,12 +54,35 @@ void Committer::run(const Work& work, const std::vector<std::string>& keys) {
     led_ = successor != nullptr;
     lock.unlock();
     if (successor != nullptr) successor->wake();
-    for (Job* follower = job.next; follower != nullptr;) {
-      follower->done = true;
-      std::exchange(follower, follower->next)->wake();
-    }
+    release(job.next);
   }
   if (job.failure) std::rethrow_exception(job.failure);
+}
+
+// If one batch took nearly every caller, none would be checking signatures while it commits. So it
+// takes about half of those at work, who are the ones waiting and the ones just released.
+void Committer::take_batch() {
+  constexpr std::size_t kNeverSplit = 16;
+  taken_ = std::min(waiting_, std::max(kNeverSplit, (waiting_ + taken_ + 1) / 2));
+  waiting_ -= taken_;
+  Job* last = first_waiting_;
+  for (std::size_t count = 1; count < taken_; ++count) last = last->next;
+  first_waiting_ = std::exchange(last->next, nullptr);
+  if (first_waiting_ == nullptr) last_waiting_ = nullptr;
+}
+
+// Woken all at once, they would fill every processor's queue ahead of the next commit. So a few
+// are woken, and each wakes another.
+void Committer::release(Job* first) noexcept {
+  static const unsigned lanes = std::max(2U, std::thread::hardware_concurrency() / 2);
+  Job* ahead = first;
+  unsigned direct = 0;
+  for (; direct < lanes && ahead != nullptr; ++direct) ahead = ahead->next;
+  for (Job* job = first; job != nullptr; job = job->next) {
+    job->done = true;
+    if (ahead != nullptr) job->relay = std::exchange(ahead, ahead->next);
+  }
+  for (; direct > 0; --direct) std::exchange(first, first->next)->wake();
 }
 
 void Committer::commit(Job* first) noexcept {

@@ -26,14 +26,18 @@ class Committer {
  private:
   struct Job;
 
+  void take_batch();
   void commit(Job* first) noexcept;
+  static void release(Job* first) noexcept;
 
   Store& store_;
   const Observer observer_;
   std::mutex mutex_;
   Job* first_waiting_ = nullptr;
   Job* last_waiting_ = nullptr;
-  bool led_ = false;  // some caller is committing, or has been told to
+  std::size_t waiting_ = 0;
+  std::size_t taken_ = 0;  // by the latest batch
+  bool led_ = false;       // some caller is committing, or has been told to
 };
 
 }  // namespace wg::store

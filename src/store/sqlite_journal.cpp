@@ -14,7 +14,7 @@ namespace wg::store {
 namespace {
 
 // Bounds the pause for a fold, and what a process reads before its first request.
-constexpr std::size_t kMaxJournalBytes = std::size_t{512} << 10;
+constexpr std::size_t kMaxJournalBytes = std::size_t{1} << 20;
 
 void write_row(SqliteConnection& connection, const Batch::Change& change) {
   if (change.value) {

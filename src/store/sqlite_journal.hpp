@@ -7,7 +7,7 @@
 #include "store/store.hpp"
 
 // A commit's changes to rows fall on pages all over the `state` table. So a commit appends them to
-// the `journal` table as one value, and half a megabyte of them is folded into `state` at a time.
+// the `journal` table as one value, and about a megabyte of them is folded into `state` at a time.
 // A row is then its latest change in the journal, or else what `state` holds.
 namespace wg::store {
 

@@ -147,7 +147,7 @@ class SqliteStore final : public Store {
     ConnectionPtr connection = connect();
     connection->script(
         "PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16384;"
-        "PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 67108864");
+        "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864");
     return connection;
   }
 
