@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
@@ -59,6 +60,9 @@ def log(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def stock_program(tmp_path_factory):
+    version = subprocess.check_output(["go", "env", "GOVERSION"], text=True)
+    if int(re.match(r"go1\.(\d+)", version)[1]) < 21:
+        pytest.skip("these libraries need Go 1.25, which only Go 1.21 or later can fetch")
     program = tmp_path_factory.mktemp("stock") / "stock"
     environment = os.environ | {"GOTELEMETRY": "off", "CGO_ENABLED": "0"}
     source = Path(__file__).parent / "stock"

@@ -48,6 +48,17 @@ TEST_CASE("callers that wait share a commit, and one that throws loses only its 
   CHECK(commits < 12);
 }
 
+TEST_CASE("a large crowd is split between commits, and each caller's work runs once") {
+  const EitherStore store;
+  std::atomic<int> commits = 0;
+  Committer committer(*store.store, [&](const Batch& /*batch*/, auto /*took*/) { ++commits; });
+  const auto errors =
+      run_as_a_crowd(committer, 70, [](Draft& draft, int /*i*/) { add_one(draft); });
+  CHECK(std::count(errors.begin(), errors.end(), "no error") == 70);
+  CHECK(store->read()->get("n") == "70");
+  CHECK(commits > 1);
+}
+
 TEST_CASE("when a shared commit fails, nobody in it is told that their work was stored") {
   const EitherStore store;
   store->write()->commit({.entries = {{0, "taken"}}});
