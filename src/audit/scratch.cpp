@@ -6,7 +6,7 @@ namespace wg::audit {
 
 Scratch::Scratch() {
   const ForkGuard guard;
-  store_ = store::open_scratch();
+  store_ = store::open_scratch(store::Users::one_thread);
   begin();
 }
 

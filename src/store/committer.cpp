@@ -9,6 +9,22 @@
 #include "base/error.hpp"
 
 namespace wg::store {
+namespace {
+
+// The exception being handled. An Error is made anew, so that no two threads share one.
+std::exception_ptr own_failure() noexcept {
+  try {
+    try {
+      throw;
+    } catch (const Error& error) {
+      throw Error(error.fault(), error.what());
+    }
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
 
 // Lives on its caller's stack, so nothing may touch it after `wake`.
 struct Committer::Job {
@@ -107,7 +123,7 @@ void Committer::commit(Job* first) noexcept {
     transaction->commit(batch);
     if (observer_) observer_(batch, std::chrono::steady_clock::now() - start);
   } catch (...) {
-    for (Job* job = first; job != nullptr; job = job->next) job->failure = std::current_exception();
+    for (Job* job = first; job != nullptr; job = job->next) job->failure = own_failure();
   }
 }
 

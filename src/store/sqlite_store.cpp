@@ -201,7 +201,7 @@ class SqliteStore final : public Store {
 
 class ScratchStore final : public Store {
  public:
-  ScratchStore() {
+  explicit ScratchStore(Users users) : users_(users) {
     connection_.script("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -16384");
     create_sqlite_tables(connection_);
   }
@@ -213,7 +213,8 @@ class ScratchStore final : public Store {
   class Turn final : public SqliteSession {
    public:
     explicit Turn(ScratchStore& store)
-        : SqliteSession(store.journals_), connection_(store.connection_), turn_(store.mutex_) {
+        : SqliteSession(store.journals_), connection_(store.connection_) {
+      if (store.users_ == Users::any_thread) turn_ = std::unique_lock(store.mutex_);
       connection_.prepare("BEGIN").step();
     }
     ~Turn() override { connection_.roll_back(); }
@@ -221,9 +222,10 @@ class ScratchStore final : public Store {
 
    private:
     SqliteConnection& connection_;
-    std::lock_guard<std::mutex> turn_;
+    std::unique_lock<std::mutex> turn_;
   };
 
+  const Users users_;
   std::mutex mutex_;
   JournalCache journals_;
   SqliteConnection connection_{""};
@@ -243,6 +245,6 @@ std::unique_ptr<Store> open_sqlite(const std::string& path, Opening opening) {
   return store;
 }
 
-std::unique_ptr<Store> open_scratch() { return std::make_unique<ScratchStore>(); }
+std::unique_ptr<Store> open_scratch(Users users) { return std::make_unique<ScratchStore>(users); }
 
 }  // namespace wg::store

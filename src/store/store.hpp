@@ -114,7 +114,9 @@ std::unique_ptr<Store> open(const std::string& location, Opening opening);
 std::string describe(const std::string& location);
 // Refuses a store of another format than kFormatVersion.
 void check_format(std::string_view label, std::int64_t version);
-// Private and not durable, and gone when destroyed. It has one reader or transaction at a time.
-std::unique_ptr<Store> open_scratch();
+// Private and not durable, and gone when destroyed. It has one reader or transaction at a time:
+// threads take turns, unless it is for one thread, which may then keep its turn past a ForkGuard.
+enum class Users { any_thread, one_thread };
+std::unique_ptr<Store> open_scratch(Users users = Users::any_thread);
 
 }  // namespace wg::store

@@ -55,6 +55,7 @@ Wire::~Wire() {
 std::string Wire::reroute(std::string url) const { return url.append("&host=" + folder_.path()); }
 
 void Wire::break_at(Break how, std::string bytes) {
+  const std::lock_guard lock(mutex_);
   trigger_ = std::move(bytes);
   break_ = how;
 }
@@ -62,8 +63,9 @@ void Wire::break_at(Break how, std::string bytes) {
 bool Wire::forward_request(Link& link) {
   const std::string bytes = receive_some(link.client);
   trips_ += int{bytes.ends_with(kSyncMessage)};
-  if (break_ != Break::none && bytes.find(trigger_) != std::string::npos) {
-    link.broken = break_.exchange(Break::none);
+  if (const std::lock_guard lock(mutex_);
+      break_ != Break::none && bytes.find(trigger_) != std::string::npos) {
+    link.broken = std::exchange(break_, Break::none);
     if (link.broken == Break::cut_midway) send_all(link.server, bytes.substr(0, bytes.size() / 2));
     if (link.broken == Break::cut_before || link.broken == Break::cut_midway) return false;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <thread>
 
 #include "support/postgres.hpp"
@@ -37,8 +38,9 @@ class Wire {
   TemporaryFolder folder_;
   std::string server_socket_;
   Descriptor listener_;
+  std::mutex mutex_;  // for the next two
   std::string trigger_;
-  std::atomic<Break> break_ = Break::none;
+  Break break_ = Break::none;
   std::atomic<int> trips_ = 0;
   std::atomic<int> connections_ = 0;
   std::thread thread_;
