@@ -101,7 +101,7 @@ writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request
   return metered(gate, MeteredCall::decide, error, [&] {
     auto& slot = output(outcome);
     gate::Outcome decided = gate::decide(gate_in(gate), required(request, "the request").verified,
-                                         json_in(facts, facts_size, "the facts"));
+                                         json_in(facts, facts_size, "the facts document"));
     const bool execute = decided.kind == gate::Kind::execute;
     give_outcome(gate, slot, request->verified.capability().name, std::move(decided));
     return execute ? WRITGATE_OK : WRITGATE_NO;

@@ -18,7 +18,7 @@ _SHARED = "CMAKE_UNITY_BUILD|CMAKE_BUILD_TYPE|CMAKE_CXX_COMPILER|CMAKE_CXX_FLAGS
 def settings():
     """Those of the main build's CMake settings that reach the compiler."""
     found = re.findall(rf"^({_SHARED}):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
-    return {"CMAKE_UNITY_BUILD": "OFF"} | dict(found)
+    return dict(found)
 
 
 def build_folder():
