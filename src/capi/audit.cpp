@@ -173,8 +173,7 @@ writgate_status writgate_gate_policy_backtest(writgate_gate* gate, const char* t
   const auto work = [&](const json::Fields& fields) {
     const auto candidate = [&] {
       const ForkGuard guard;
-      return policy::load(bytes_in(text, text_size, "the policy"),
-                          fields.string_or("file", "policy"));
+      return policy_in(text, text_size, fields);
     }();
     return audit::backtest(gate_in(gate), *candidate, period_in(gate_in(gate), fields),
                            page_limit_in(fields), progress_in(progress, context));

@@ -97,6 +97,11 @@ crypto::PublicKey public_key_in(const json::Fields& options, std::string_view na
                                             : crypto::PublicKey::from_text(options.string(name));
 }
 
+std::shared_ptr<const policy::Policy> policy_in(const char* text, size_t size,
+                                                const json::Fields& options) {
+  return policy::load(bytes_in(text, size, "the policy"), options.string_or("file", "policy"));
+}
+
 std::function<void(std::uint64_t, std::uint64_t)> progress_in(writgate_progress progress,
                                                               void* context) {
   if (progress == nullptr) return {};

@@ -11,6 +11,7 @@
 #include "base/fork.hpp"
 #include "crypto/signer.hpp"
 #include "json/fields.hpp"
+#include "policy/policy.hpp"
 
 namespace wg::gate {
 class Gate;
@@ -75,6 +76,9 @@ json::Value json_in(const char* data, size_t size, std::string_view what,
 std::string operator_in(const json::Fields& options);
 // A member that holds a JWK, or the text of a public key file.
 crypto::PublicKey public_key_in(const json::Fields& options, std::string_view name);
+// A policy's text, which messages call by the option "file".
+std::shared_ptr<const policy::Policy> policy_in(const char* text, size_t size,
+                                                const json::Fields& options);
 // An audit::Progress, which throws when the caller says to stop.
 std::function<void(std::uint64_t, std::uint64_t)> progress_in(writgate_progress progress,
                                                               void* context);

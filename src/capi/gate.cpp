@@ -119,8 +119,7 @@ writgate_status writgate_gate_policy_activate(writgate_gate* gate, const char* t
     const json::Value parsed = json_in(options, options_size, "the options");
     const json::Fields fields(parsed, "the options",
                               {"file", "dry_run", "reset_counts", "rename_resources", "by"});
-    const auto policy =
-        policy::load(bytes_in(text, text_size, "the policy"), fields.string_or("file", "policy"));
+    const auto policy = policy_in(text, text_size, fields);
     return give(slot, gate::activate_policy(gate_in(gate), *policy, activation_in(fields)));
   });
 }

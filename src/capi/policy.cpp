@@ -12,11 +12,6 @@ using namespace wg::capi;
 
 namespace {
 
-std::shared_ptr<const policy::Policy> policy_in(const char* text, size_t size,
-                                                const json::Fields& options) {
-  return policy::load(bytes_in(text, size, "the policy"), options.string_or("file", "policy"));
-}
-
 rehearsal::Suite suite_in(const json::Fields& options) {
   const ForkGuard guard;
   const std::string& file = options.string("file");
