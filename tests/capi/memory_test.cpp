@@ -67,7 +67,7 @@ TEST_CASE("memory is flat, however many requests a gate serves") {
   SUBCASE("on SQLite") {}
   SUBCASE("on PostgreSQL") {
     store = Postgres::shared().new_store();
-    requests = extent(1000, 100000);
+    requests = extent(1000, 1000000);
   }
   Shop shop(store);
   const int warming = requests / 5;
