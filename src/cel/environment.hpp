@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/origin.hpp"
 #include "cel/type.hpp"
 #include "json/value.hpp"
 
@@ -41,8 +42,9 @@ class Environment {
   };
 
   // A variable hides a constant of the same name.
-  explicit Environment(std::shared_ptr<const Constants> constants = nullptr)
-      : constants_(std::move(constants)) {}
+  explicit Environment(std::shared_ptr<const Constants> constants = nullptr,
+                       Origin origin = Origin::fresh)
+      : constants_(std::move(constants)), origin_(origin) {}
 
   // Returns the variable's slot among a program's inputs: 0, then 1, and so on.
   std::size_t declare(std::string name, Type type) {
@@ -56,11 +58,13 @@ class Environment {
   [[nodiscard]] const std::string& container() const { return container_; }
   [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
   [[nodiscard]] const Constants* constants() const { return constants_.get(); }
+  [[nodiscard]] Origin origin() const { return origin_; }
 
  private:
   std::string container_;
   std::vector<Variable> variables_;
   std::shared_ptr<const Constants> constants_;
+  Origin origin_;
 };
 
 }  // namespace wg::cel
