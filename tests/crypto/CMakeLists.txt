@@ -1,1 +1,1 @@
-writgate_suite(crypto writgate_crypto)
+writgate_suite(crypto VECTORS writgate_crypto)

@@ -38,10 +38,9 @@ std::unique_ptr<Signer> signer_from_seed(const std::string& seed) {
   return open_pem_key(folder / "key");
 }
 
-TEST_CASE("the Ed25519 vectors") {
-  const auto path = testing::vectors("rfc8032-ed25519/t-ed25519.excerpt.inp");
-  if (!path) return;
-  const auto cases = read_cases(testing::slurp(*path), ':', "SIG");
+VECTOR_TEST("the Ed25519 vectors") {
+  const std::string path = testing::vectors("rfc8032-ed25519/t-ed25519.excerpt.inp");
+  const auto cases = read_cases(testing::slurp(path), ':', "SIG");
   CHECK(cases.size() == 129);
   for (const Case& each : cases) {
     const auto signer = signer_from_seed(unhex(each.at("SK")));
@@ -53,10 +52,9 @@ TEST_CASE("the Ed25519 vectors") {
   }
 }
 
-TEST_CASE("the RFC 8037 example") {
-  const auto path = testing::vectors("jose-cookbook/curve25519/jws.json");
-  if (!path) return;
-  const json::Value example = testing::J(testing::slurp(*path));
+VECTOR_TEST("the RFC 8037 example") {
+  const std::string path = testing::vectors("jose-cookbook/curve25519/jws.json");
+  const json::Value example = testing::J(testing::slurp(path));
   json::Value jwk = example.at("input").at("key");
   const auto signer = signer_from_seed(from_base64url(jwk.at("d").string()).value());
   jwk.object().erase("d");
@@ -67,10 +65,9 @@ TEST_CASE("the RFC 8037 example") {
   CHECK(key.verify(input, signer->sign(input)));
 }
 
-TEST_CASE("the NIST P-256 vectors, on both paths") {
-  const auto path = testing::vectors("nist-cavp-ecdsa/SigVer.rsp");
-  if (!path) return;
-  const std::string text = testing::slurp(*path);
+VECTOR_TEST("the NIST P-256 vectors, on both paths") {
+  const std::string path = testing::vectors("nist-cavp-ecdsa/SigVer.rsp");
+  const std::string text = testing::slurp(path);
   const std::size_t start = text.find("[P-256,SHA-256]");
   const auto cases =
       read_cases(text.substr(start, text.find('[', start + 1) - start), '=', "Result");

@@ -1,1 +1,1 @@
-writgate_suite(json writgate_json)
+writgate_suite(json VECTORS writgate_json)

@@ -47,13 +47,12 @@ Value random_value(std::mt19937_64& random, int depth) {
   return choice == 4 ? Value(items) : Value(members);
 }
 
-TEST_CASE("the RFC 8785 vectors") {
-  const auto folder = testing::vectors("rfc8785-jcs/testdata");
-  if (!folder) return;
+VECTOR_TEST("the RFC 8785 vectors") {
+  const std::string folder = testing::vectors("rfc8785-jcs/testdata");
   for (const char* name : {"arrays", "french", "structures", "unicode", "values", "weird"}) {
-    const Value input = parse(testing::slurp(fmt::format("{}/input/{}.json", *folder, name)), name);
+    const Value input = parse(testing::slurp(fmt::format("{}/input/{}.json", folder, name)), name);
     CHECK(canonical(rounded_to_doubles(input)) ==
-          testing::slurp(fmt::format("{}/output/{}.json", *folder, name)));
+          testing::slurp(fmt::format("{}/output/{}.json", folder, name)));
   }
 }
 

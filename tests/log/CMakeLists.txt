@@ -1,1 +1,1 @@
-writgate_suite(log writgate_log)
+writgate_suite(log VECTORS writgate_log)

@@ -14,11 +14,10 @@ Digest vector_hash(const json::Value& base64) {
   return Digest::from(bytes).value_or(leaf_hash(bytes));
 }
 
-TEST_CASE("the RFC 6962 vectors") {
-  const auto folder = testing::vectors("rfc6962-merkle/testdata");
-  if (!folder) return;
+VECTOR_TEST("the RFC 6962 vectors") {
+  const std::string folder = testing::vectors("rfc6962-merkle/testdata");
   int count = 0;
-  for (const auto& file : std::filesystem::recursive_directory_iterator(*folder)) {
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder)) {
     if (!file.is_regular_file()) continue;
     const json::Value each = testing::J(testing::slurp(file.path()));
     const auto number = [&](const char* name) {

@@ -1,1 +1,1 @@
-writgate_suite(schema writgate_schema)
+writgate_suite(schema VECTORS writgate_schema)

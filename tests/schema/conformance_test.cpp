@@ -24,12 +24,11 @@ std::string cause_of(const Problem& problem) {
 
 }  // namespace
 
-TEST_CASE("every published case with supported keywords passes, and again once written back") {
-  const auto folder = testing::vectors("json-schema-2020-12/tests");
-  if (!folder) return;
+VECTOR_TEST("every published case with supported keywords passes, and again once written back") {
+  const std::string folder = testing::vectors("json-schema-2020-12/tests");
   std::size_t passed = 0;
   std::map<std::string, std::size_t> skipped;
-  for (const auto& file : std::filesystem::recursive_directory_iterator(*folder)) {
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder)) {
     if (!file.is_regular_file()) continue;
     const std::string name = file.path().string();
     const Value groups = json::parse(testing::slurp(name), name);

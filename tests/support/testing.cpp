@@ -1,7 +1,6 @@
 #include "support/testing.hpp"
 
 #include <cstdlib>
-#include <iostream>
 
 #include "base/file.hpp"
 #include "json/canonical.hpp"
@@ -25,11 +24,14 @@ const int rapidcheck_seeded = setenv("RC_PARAMS", fmt::format("seed={}", seed())
 
 }  // namespace
 
-std::optional<std::string> vectors(std::string_view name) {
+bool has_vectors() {
   const char* folder = std::getenv("WRITGATE_VECTORS");
-  if (folder != nullptr) return fmt::format("{}/{}", folder, name);
-  std::cout << "SKIPPED: the vectors " << name << ", because WRITGATE_VECTORS is not set\n";
-  return std::nullopt;
+  return folder != nullptr && *folder != '\0';
+}
+
+std::string vectors(std::string_view name) {
+  if (!has_vectors()) fail(Fault::internal, "WRITGATE_VECTORS is not set; use VECTOR_TEST");
+  return fmt::format("{}/{}", std::getenv("WRITGATE_VECTORS"), name);
 }
 
 std::string slurp(const std::string& path) { return read_file(path, std::size_t{1} << 30); }

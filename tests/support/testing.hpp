@@ -21,8 +21,9 @@ std::ostream& operator<<(std::ostream& out, const Value& value);
 
 namespace wg::testing {
 
-// The path of `name` under WRITGATE_VECTORS. When that is unset, says that the test is skipped.
-std::optional<std::string> vectors(std::string_view name);
+[[nodiscard]] bool has_vectors();
+// The path of `name` under WRITGATE_VECTORS. Call it only in a VECTOR_TEST.
+std::string vectors(std::string_view name);
 std::string slurp(const std::string& path);
 // A file of this project, by its path from the top.
 std::string project_file(std::string_view path);
@@ -37,6 +38,11 @@ std::string error_of(const std::function<void()>& action);
 std::uint64_t seed();
 
 }  // namespace wg::testing
+
+// A test on public vectors, skipped when WRITGATE_VECTORS is unset. Give VECTORS to its folder's
+// writgate_suite, so that ctest reports the skip too.
+#define VECTOR_TEST(name) \
+  TEST_CASE(name* doctest::test_suite("vectors") * doctest::skip(!::wg::testing::has_vectors()))
 
 // Shows the text when it lacks the part.
 #define CHECK_CONTAINS(text, part)                                            \
