@@ -1,5 +1,6 @@
 # One target a folder. A folder uses only those in the groups above its own.
-writgate_layer(base fmt::fmt PkgConfig::sodium PkgConfig::utf8proc ${WRITGATE_CCTZ} Threads::Threads)
+writgate_layer(base fmt::fmt PkgConfig::sodium PkgConfig::utf8proc PkgConfig::gmp ${WRITGATE_CCTZ}
+               Threads::Threads)
 
 writgate_layer(json writgate_base PkgConfig::rapidjson)
 
@@ -15,7 +16,7 @@ writgate_layer(log writgate_crypto)
 writgate_layer(policy writgate_crypto writgate_schema writgate_cel PkgConfig::yaml)
 writgate_layer(sandbox writgate_schema)
 
-writgate_layer(store writgate_base SQLite::SQLite3 ${CMAKE_DL_LIBS})
+writgate_layer(store writgate_json SQLite::SQLite3 ${CMAKE_DL_LIBS})
 target_include_directories(writgate_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
 
 writgate_layer(gate writgate_store writgate_policy writgate_envelope writgate_log writgate_pkcs11

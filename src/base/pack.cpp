@@ -44,6 +44,12 @@ void Unpacker::get(Decimal& number) {
   number = *parsed;
 }
 
+void Unpacker::get(Sum& number) {
+  const auto parsed = Sum::parse(take(take_number()));
+  if (!parsed) fail_damaged();
+  number = *parsed;
+}
+
 void Unpacker::finish() const {
   if (!rest_.empty()) fail_damaged();
 }

@@ -11,6 +11,7 @@
 
 #include "base/bytes.hpp"
 #include "base/decimal.hpp"
+#include "base/sum.hpp"
 #include "base/time.hpp"
 
 // A compact binary form for stored structs. A struct lists its members once, for both directions:
@@ -33,6 +34,7 @@ class Packer {
   void put(std::string_view text);
   void put(const std::string& text) { put(std::string_view(text)); }
   void put(const Decimal& number) { put(number.to_string()); }
+  void put(const Sum& number) { put(number.to_string()); }
   void put(Time time) { put_number(time.time_since_epoch().count()); }
   template <std::size_t N>
   void put(const FixedBytes<N>& bytes) {
@@ -76,6 +78,7 @@ class Unpacker {
   void get(std::string& text) { text = take(take_number()); }
   void get(std::string_view& text) { text = take(take_number()); }
   void get(Decimal& number);
+  void get(Sum& number);
   void get(Time& time) { time = Time(Duration(take_number())); }
   template <std::size_t N>
   void get(FixedBytes<N>& bytes) {

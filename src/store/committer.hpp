@@ -18,8 +18,9 @@ class Committer {
   explicit Committer(Store& store, Observer observer = {})
       : store_(store), observer_(std::move(observer)) {}
 
-  // Runs `work` once, alone and perhaps in another caller's thread. Returns when all that it wrote
-  // and all that it read is durable. If it throws, its changes alone are dropped.
+  // Runs `work` as if alone, perhaps in another caller's thread. Returns when all that it wrote and
+  // all that it read is durable. If it throws, its changes alone are dropped. In a shared store it
+  // is run again whenever what it read has changed, so only its last run may have any effect.
   // `keys` are rows that it expects to read.
   void run(const Work& work, const std::vector<std::string>& keys = {});
 

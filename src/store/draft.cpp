@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.hpp"
+
 namespace wg::store {
 
 Draft::Cells::iterator Draft::add_cell(Cells::iterator before, std::string_view key, Cell&& cell) {
@@ -64,7 +66,47 @@ void Draft::change(std::string_view key, std::optional<std::string> value) {
   }
 }
 
+Sum number_in(const std::optional<std::string>& row) {
+  const auto number = row ? Sum::parse(*row) : Sum();
+  if (!number) fail(Fault::store, "a total in the store is damaged; run `writgate log verify`");
+  return *number;
+}
+
+Sum Draft::added_to(std::string_view key) const {
+  Sum added;
+  for (auto [step, end] = additions_.equal_range(key); step != end; ++step) {
+    added += step->second.amount;
+  }
+  return added;
+}
+
+Sum Draft::number(std::string_view key) {
+  return is_shared() ? number_in(peek(key)) + added_to(key) : number_in(get(key));
+}
+
+void Draft::add(std::string_view key, const Sum& amount) {
+  if (is_shared()) {
+    new_additions_.push_back(additions_.emplace(key, Batch::Addition{.amount = amount}));
+  } else if (const Sum sum = number(key) + amount; sum.sign() != 0) {
+    put(key, sum.to_string());
+  } else {
+    remove(key);
+  }
+}
+
+// Bounds outlast `undo`: whoever gave up did so because of what they read.
+void Draft::require_at_least(std::string_view key, const Sum& bound) {
+  if (is_shared()) additions_.emplace(key, Batch::Addition{.at_least = bound - added_to(key)});
+}
+
+void Draft::require_at_most(std::string_view key, const Sum& bound) {
+  if (is_shared()) additions_.emplace(key, Batch::Addition{.at_most = bound - added_to(key)});
+}
+
 void Draft::keep() noexcept {
+  new_additions_.clear();
+  kept_removals_ = removals_.size();
+  kept_queued_ = queued_.size();
   history_.clear();
   kept_entries_ = entries_.size();
   kept_erasures_ = erasures_.size();
@@ -79,12 +121,28 @@ void Draft::undo() noexcept {
       cells_.erase(earlier.place);
     }
   }
+  for (const auto& addition : new_additions_) additions_.erase(addition);
+  new_additions_.clear();
+  removals_.resize(kept_removals_);
+  queued_.resize(kept_queued_);
   entries_.resize(kept_entries_);
   erasures_.resize(kept_erasures_);
 }
 
 Batch Draft::batch() const {
-  Batch batch{.erasures = erasures_};
+  Batch batch{
+      .erasures = erasures_, .removals = removals_, .queued = {queued_.begin(), queued_.end()}};
+  for (const auto& [key, step] : additions_) {
+    if (batch.additions.empty() || batch.additions.back().key != key) {
+      batch.additions.push_back({key});
+    }
+    Batch::Addition& whole = batch.additions.back();
+    whole.amount += step.amount;
+    if (step.at_least) whole.at_least = std::max(whole.at_least, step.at_least);
+    if (step.at_most && (!whole.at_most || step.at_most < whole.at_most)) {
+      whole.at_most = step.at_most;
+    }
+  }
   batch.rows.reserve(cells_.size());
   for (const auto& [key, cell] : cells_) {
     if (cell.changed) batch.rows.push_back({key.text, cell.value});

@@ -256,7 +256,7 @@ void PostgresSession::scan(const Scan& scan, const Visitor& visit) {
   scan_between(scan, first, end, visit);
 }
 
-void PostgresSession::commit(const Batch& batch) {
+bool PostgresSession::commit(const Batch& batch) {
   now();
   PostgresConnection& db = connection();
   queue_batch(db, batch);
@@ -272,6 +272,7 @@ void PostgresSession::commit(const Batch& batch) {
   if (db.last_tag() != "COMMIT" || !db.warning().empty()) {
     fail(Fault::store, "the store {} did not confirm a commit: {}", db.label(), db.warning());
   }
+  return true;
 }
 
 }  // namespace wg::store

@@ -22,7 +22,7 @@ class PostgresSession final : public Transaction {
   void scan(const Scan& scan, const Visitor& visit) override;
   void prefetch(const std::vector<std::string>& keys) override;
   std::optional<Time> now() override;
-  void commit(const Batch& batch) override;
+  bool commit(const Batch& batch) override;
 
  private:
   using Parameters = std::initializer_list<std::string_view>;

@@ -89,7 +89,7 @@ void SqliteSession::scan(const Scan& scan, const Visitor& visit) {
   }
 }
 
-void SqliteSession::commit(const Batch& batch) {
+bool SqliteSession::commit(const Batch& batch) {
   SqliteConnection& db = connection();
   if (folds() || !journal().append(db, batch.rows)) journal().fold(db, batch.rows);
   for (const EntryView& entry : batch.entries) {
@@ -114,6 +114,7 @@ void SqliteSession::commit(const Batch& batch) {
   }
   if (!batch.erasures.empty()) db.script("PRAGMA secure_delete = FAST");
   db.prepare("COMMIT").step();
+  return true;
 }
 
 }  // namespace wg::store

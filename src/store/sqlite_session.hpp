@@ -19,7 +19,7 @@ class SqliteSession : public Transaction {
   std::optional<std::string> get(std::string_view key) override;
   std::vector<Row> range(std::string_view from, std::string_view to, std::size_t limit) override;
   void scan(const Scan& scan, const Visitor& visit) override;
-  void commit(const Batch& batch) override;
+  bool commit(const Batch& batch) override;
 
  private:
   virtual SqliteConnection& connection() = 0;

@@ -17,6 +17,13 @@ bool Scan::admits(std::string_view line) const {
   });
 }
 
+bool Batch::changes_nothing() const {
+  return rows.empty() && entries.empty() && erasures.empty() && removals.empty() &&
+         queued.empty() &&
+         std::all_of(additions.begin(), additions.end(),
+                     [](const Addition& addition) { return addition.amount.sign() == 0; });
+}
+
 std::optional<Entry> Reader::entry(std::uint64_t index) {
   std::optional<Entry> found;
   scan({.first = index, .end = index + 1, .with_evidence = true}, [&](const EntryView& view) {
