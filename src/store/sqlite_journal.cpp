@@ -48,7 +48,7 @@ class JournalIndex {
   bool extend(SqliteConnection& connection) {
     const std::lock_guard lock(mutex_);
     auto select = connection.prepare(
-        "SELECT number, token, changes FROM journal WHERE number >= ? ORDER BY number");
+        "SELECT number, token, changes FROM recent WHERE number >= ? ORDER BY number");
     select.bind(std::uint64_t{tokens_.size()});
     const auto token = [&] { return static_cast<std::uint64_t>(select.number(1)); };
     if (!tokens_.empty() && !(select.step() && token() == tokens_.back())) return false;
@@ -131,7 +131,7 @@ bool Journal::append(SqliteConnection& connection, const std::vector<Batch::Chan
   if (packed.size() + (index_ ? index_->bytes() : 0) > kMaxJournalBytes) return false;
   std::uint64_t token = 0;
   std::memcpy(&token, random_bytes(sizeof token).data(), sizeof token);
-  connection.prepare("INSERT INTO journal VALUES (?, ?, ?)")
+  connection.prepare("INSERT INTO recent VALUES (?, ?, ?)")
       .bind(commits_ + 1)
       .bind(token)
       .bind(packed)
@@ -140,7 +140,7 @@ bool Journal::append(SqliteConnection& connection, const std::vector<Batch::Chan
 }
 
 void Journal::fold(SqliteConnection& connection, const std::vector<Batch::Change>& rows) const {
-  if (index_) connection.prepare("DELETE FROM journal").step();
+  if (index_) connection.prepare("DELETE FROM recent").step();
   for (const auto& change : changes("", prefix_end(""), std::numeric_limits<std::size_t>::max())) {
     write_row(connection, change);
   }
@@ -153,7 +153,7 @@ Journal JournalCache::open(SqliteConnection& connection) {
   std::shared_ptr<JournalIndex> index = latest_;
   lock.unlock();
 
-  auto last = connection.prepare("SELECT number, token FROM journal ORDER BY number DESC LIMIT 1");
+  auto last = connection.prepare("SELECT number, token FROM recent ORDER BY number DESC LIMIT 1");
   if (!last.step()) return {};
   const auto commits = static_cast<std::uint64_t>(last.number(0));
   const auto serves = [&] { return index && index->holds(commits, last.number(1)); };

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/members.hpp"
 
 namespace wg::store {
 namespace {
@@ -12,15 +13,15 @@ const char* scan_sql(const Scan& scan) {
 #define WG_ORDERED(select) (scan.newest_first ? select " ORDER BY 1 DESC" : select " ORDER BY 1")
   if (!scan.label.empty()) {
     return WG_ORDERED(
-        "SELECT e.idx, line, labels, body FROM evidence e CROSS JOIN records r ON r.idx = e.idx"
+        "SELECT e.idx, line, labels, body FROM evidence e CROSS JOIN entries r ON r.idx = e.idx"
         " WHERE e.idx >= ? AND e.idx < ? AND instr(labels, ?) AND NOT erased");
   }
   if (scan.with_evidence) {
     return WG_ORDERED(
-        "SELECT r.idx, line, labels, body FROM records r"
+        "SELECT r.idx, line, labels, body FROM entries r"
         " LEFT JOIN evidence e ON e.idx = r.idx AND NOT erased WHERE r.idx >= ? AND r.idx < ?");
   }
-  return WG_ORDERED("SELECT idx, line FROM records WHERE idx >= ? AND idx < ?");
+  return WG_ORDERED("SELECT idx, line FROM entries WHERE idx >= ? AND idx < ?");
 #undef WG_ORDERED
 }
 
@@ -29,16 +30,31 @@ const char* scan_sql(const Scan& scan) {
 void create_sqlite_tables(SqliteConnection& connection) {
   connection.script(fmt::format(R"(
       BEGIN;
-      CREATE TABLE records (idx INTEGER PRIMARY KEY, line TEXT NOT NULL);
+      CREATE TABLE entries (idx INTEGER PRIMARY KEY, line TEXT NOT NULL);
       CREATE TABLE evidence (idx INTEGER PRIMARY KEY, erased INTEGER NOT NULL,
                              labels BLOB NOT NULL, body BLOB NOT NULL);
       CREATE TABLE state (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
-      CREATE TABLE journal (number INTEGER PRIMARY KEY, token INTEGER NOT NULL,
+      CREATE TABLE recent (number INTEGER PRIMARY KEY, token INTEGER NOT NULL,
                             changes BLOB NOT NULL);
       PRAGMA application_id = {};
       PRAGMA user_version = {};
       COMMIT;)",
                                 kApplicationId, kFormatVersion));
+}
+
+void upgrade_sqlite_tables(SqliteConnection& connection) {
+  const auto is_old = [&] {
+    return connection.number("PRAGMA application_id") == kApplicationId &&
+           connection.number("PRAGMA user_version") == 1;
+  };
+  if (!is_old()) return;
+  connection.script("PRAGMA synchronous = FULL; BEGIN IMMEDIATE");
+  if (is_old()) {
+    connection.script(
+        "ALTER TABLE records RENAME TO entries; ALTER TABLE journal RENAME TO recent;"
+        "PRAGMA user_version = 2");
+  }
+  connection.script("COMMIT");
 }
 
 void check_sqlite_format(SqliteConnection& connection, const std::string& path) {
@@ -80,7 +96,8 @@ void SqliteSession::scan(const Scan& scan, const Visitor& visit) {
   if (!scan.label.empty()) select.bind(scan.label);
   while (select.step()) {
     EntryView entry{static_cast<std::uint64_t>(select.number(0)), select.bytes(1)};
-    if (!scan.admits(entry.line)) continue;
+    if (!scan.admits(entry.line) || !has_members(entry.line, scan.members)) continue;
+    if (scan.label.size() == kLabelSize && !has_label(select.bytes(2), scan.label)) continue;
     if (scan.with_evidence) {
       entry.labels = select.bytes(2);
       entry.evidence = select.bytes(3);
@@ -93,7 +110,7 @@ bool SqliteSession::commit(const Batch& batch) {
   SqliteConnection& db = connection();
   if (folds() || !journal().append(db, batch.rows)) journal().fold(db, batch.rows);
   for (const EntryView& entry : batch.entries) {
-    db.prepare("INSERT INTO records VALUES (?, ?)").bind(entry.index).bind_text(entry.line).step();
+    db.prepare("INSERT INTO entries VALUES (?, ?)").bind(entry.index).bind_text(entry.line).step();
     if (entry.evidence.empty()) continue;
     db.prepare("INSERT INTO evidence VALUES (?, 0, ?, ?)")
         .bind(entry.index)
@@ -113,6 +130,10 @@ bool SqliteSession::commit(const Batch& batch) {
         .step();
   }
   if (!batch.erasures.empty()) db.script("PRAGMA secure_delete = FAST");
+  for (const std::uint64_t index : batch.removals) {
+    db.prepare("DELETE FROM entries WHERE idx = ?").bind(index).step();
+    db.prepare("DELETE FROM evidence WHERE idx = ?").bind(index).step();
+  }
   db.prepare("COMMIT").step();
   return true;
 }

@@ -7,6 +7,7 @@
 namespace wg::store {
 
 void create_sqlite_tables(SqliteConnection& connection);
+void upgrade_sqlite_tables(SqliteConnection& connection);
 // Refuses a file that is not a store, or is of a newer format.
 void check_sqlite_format(SqliteConnection& connection, const std::string& path);
 

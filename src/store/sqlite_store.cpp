@@ -239,6 +239,10 @@ std::unique_ptr<Store> open_sqlite(const std::string& path, Opening opening) {
     SqliteConnection connection(path);
     connection.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
     create_sqlite_tables(connection);
+  } else {
+    SqliteConnection connection(path);
+    connection.keep_wal_on_close();
+    upgrade_sqlite_tables(connection);
   }
   auto store = std::make_unique<SqliteStore>(path);
   store->read();  // so that a missing or foreign file is refused now

@@ -8,7 +8,7 @@ namespace {
 
 struct TwoOpenings {
   [[nodiscard]] std::int64_t journalled() const {
-    return SqliteConnection(path).number("SELECT count(*) FROM journal");
+    return SqliteConnection(path).number("SELECT count(*) FROM recent");
   }
 
   TemporaryFolder folder;
@@ -52,7 +52,7 @@ TEST_CASE("a journal that was put back and went another way is not mistaken for 
   REQUIRE(file.journalled() == 2);
   CHECK(first->read()->get("k") == "lost");
 
-  SqliteConnection(file.path).script("DELETE FROM journal WHERE number = 2");
+  SqliteConnection(file.path).script("DELETE FROM recent WHERE number = 2");
   put_row(*second, "other", "new");
   SUBCASE("at the same length") {}
   SUBCASE("and grew longer") { put_row(*second, "more", "new"); }
@@ -63,8 +63,8 @@ TEST_CASE("a journal that was put back and went another way is not mistaken for 
 TEST_CASE("a journal with a commit missing or damaged is an error, not an older state") {
   const TwoOpenings file;
   for (const char* value : {"1", "2", "3", "4"}) put_row(*file.stores[0], "k", value);
-  SUBCASE("missing") { SqliteConnection(file.path).script("DELETE FROM journal WHERE number = 2"); }
-  SUBCASE("damaged") { SqliteConnection(file.path).script("UPDATE journal SET changes = x'05'"); }
+  SUBCASE("missing") { SqliteConnection(file.path).script("DELETE FROM recent WHERE number = 2"); }
+  SUBCASE("damaged") { SqliteConnection(file.path).script("UPDATE recent SET changes = x'05'"); }
   CHECK_THROWS_AS(file.stores[1]->read()->get("k"), Error);
 }
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// What an entry is found by.
+namespace wg::store {
+
+using Members = std::vector<std::pair<std::string, std::string>>;
+
+// The members of kIndexedMembers that hold a string. A line that is no JSON object has none.
+Members indexed_members(std::string_view line);
+bool has_members(std::string_view line, const Members& wanted);
+// Whether one of `labels`, which are kLabelSize bytes each, is `label`.
+bool has_label(std::string_view labels, std::string_view label);
+
+}  // namespace wg::store
