@@ -1,7 +1,7 @@
 # One target a folder. A folder uses only those in the groups above its own.
 writgate_layer(base fmt::fmt PkgConfig::sodium PkgConfig::utf8proc ${WRITGATE_CCTZ} Threads::Threads)
 
-writgate_layer(json writgate_base PkgConfig::rapidjson)
+writgate_layer(json writgate_base PkgConfig::rapidjson PkgConfig::utf8proc)
 
 writgate_layer(crypto writgate_json OpenSSL::Crypto PkgConfig::gmp)
 

@@ -47,6 +47,8 @@ class Decimal {
   [[nodiscard]] bool is_multiple_of(const Decimal& step) const;
   // Whether the value is the same after a trip through a double, as RFC 8785 would send it.
   [[nodiscard]] bool survives_double() const;
+  // Whether it can be signed: it survives a double, or is a 64-bit integer, signed or not.
+  [[nodiscard]] bool is_portable() const { return survives_double() || to_int() || to_unsigned(); }
 
   [[nodiscard]] Decimal truncated() const;  // towards zero
   // Empty unless the value is a whole number in the type's range.

@@ -58,8 +58,10 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   bool RawNumber(const char* text, rapidjson::SizeType size, bool /*copy*/) {
     const auto number = Decimal::parse({text, size});
     if (!number) fail(Fault::invalid, "a number has more than 38 digits or is out of range");
-    if (options_.portable_numbers && !number->survives_double()) {
-      fail(Fault::invalid, "a number would change in canonical form; round it, or send a string");
+    if (options_.portable_numbers && !number->is_portable()) {
+      fail(Fault::invalid,
+           "a number would change in canonical form, as it is neither a 64-bit integer nor held by "
+           "a double; send it as a string");
     }
     return add(*number);
   }

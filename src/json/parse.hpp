@@ -9,7 +9,7 @@ namespace wg::json {
 
 struct ParseOptions {
   std::size_t max_depth = 64;
-  // Refuse a number whose value would change in RFC 8785 form. For all that is signed.
+  // Refuse a number that is not Decimal::is_portable. For all that is signed.
   bool portable_numbers = false;
 };
 

@@ -13,6 +13,7 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "schema/node.hpp"
+#include "schema/spelling.hpp"
 
 namespace wg::schema {
 namespace {
@@ -56,14 +57,11 @@ bool is_date_time(std::string_view text) {
          is_time(text.substr(11));
 }
 
-// RFC 3339 appendix A.
+// ISO 8601 as libraries write it. RFC 3339 appendix A lacks the sign, fractions and skipped units.
 bool is_duration(std::string_view text) {
-  static const RE2& duration = []() -> const RE2& {
-    const std::string time = R"(T(?:\d+H(?:\d+M(?:\d+S)?)?|\d+M(?:\d+S)?|\d+S))";
-    const std::string date = R"((?:\d+Y(?:\d+M(?:\d+D)?)?|\d+M(?:\d+D)?|\d+D))";
-    return grammar("P(?:" + date + "(?:" + time + ")?|" + time + R"(|\d+W))");
-  }();
-  return fits(text, duration);
+  static const RE2& duration = grammar(
+      R"(-?P(?:(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?)?|\d+W))");
+  return fits(text, duration) && !text.ends_with('P') && !text.ends_with('T');
 }
 
 bool is_address(int family, std::string_view text) {
@@ -137,22 +135,24 @@ bool is_uuid4(std::string_view text) {
 
 bool is_ip(std::string_view text) { return is_ipv4(text) || is_ipv6(text); }
 bool is_base64(std::string_view text) { return from_base64(text).has_value(); }
+bool is_decimal(std::string_view text) { return Decimal::parse(text).has_value(); }
 bool is_any_text(std::string_view /*text*/) { return true; }
 
-constexpr std::array<Format, 16> kFormats{{
-    {"date-time", "2027-01-31T09:30:00Z", is_date_time},
+constexpr std::array<Format, 17> kFormats{{
+    {"date-time", "2027-01-31T09:30:00Z", is_date_time, spelling::instant},
     {"date", "2027-01-31", is_date},
-    {"time", "09:30:00Z", is_time},
-    {"duration", "P1DT12H", is_duration},
-    {"email", "name@example.com", is_email},
-    {"hostname", "example.com", is_hostname},
+    {"time", "09:30:00Z", is_time, spelling::time_of_day},
+    {"duration", "P1DT12H", is_duration, spelling::duration},
+    {"email", "name@example.com", is_email, spelling::email},
+    {"hostname", "example.com", is_hostname, spelling::lower_case},
     {"ipv4", "192.0.2.1", is_ipv4},
-    {"ipv6", "2001:db8::1", is_ipv6},
-    {"uri", "https://example.com/page", is_uri},
-    {"uuid", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid},
-    {"uuid4", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid4},
-    {"ipvanyaddress", "192.0.2.1", is_ip},
+    {"ipv6", "2001:db8::1", is_ipv6, spelling::ip_address},
+    {"uri", "https://example.com/page", is_uri, spelling::uri},
+    {"uuid", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid, spelling::lower_case},
+    {"uuid4", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid4, spelling::lower_case},
+    {"ipvanyaddress", "192.0.2.1", is_ip, spelling::ip_address},
     {"base64", "dGV4dA==", is_base64},
+    {"decimal", "12.50", is_decimal},
     {"path", "text", is_any_text},
     {"password", "text", is_any_text},
     {"binary", "text", is_any_text},

@@ -100,7 +100,10 @@ class Merger {
     for (std::size_t i = 0; i < place.nodes.size(); ++i) {
       const Node& node = *place.nodes[i];
       intersect(shape, node);
-      if (i >= place.inherited) add_missing(shape.annotations, node.own.annotations);
+      if (i >= place.inherited) {
+        add_missing(shape.annotations, node.own.annotations);
+        if (shape.default_path.empty()) shape.default_path = node.own.default_path;
+      }
       typed |= node.typed;
       implied |= node.implied;
     }
@@ -254,6 +257,7 @@ class Merger {
     folded.types = shape.types;
     add_missing(shape.annotations, folded.annotations);
     folded.annotations = std::move(shape.annotations);
+    if (!shape.default_path.empty()) folded.default_path = std::move(shape.default_path);
     shape = std::move(folded);
   }
 

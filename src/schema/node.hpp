@@ -10,6 +10,9 @@
 // The two passes of the compiler: source to nodes, then nodes to shapes.
 namespace wg::schema {
 
+// The first step of the path of a node in Options::shared.
+inline constexpr std::string_view kSharedSchemas = "schemas";
+
 struct Node;
 using Nodes = std::vector<const Node*>;
 
@@ -37,7 +40,8 @@ struct Node {
 };
 
 // The root comes first. Empty when the nodes are unfit to merge.
-std::deque<Node> read_nodes(const json::Value& source, Mode mode, std::vector<Problem>& problems);
+std::deque<Node> read_nodes(const json::Value& source, Mode mode, const Options& options,
+                            std::vector<Problem>& problems);
 std::deque<Shape> merge_nodes(const Node& root, Mode mode, std::vector<Problem>& problems);
 
 // Keeps the stricter bound, where `sign` is 1 for a minimum and -1 for a maximum.

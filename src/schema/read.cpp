@@ -1,6 +1,7 @@
 // Reads a schema's keywords into nodes, and reports each one that is wrong.
 #include <algorithm>
 #include <array>
+#include <set>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -34,7 +35,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kInstead{
 
 class Reader {
  public:
-  Reader(Mode mode, std::vector<Problem>& problems) : mode_(mode), problems_(problems) {}
+  Reader(Mode mode, const Options& options, std::vector<Problem>& problems)
+      : mode_(mode), options_(options), problems_(problems) {}
 
   std::deque<Node> run(const Value& source) {
     read(source);
@@ -44,7 +46,8 @@ class Reader {
       root.implied = kObject;
       root.blank = false;
     }
-    if (!link_references(nodes_, references_, problems_)) return {};
+    read_shared();
+    if (!link_references(nodes_, references_, options_.shared, problems_)) return {};
     return std::move(nodes_);
   }
 
@@ -81,6 +84,21 @@ class Reader {
       read_keywords(node, source.object());
     }
     return &node;
+  }
+
+  // Those that are referred to, which may refer to more.
+  void read_shared() {
+    std::set<std::string> done;
+    for (std::size_t i = 0; options_.shared != nullptr && i < references_.size(); ++i) {
+      const auto target = target_of(references_[i]);
+      if (!target || target->size() < 2 || target->front() != kSharedSchemas) continue;
+      const std::string& name = (*target)[1];
+      const Value* source = options_.shared->find(name);
+      if (source == nullptr || !done.insert(name).second) continue;
+      path_ = {target->front(), name};
+      older_dialect_ = false;
+      read(*source);
+    }
   }
 
   const Node* read_at(std::string step, const Value& source) {
@@ -266,6 +284,7 @@ class Reader {
   }
 
   Mode mode_;
+  const Options& options_;
   std::vector<Problem>& problems_;
   Path path_;
   bool older_dialect_ = false;
@@ -357,7 +376,11 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
 
       {"title", Kind::string, 0, note},
       {"description", Kind::string, 0, note},
-      {"default", kAnyKind, 0, note},
+      {"default", kAnyKind, 0,
+       [](R r, N n, V v) {
+         n.own.annotations.set("default", v);
+         n.own.default_path = r.path_;
+       }},
       {"examples", Kind::array, 0, note},
       {"deprecated", Kind::boolean, 0, note},
       {"readOnly", Kind::boolean, 0, note},
@@ -371,8 +394,9 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
 
 }  // namespace
 
-std::deque<Node> read_nodes(const Value& source, Mode mode, std::vector<Problem>& problems) {
-  return Reader(mode, problems).run(source);
+std::deque<Node> read_nodes(const Value& source, Mode mode, const Options& options,
+                            std::vector<Problem>& problems) {
+  return Reader(mode, options, problems).run(source);
 }
 
 }  // namespace wg::schema

@@ -36,12 +36,15 @@ std::optional<std::vector<std::string>> parse_fragment(std::string_view uri) {
 
 class Linker {
  public:
-  Linker(const std::deque<Node>& nodes, std::vector<Problem>& problems) : problems_(problems) {
+  Linker(const std::deque<Node>& nodes, const json::Value* shared, std::vector<Problem>& problems)
+      : shared_(shared), problems_(problems) {
     for (const Node& node : nodes) by_path_[node.path] = &node;
   }
 
-  void resolve(Node& node, const std::string& uri) {
-    const auto target = parse_fragment(uri);
+  void resolve(const Reference& reference) {
+    Node& node = *reference.from;
+    const std::string& uri = reference.uri;
+    const auto target = target_of(reference);
     if (target && by_path_.contains(*target)) return node.all_of.push_back(by_path_[*target]);
     node.flawed = true;
     std::vector<std::string> place = node.path;
@@ -82,9 +85,14 @@ class Linker {
       if (path.size() == target.size() && std::equal(path.begin(), path.end() - 1, target.begin()))
         siblings.push_back(path.back());
     }
+    if (shared_ != nullptr && shared_->is_object() && target.size() == 2 &&
+        target[0] == kSharedSchemas) {
+      for (const json::Member& member : shared_->object()) siblings.push_back(member.name);
+    }
     return suggestion(target.back(), siblings);
   }
 
+  const json::Value* shared_;
   std::vector<Problem>& problems_;
   std::map<std::vector<std::string>, const Node*> by_path_;
   std::unordered_map<const Node*, std::size_t> chains_;
@@ -92,10 +100,22 @@ class Linker {
 
 }  // namespace
 
+std::optional<std::vector<std::string>> target_of(const Reference& reference) {
+  auto target = parse_fragment(reference.uri);
+  const std::vector<std::string>& from = reference.from->path;
+  const auto is_shared = [](const auto& path) {
+    return path.size() > 1 && path[0] == kSharedSchemas;
+  };
+  if (target && is_shared(from) && !is_shared(*target)) {
+    target->insert(target->begin(), from.begin(), from.begin() + 2);
+  }
+  return target;
+}
+
 bool link_references(const std::deque<Node>& nodes, const std::vector<Reference>& references,
-                     std::vector<Problem>& problems) {
-  Linker linker(nodes, problems);
-  for (const Reference& reference : references) linker.resolve(*reference.from, reference.uri);
+                     const json::Value* shared, std::vector<Problem>& problems) {
+  Linker linker(nodes, shared, problems);
+  for (const Reference& reference : references) linker.resolve(reference);
   return std::all_of(nodes.begin(), nodes.end(),
                      [&](const Node& node) { return linker.chain_length(node, 0).has_value(); });
 }

@@ -29,6 +29,16 @@ struct Bound {
   bool exclusive = false;
 };
 
+// What is asked of a number.
+struct Range {
+  std::optional<Bound> minimum;
+  std::optional<Bound> maximum;
+  std::vector<Decimal> multiple_of;
+};
+
+// Which strings are a second spelling of a number.
+enum class NumberText { none, integer, decimal };
+
 // How many characters, items or members.
 struct Extent {
   std::size_t min = 0;
@@ -39,6 +49,7 @@ struct Format {
   std::string_view name;     // such as "date-time"
   std::string_view example;  // a text that passes
   bool (*accepts)(std::string_view text);
+  std::string (*respell)(std::string_view text) = nullptr;  // see schema/spelling.hpp
 };
 
 struct Shape;
@@ -52,7 +63,7 @@ struct Property {
 // All that a schema says about one place in a value, with `$ref` followed, `allOf` merged and
 // "this or null" folded into `types`. Shapes belong to their Schema. They are shared, and a
 // recursive schema makes cycles through `properties`, `others`, `prefix_items` and `items`.
-struct Shape {
+struct Shape : Range {
   unsigned types = kAnyType;          // 0 when nothing passes
   std::optional<json::Array> values;  // `enum` or `const`; holds null too when null passes
 
@@ -61,13 +72,12 @@ struct Shape {
   std::vector<const Shape*> alternatives;
   bool exactly_one = false;
 
-  std::optional<Bound> minimum;
-  std::optional<Bound> maximum;
-  std::vector<Decimal> multiple_of;
-
   Extent length;
   std::vector<std::shared_ptr<const Pattern>> patterns;  // see schema/pattern.hpp
   const Format* format = nullptr;
+  NumberText number_text = NumberText::none;
+  std::vector<Range> text_ranges;  // if there are any, a string that is a number must fit one
+  bool only_number_text = false;   // and no other string passes
 
   Extent item_count;
   std::vector<const Shape*> prefix_items;
@@ -82,6 +92,10 @@ struct Shape {
   const Shape* names = nullptr;       // `propertyNames`
 
   json::Object annotations;  // title, description, default, examples, deprecated and the like
+  std::vector<std::string> default_path;  // where `default` was written
+  // What is filled in for an absent member of this shape, with the defaults inside it.
+  std::optional<json::Value> default_value;
+  std::size_t default_size = 0;  // in bytes of JSON
 
   [[nodiscard]] bool nullable() const { return (types & kNull) != 0; }
   // Whether all that passes, null aside, is of `type`. An integer `is(kNumber)` too.

@@ -1,18 +1,19 @@
+#include "schema/validate.hpp"
+
 #include <algorithm>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "json/canonical.hpp"
+#include "schema/number_text.hpp"
 #include "schema/pattern.hpp"
-#include "schema/schema.hpp"
 #include "schema/types.hpp"
 
 namespace wg::schema {
 namespace {
 
 using json::Value;
-using Shapes = std::vector<const Shape*>;
 
 // A step is one value met by one shape, or 16 bytes of text read.
 constexpr std::size_t kMaxSteps = 20'000'000;
@@ -20,26 +21,6 @@ constexpr std::size_t kBytesPerStep = 16;
 constexpr std::size_t kStepsPerMemo = 16;
 constexpr std::size_t kMaxListed = 20;
 constexpr std::size_t kMaxFormsExplained = 4;
-
-struct OutOfSteps {};
-
-// A path, kept on the stack and spelled out only for a violation. Null is the root.
-struct Step {
-  const Step* parent;
-  const std::string* name;  // null for an item
-  std::size_t index = 0;
-};
-
-std::string spell(const Step* step) {
-  if (step == nullptr) return "";
-  if (step->name == nullptr) return fmt::format("{}[{}]", spell(step->parent), step->index);
-  const std::string& name = *step->name;
-  const bool plain =
-      !name.empty() && name.size() <= 64 &&
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") ==
-          std::string::npos;
-  return spell(step->parent) + (plain ? "." + name : "[" + quote(name, 64) + "]");
-}
 
 std::string must_be_one_of(const json::Array& values) {
   std::string text = values.size() == 1 ? "must be " : "must be one of ";
@@ -51,40 +32,32 @@ std::string must_be_one_of(const json::Array& values) {
              : text;
 }
 
-// `next` is where to look first: members and properties come in one order.
-const Property* find_property(const Shape& shape, const std::string& name, std::size_t& next) {
-  const auto& known = shape.properties;
-  if (next < known.size() && known[next].name == name) return &known[next++];
-  const auto place = std::partition_point(
-      known.begin(), known.end(),
-      [&](const Property& property) { return json::name_before(property.name, name); });
-  if (place == known.end() || place->name != name) return nullptr;
-  next = static_cast<std::size_t>(place - known.begin()) + 1;
-  return &*place;
-}
-
-const Shape* item_shape(const Shape& shape, std::size_t index) {
-  return index < shape.prefix_items.size() ? shape.prefix_items[index] : shape.items;
-}
-
 class Validator {
  public:
-  explicit Validator(Mode mode) : mode_(mode) {}
+  // With `null_is_absent`, null passes for any member that is not required.
+  Validator(Mode mode, bool null_is_absent, std::size_t& steps)
+      : mode_(mode), null_is_absent_(null_is_absent), steps_(steps) {}
 
   // Drops the undeclared members of `pruned`, which is `value` or null, if it passes.
   std::vector<Violation> run(const Shape& shape, const Value& value, Value* pruned) {
-    try {
-      room_ = kMaxViolations;
-      if (check(shape, value, nullptr) && pruned != nullptr) prune({&shape}, *pruned);
-    } catch (const OutOfSteps&) {
-      return {{"", "is too large or too deeply nested to check against its schema"}};
-    }
+    room_ = kMaxViolations;
+    if (check(shape, value, nullptr) && pruned != nullptr) prune({&shape}, *pruned);
     return std::move(found_);
   }
 
+  bool passes(const Shape& shape, const Value& value) {
+    const std::size_t room = std::exchange(room_, 0);
+    const bool passed = check(shape, value, nullptr);
+    room_ = room;
+    return passed;
+  }
+
  private:
-  void spend(std::size_t steps) {
-    if ((steps_ += steps) > kMaxSteps) throw OutOfSteps{};
+  void spend(std::size_t steps) { spend_steps(steps_, steps); }
+
+  [[nodiscard]] bool means_absent(const Property* property, const Value& value) const {
+    return null_is_absent_ && value.is_null() && property != nullptr && !property->required &&
+           !property->shape->nullable();
   }
 
   // Always false. With no room for a violation, only the verdict is wanted.
@@ -115,13 +88,6 @@ class Validator {
     return !value.is_array() || check_array(shape, value.array(), at);
   }
 
-  bool passes(const Shape& shape, const Value& value) {
-    const std::size_t room = std::exchange(room_, 0);
-    const bool passed = check(shape, value, nullptr);
-    room_ = room;
-    return passed;
-  }
-
   // The first violation alone, with its path from `value`.
   Violation first_violation(const Shape& shape, const Value& value) {
     const std::size_t room = std::exchange(room_, 1);
@@ -141,24 +107,9 @@ class Validator {
   }
 
   bool check_number(const Shape& shape, const Decimal& number, const Step* at) {
-    if (const auto& low = shape.minimum;
-        low && (low->exclusive ? number <= low->value : number < low->value)) {
-      return refuse(at, [&] {
-        return (low->exclusive ? "must be above " : "must be at least ") + low->value.to_string();
-      });
-    }
-    if (const auto& high = shape.maximum;
-        high && (high->exclusive ? number >= high->value : number > high->value)) {
-      return refuse(at, [&] {
-        return (high->exclusive ? "must be below " : "must be at most ") + high->value.to_string();
-      });
-    }
-    for (const Decimal& step : shape.multiple_of) {
-      spend(1);
-      if (!number.is_multiple_of(step))
-        return refuse(at, [&] { return "must be a multiple of " + step.to_string(); });
-    }
-    return true;
+    spend(shape.multiple_of.size());
+    const auto fault = range_fault(shape, number);
+    return !fault || refuse(at, [&] { return *fault; });
   }
 
   bool check_extent(const Extent& extent, std::size_t count, std::string_view unit,
@@ -194,7 +145,10 @@ class Validator {
       if (!pattern->matches(text))
         return refuse(at, [&] { return "must match the pattern " + inert(pattern->source()); });
     }
-    return true;
+    if (shape.text_ranges.empty()) return true;
+    spend(steps + shape.text_ranges.size());
+    const auto fault = number_text_fault(shape, text);
+    return !fault || refuse(at, [&] { return *fault; });
   }
 
   bool check_array(const Shape& shape, const json::Array& items, const Step* at) {
@@ -233,6 +187,7 @@ class Validator {
           passed = refuse(at, [&] { return unknown_member(shape, object, member.name); });
         continue;
       }
+      if (means_absent(property, member.value)) continue;
       if (shape.names != nullptr && !passes(*shape.names, member.name)) {
         passed = refuse(&step, [&] {
           return "has a name that " + first_violation(*shape.names, member.name).message;
@@ -376,6 +331,7 @@ class Validator {
       for (const Shape* shape : shapes) {
         std::size_t next = 0;
         const Property* property = find_property(*shape, member.name, next);
+        if (means_absent(property, member.value)) continue;
         if (property != nullptr || !shape->closed)
           inner.push_back(property != nullptr ? property->shape : shape->others);
       }
@@ -395,21 +351,66 @@ class Validator {
   }
 
   Mode mode_;
+  bool null_is_absent_;
+  std::size_t& steps_;
   std::vector<Violation> found_;
   std::size_t room_ = 0;
   bool brief_ = false;
-  std::size_t steps_ = 0;
   std::map<std::pair<const Shape*, const Value*>, int> memo_;
 };
 
 }  // namespace
 
-std::vector<Violation> Schema::validate(const Value& value) const {
-  return Validator(mode_).run(root(), value, nullptr);
+std::string spell(const Step* step) {
+  if (step == nullptr) return "";
+  if (step->name == nullptr) return fmt::format("{}[{}]", spell(step->parent), step->index);
+  const std::string& name = *step->name;
+  const bool plain =
+      !name.empty() && name.size() <= 64 &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") ==
+          std::string::npos;
+  return spell(step->parent) + (plain ? "." + name : "[" + quote(name, 64) + "]");
 }
 
-std::vector<Violation> Schema::prune(Value& value) const {
-  return Validator(mode_).run(root(), value, mode_ == Mode::pruning ? &value : nullptr);
+const Property* find_property(const Shape& shape, const std::string& name, std::size_t& next) {
+  const auto& known = shape.properties;
+  if (next < known.size() && known[next].name == name) return &known[next++];
+  const auto place = std::partition_point(
+      known.begin(), known.end(),
+      [&](const Property& property) { return json::name_before(property.name, name); });
+  if (place == known.end() || place->name != name) return nullptr;
+  next = static_cast<std::size_t>(place - known.begin()) + 1;
+  return &*place;
+}
+
+void spend_steps(std::size_t& steps, std::size_t more) {
+  if ((steps += more) > kMaxSteps) throw OutOfSteps{};
+}
+
+bool passes(const Shape& shape, const Value& value, Mode mode, std::size_t& steps) {
+  return Validator(mode, mode == Mode::pruning, steps).passes(shape, value);
+}
+
+namespace {
+
+std::vector<Violation> check_whole(const Shape& shape, const Value& value, Mode mode, Value* pruned,
+                                   std::size_t& steps) {
+  auto found = Validator(mode, mode == Mode::pruning, steps).run(shape, value, pruned);
+  if (found.empty() || mode != Mode::pruning) return found;
+  // A null may be just what tells the forms of a `oneOf` apart.
+  if (Validator(mode, false, steps).run(shape, value, pruned).empty()) found.clear();
+  return found;
+}
+
+}  // namespace
+
+std::vector<Violation> violations_of(const Shape& shape, const Value& value, Mode mode,
+                                     std::size_t& steps) {
+  return check_whole(shape, value, mode, nullptr, steps);
+}
+
+std::vector<Violation> prune_value(const Shape& shape, Value& value, std::size_t& steps) {
+  return check_whole(shape, value, Mode::pruning, &value, steps);
 }
 
 }  // namespace wg::schema

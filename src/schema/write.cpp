@@ -1,7 +1,9 @@
 // Writes shapes back as a schema that says outright all that Writgate assumes.
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "json/canonical.hpp"
 #include "schema/pattern.hpp"
 #include "schema/schema.hpp"
 #include "schema/types.hpp"
@@ -10,6 +12,22 @@ namespace wg::schema {
 namespace {
 
 constexpr int kMaxInlineDepth = 24;
+
+bool is_second_spelling(const Shape* form) { return form->only_number_text; }
+
+// No keyword bounds a number in a string, so a model is offered only the spelling that can be.
+Shape as_numbers_only(Shape shape) {
+  std::erase_if(shape.alternatives, is_second_spelling);
+  shape.types = 0;
+  for (const Shape* form : shape.alternatives) shape.types |= form->types;
+  if (json::Value* text = shape.annotations.find("default"); text != nullptr && text->is_string()) {
+    if (const auto number = Decimal::parse(text->string())) *text = *number;
+  }
+  if (shape.alternatives.size() != 1) return shape;
+  Shape only = *shape.alternatives[0];
+  for (const json::Member& note : shape.annotations) only.annotations.set(note.name, note.value);
+  return only;
+}
 
 class Writer {
  public:
@@ -64,6 +82,9 @@ class Writer {
   json::Object write(const Shape& shape, int depth) {
     json::Object out = shape.annotations;
     if (shape.types == 0) return {{"not", json::Object()}};
+    if (std::any_of(shape.alternatives.begin(), shape.alternatives.end(), is_second_spelling)) {
+      return write(as_numbers_only(shape), depth);
+    }
     if (shape.types != kAnyType) {
       json::Array names;
       for (const TypeName& type : names_of(shape.types)) names.emplace_back(type.name);
@@ -98,7 +119,7 @@ class Writer {
     if (extent.max) out.set("max" + noun, *extent.max);
   }
 
-  static void write_number(const Shape& shape, json::Object& out) {
+  static void write_number(const Range& shape, json::Object& out) {
     if (const auto& low = shape.minimum)
       out.set(low->exclusive ? "exclusiveMinimum" : "minimum", low->value);
     if (const auto& high = shape.maximum)
@@ -110,6 +131,17 @@ class Writer {
     write_extent(shape.length, "Length", out);
     if (shape.format != nullptr) out.set("format", shape.format->name);
     for (const auto& pattern : shape.patterns) add(out, "pattern", pattern->source());
+    if (shape.text_ranges.empty()) return;
+    json::Array ranges;
+    for (const Range& range : shape.text_ranges) {
+      write_number(range, ranges.emplace_back(json::Object()).object());
+    }
+    const json::Value* before = out.find("description");
+    out.set(
+        "description",
+        fmt::format(
+            "{}A number in a string must fit {}.", before != nullptr ? before->string() + " " : "",
+            json::canonical(ranges.size() == 1 ? ranges[0] : json::Object{{"anyOf", ranges}})));
   }
 
   void write_array(const Shape& shape, json::Object& out, int depth) {

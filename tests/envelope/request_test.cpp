@@ -80,8 +80,25 @@ TEST_CASE("signing fills in the id and times, and refuses what the gate would") 
   CHECK(request.expires == 1060);
   CHECK(request.id != Request::parse(signed_with(bare)).id);
   CHECK(Request::parse(signed_with(R"({"exp": null})")).expires == 1798900060);
-  CHECK_CONTAINS(error_of([&] { signed_with(R"({"args": {"n": 9007199254740993}})"); }),
+  CHECK_CONTAINS(error_of([&] { signed_with(R"({"args": {"n": 18446744073709551617}})"); }),
                  "would change in canonical form");
+}
+
+TEST_CASE("every 64-bit integer is signed exactly, and has an intent of its own") {
+  const auto signed_with = [](const Decimal& number) {
+    const std::string changes = R"({"args": {"n": )" + number.to_string() + "}}";
+    return Request::parse(sign_request(agent_key(), J(claims_with(changes)), Time()));
+  };
+  for (int bits = 52; bits <= 64; ++bits) {
+    const Decimal most = Decimal::from_unsigned(~std::uint64_t{0} >> (64 - bits));
+    for (const Decimal& start : {most, bits < 64 ? most.plus(Decimal(2)).value() : Decimal(),
+                                 bits < 64 ? -most : Decimal()}) {
+      const Decimal before = start.minus(Decimal(1)).value();
+      CHECK(signed_with(start).args().at("n").number() == start);
+      CHECK(signed_with(before).args().at("n").number() == before);
+      CHECK(signed_with(start).intent() != signed_with(before).intent());
+    }
+  }
 }
 
 TEST_CASE("Ed25519 is written as EdDSA, and read under both names") {

@@ -1,4 +1,5 @@
 #include "fuzz/targets.hpp"
+#include "json/canonical.hpp"
 #include "json/parse.hpp"
 #include "schema/schema.hpp"
 
@@ -21,8 +22,19 @@ void schema_target(std::string_view input) {
     promise(is_utf8(schema::describe(violations, "args")), "violations are text");
 
     const auto published = schema::Schema::compile(compiled->to_json(), Mode::standard, "its JSON");
-    promise(published.validate(value).empty() == violations.empty(),
-            "the published schema means the same");
+    // Defaults can make a value fail, and among facts a null can stand for an absent member.
+    if (compiled->is_exact_as_json() && !compiled->has_defaults() &&
+        (mode != Mode::pruning || parts.second.find("null") == std::string_view::npos)) {
+      promise(published.validate(value).empty() == violations.empty(),
+              "the published schema means the same");
+    }
+
+    const json::Value typed = compiled->typed_form(value);
+    promise(is_utf8(json::canonical(typed)), "any value has a typed form");
+    if (violations.empty() && mode == Mode::closed) {
+      promise(compiled->validate(compiled->with_defaults(value)).empty(), "defaults keep it valid");
+    }
+    promise(compiled->vanished(value).size() <= schema::kMaxViolations, "vanished facts are few");
 
     json::Value pruned = value;
     promise(compiled->prune(pruned).empty() == violations.empty(), "pruning validates");

@@ -39,7 +39,10 @@ TEST_CASE("an error names its line and column") {
 
 TEST_CASE("a signed number must keep its value in canonical form") {
   CHECK(strict_error("9007199254740992") == "no error");
-  CHECK_CONTAINS(strict_error("9007199254740993"), "would change");
+  CHECK(strict_error("[9007199254740993, -9223372036854775807, 18446744073709551615]") ==
+        "no error");
+  CHECK_CONTAINS(strict_error("18446744073709551617"), "would change");
+  CHECK_CONTAINS(strict_error("-9223372036854775809"), "send it as a string");
   CHECK_CONTAINS(strict_error("0.10000000000000001"), "would change");
   CHECK_CONTAINS(strict_error("1e-400"), "would change");
   CHECK(strict_error("[42.50, 4.2e1, -0, 5e-324, 1.7976931348623157e308]") == "no error");

@@ -88,7 +88,7 @@ def test_a_refusal_after_a_lost_reply_does_not_pass_for_not_done(rig, url):
     assert rig.agent(url).call("propose_refund", refund_args()).codes == ["revoked_key"]
 
 
-@pytest.mark.parametrize("amount", [Decimal("NaN"), Decimal("-Infinity"), object(), 2**53 + 1])
+@pytest.mark.parametrize("amount", [Decimal("NaN"), Decimal("-Infinity"), object(), 2**64 + 1])
 def test_what_cannot_be_signed_is_never_sent(rig, url, amount):
     http = Watched(url)
     with pytest.raises(writgate.InvalidError):
