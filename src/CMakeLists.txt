@@ -2,7 +2,7 @@
 writgate_layer(base fmt::fmt PkgConfig::sodium PkgConfig::utf8proc PkgConfig::gmp ${WRITGATE_CCTZ}
                Threads::Threads)
 
-writgate_layer(json writgate_base PkgConfig::rapidjson)
+writgate_layer(json writgate_base PkgConfig::rapidjson PkgConfig::utf8proc)
 
 writgate_layer(crypto writgate_json OpenSSL::Crypto PkgConfig::gmp)
 
