@@ -61,6 +61,27 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return total;
 }
 
+std::optional<Time> time_before(Time now, std::string_view length) {
+  namespace chrono = std::chrono;
+  if (length.empty()) return std::nullopt;
+  const auto take = [&](std::string_view unit) {
+    std::uint16_t count = 0;
+    const auto [end, error] = std::from_chars(length.begin(), length.end(), count);
+    const std::string_view rest = length.substr(end - length.begin());
+    if (error != std::errc() || !rest.starts_with(unit)) return 0;
+    length = rest.substr(unit.size());
+    return int{count};
+  };
+  const int years = take("y");
+  const chrono::months months(years * 12 + take("mo"));
+  const auto rest = length.empty() ? Duration() : parse_duration(length);
+  if (!rest || months > chrono::years(100)) return std::nullopt;
+  const auto today = chrono::floor<chrono::days>(now);
+  chrono::year_month_day date = chrono::year_month_day(today) - months;
+  if (!date.ok()) date = date.year() / date.month() / chrono::last;
+  return chrono::sys_days(date) + (now - today) - *rest;
+}
+
 std::string format_duration(Duration duration) {
   std::string text;
   for (const DurationUnit& unit : kDurationUnits) {

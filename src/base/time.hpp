@@ -24,6 +24,10 @@ std::optional<Time> parse_time(std::string_view text);
 // Whole numbers with the units ms, s, m, h and d, such as "90s" or "1h30m". At most 100 years.
 std::optional<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration duration);
+// The moment that is `length` before `now`, for retention. The length is as for `parse_duration`,
+// and may start with years and months of the calendar in UTC, as in "7y" or "1y6mo". A day that the
+// month lacks becomes its last.
+std::optional<Time> time_before(Time now, std::string_view length);
 
 class Clock {
  public:

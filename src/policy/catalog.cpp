@@ -14,7 +14,8 @@ json::Value catalog(const Policy& policy, std::string_view agent) {
                                     {"effect", keys::word(capability.effect)},
                                     {"input_schema", capability.program->args.to_json()},
                                     {"resource", capability.resource},
-                                    {"unattended", capability.unattended}});
+                                    {"unattended", capability.unattended},
+                                    {"needs_writ", capability.needs_writ}});
   }
   return json::Object{{"policy", policy.label()}, {"tools", std::move(tools)}};
 }

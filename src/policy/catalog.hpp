@@ -9,7 +9,7 @@ namespace wg::policy {
 
 // One agent's capabilities as tool definitions, without their rules, limits or facts:
 // {"policy": "shop@1", "tools": [{"name", "description", "effect", "input_schema", "resource",
-// "unattended"}]}
+// "unattended", "needs_writ"}]}
 json::Value catalog(const Policy& policy, std::string_view agent);
 
 }  // namespace wg::policy

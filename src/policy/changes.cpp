@@ -6,10 +6,8 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "cel/tree.hpp"
 #include "json/canonical.hpp"
 #include "policy/keys.hpp"
-#include "policy/program.hpp"
 
 namespace wg::policy {
 namespace {
@@ -68,64 +66,19 @@ void list_differences(const std::string& path, const json::Value* before, const 
   }
 }
 
-void append_constants(const cel::Node& node, std::string& out) {
-  if (node.op == cel::Op::constant) {
-    if (const auto value = cel::constant_of(node)) json::append_canonical(out, *value);
-  } else if (node.op == cel::Op::variable && node.name == "resource") {
-    out += '\n';  // no JSON holds one, so it can stand for the template
-  }
-  for (const cel::Node& child : node.children) append_constants(child, out);
-}
-
-// What shapes a limit's keys besides the text of its `per`.
-std::string key_recipe(const Capability& capability, const Limit& limit) {
-  std::string recipe;
-  for (const ScopePart& part : capability.program->meters[&limit - capability.limits.data()].per) {
-    const cel::Type& type = part.expression.type();
-    recipe += type.kind() == cel::Kind::integer ? cel::Type::decimal().name() : type.name();
-    append_constants(part.expression.root(), recipe);
-  }
-  return recipe.find('\n') == std::string::npos ? recipe : recipe + capability.resource;
-}
-
-const Limit* limit_on(const Capability& capability, const std::string& counter) {
-  const auto found = std::find_if(capability.limits.begin(), capability.limits.end(),
-                                  [&](const Limit& limit) { return limit.counter == counter; });
-  return found == capability.limits.end() ? nullptr : &*found;
-}
-
-// A new counter beside the old ones resets nothing. One that takes an old one's id or place does.
-std::string_view reset_cause(const Capability& before, const Capability& after,
-                             const Limit& limit) {
-  if (const Limit* old = limit_on(before, limit.counter)) {
-    return key_recipe(before, *old) == key_recipe(after, limit) ? "" : "its keys get other names";
-  }
-  for (const Limit& old : before.limits) {
-    if (old.id == limit.id) return R"(its "per" or "sum" changes)";
-  }
-  for (const Limit& old : before.limits) {
-    if (limit_on(after, old.counter) == nullptr) return "it takes the place of another limit";
-  }
-  return "";
-}
-
 }  // namespace
 
 Changes compare(const Policy* before, const Policy& after) {
   Changes changes;
-  std::set<std::string> orphans;  // the limit ids and templates of capabilities that go
   if (before != nullptr) {
     if (before->name != after.name) {
       changes.lines.push_back(fmt::format("policy: {} becomes {}", before->name, after.name));
     }
-    for (const char* key : {"description", "constants"}) {
+    for (const char* key : {"description", "tenants", "constants", "schemas"}) {
       list_differences(key, before->content.find(key), after.content.find(key), changes.lines);
     }
     for (const auto& [name, capability] : before->capabilities) {
-      if (after.find(name) != nullptr) continue;
-      changes.lines.push_back(name + ": removed");
-      for (const Limit& limit : capability.limits) orphans.insert(limit.id);
-      if (!capability.limits.empty()) orphans.insert(capability.resource);
+      if (after.find(name) == nullptr) changes.lines.push_back(name + ": removed");
     }
   }
   for (const auto& [name, capability] : after.capabilities) {
@@ -139,18 +92,6 @@ Changes compare(const Policy* before, const Policy& after) {
       const json::Value was = comparable(before->content.at("capabilities").at(name));
       const json::Value is = comparable(after.content.at("capabilities").at(name));
       list_differences(name, &was, &is, changes.lines);
-      if (old->resource != capability.resource) changes.renamed.push_back(name);
-    }
-    for (const Limit& limit : capability.limits) {
-      std::string_view cause;
-      if (old != nullptr) {
-        cause = reset_cause(*old, capability, limit);
-      } else if (orphans.contains(limit.id) || orphans.contains(capability.resource)) {
-        cause = "its capability takes the place of another";
-      }
-      if (cause.empty()) continue;
-      changes.resets.push_back(
-          fmt::format("{}: the limit {} starts again from 0, since {}", name, limit.id, cause));
     }
   }
   return changes;

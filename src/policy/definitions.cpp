@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "json/canonical.hpp"
+#include "policy/recipes.hpp"
 #include "policy/typing.hpp"
 
 namespace wg::policy {
@@ -37,14 +38,36 @@ std::string in_prose(const json::Value& value) {
 
 }  // namespace
 
-Definitions::Definitions(Source& source, const Node* constants) : source_(source) {
-  if (constants == nullptr) return;
-  for (const Entry& entry : constants->entries) {
-    const std::string& name = entry.key->text;
-    if (is_among(name, {"args", "facts", "user", "agent", "resource", "now"})) {
-      source.error(entry.key->offset, fmt::format("{} is a variable's name", quote(name)));
-    } else if (auto why = constants_->define(name, entry.value->to_json())) {
-      source.error(entry.key->offset, std::move(*why));
+Definitions::Definitions(Source& source, const Mapping& policy, Origin origin)
+    : source_(source),
+      origin_(origin),
+      tenants_(policy.flag("tenants")),
+      shared_node_(policy.find("schemas", json::Kind::object)) {
+  if (const Node* constants = policy.find("constants", json::Kind::object)) {
+    for (const Entry& entry : constants->entries) {
+      const std::string& name = entry.key->text;
+      if (is_among(name, {"args", "facts", "user", "agent", "resource", "now"}) ||
+          (tenants_ && name == "tenant")) {
+        source.error(entry.key->offset, fmt::format("{} is a variable's name", quote(name)));
+      } else if (auto why = constants_->define(name, entry.value->to_json())) {
+        source.error(entry.key->offset, std::move(*why));
+      }
+    }
+  }
+  if (shared_node_ != nullptr) read_shared();
+}
+
+void Definitions::read_shared() {
+  shared_ = shared_node_->to_json();
+  fill_bounds(shared_, *shared_node_, true);
+  for (const Entry& entry : shared_node_->entries) {
+    if (!expect_name(source_, *entry.key, "a schema's name")) continue;
+    // The others are checked where they are used.
+    const std::string reference = "#/schemas/" + entry.key->text;
+    if (source_.text().find(reference) == std::string::npos) {
+      compile(
+          json::Object{{"properties", json::Object{{"value", json::Object{{"$ref", reference}}}}}},
+          nullptr, schema::Mode::closed);
     }
   }
 }
@@ -70,6 +93,23 @@ void Definitions::fill_bounds(json::Value& schema, const Node& node, bool of_nam
   }
 }
 
+std::optional<schema::Schema> Definitions::compile(const json::Value& value, const Node* node,
+                                                   schema::Mode mode) {
+  std::vector<schema::Problem> problems;
+  auto compiled = schema::Schema::compile(value, mode, problems, {origin_, &shared_});
+  for (schema::Problem& problem : problems) {
+    const Node* root = problem.in_shared ? shared_node_ : node;
+    if (problem.in_shared && problem.path.size() > 1) problem.path.erase(problem.path.begin());
+    const Node* place = root != nullptr ? node_of(*root, problem) : nullptr;
+    if (place == nullptr) continue;
+    if (!problem.in_name && place->is(json::Kind::string)) {
+      problem.message += suggestion(place->text, constants_->names());
+    }
+    source_.error(place->offset, std::move(problem.message));
+  }
+  return compiled;
+}
+
 TypedSchema Definitions::schema(const Mapping& capability, std::string_view key,
                                 schema::Mode mode) {
   const Node* node = capability.find(key, json::Kind::object);
@@ -82,20 +122,11 @@ TypedSchema Definitions::schema(const Mapping& capability, std::string_view key,
   TypedSchema& typed = schemas_[{mode, json::canonical(value)}];
   if (typed.schema) return typed;
 
-  std::vector<schema::Problem> problems;
-  auto compiled = schema::Schema::compile(value, mode, problems);
-  for (schema::Problem& problem : problems) {
-    const Node* place = node != nullptr ? node_of(*node, problem) : nullptr;
-    if (place == nullptr) continue;
-    if (!problem.in_name && place->is(json::Kind::string)) {
-      problem.message += suggestion(place->text, constants_->names());
-    }
-    source_.error(place->offset, std::move(problem.message));
-  }
+  const auto compiled = compile(value, node, mode);
   if (compiled && compiled->root().types != schema::kObject) {
     capability.error(key, fmt::format("\"{}\" must describe an object", key));
   } else if (compiled) {
-    typed = {compiled, type_of(compiled->root())};
+    typed = {compiled, type_of(compiled->root()), meaning_of(*compiled), spelling_of(*compiled)};
   }
   return typed;
 }

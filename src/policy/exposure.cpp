@@ -38,7 +38,8 @@ Most highest_max(const Program& program, const Meter& meter) {
 
 Most in_a_day(const Program& program, const Limit& limit, const Meter& meter) {
   constexpr Duration kDay = std::chrono::hours(24);
-  const Duration window = std::min(limit.window.value_or(kDay), kDay);
+  const Duration window =
+      limit.window.kind == Window::Kind::sliding ? std::min(limit.window.length, kDay) : kDay;
   Most most = product(highest_max(program, meter), Decimal((kDay + window - Duration(1)) / window));
   for (const ScopePart& part : meter.per) most = product(most, variety(program, part));
   return most;

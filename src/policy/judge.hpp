@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/sum.hpp"
+#include "json/lenient.hpp"
 #include "json/value.hpp"
 #include "policy/policy.hpp"
 
@@ -42,6 +43,9 @@ struct Target {
   std::string claim;                   // as the envelope names it, with * for a list's items
   std::vector<std::string> resources;  // sorted and distinct; just `claim` unless there is a list
   std::string sameness;  // equal for two writes on one claim that are the same write; "" for a read
+  // Names have one spelling for one value, such as a UUID in lower case. This is the claim as the
+  // arguments spell it, if that is another. An envelope may give either.
+  std::string written;
 };
 
 // `args` have their defaults, and need not pass the schema: they may be those of a write under an
@@ -56,7 +60,8 @@ std::optional<Reason> check_target(const Capability& capability,
 // `facts` without their undeclared members. Throws Fault::invalid if they break their schema. Facts
 // from the log have been through this, perhaps under an earlier evaluator, and are `stored`.
 json::Value conform_facts(const Capability& capability, json::Value facts,
-                          Origin origin = Origin::fresh);
+                          Origin origin = Origin::fresh,
+                          const std::vector<json::Repair>& repairs = {});
 
 // All that a condition can see. The arguments and facts have passed their schemas.
 struct Inputs {
@@ -66,8 +71,8 @@ struct Inputs {
   std::string_view agent;
   std::string_view resource;  // the target's claim
   Time now;
-  std::string_view tenant;                // empty unless the policy has tenants
-  const json::Value* history = nullptr;   // an object with the count of each of `history_of`
+  std::string_view tenant;               // empty unless the policy has tenants
+  const json::Value* history = nullptr;  // an object with the count of each of `history_of`
 };
 
 // An amount on one counter, under one key. It borrows from the policy.
@@ -79,7 +84,8 @@ struct Count {
 
 // A count that the rules read as `history.NAME`.
 struct Lookup {
-  std::string_view name;
+  // Its member of Inputs::history: NAME or, for each resource of a list, such as "NAME[3]".
+  std::string name;
   std::string_view counter;
   std::string scope;
   Window window;

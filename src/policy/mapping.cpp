@@ -22,12 +22,12 @@ std::string what_it_is(const Node& node) {
   return node.is(json::Kind::boolean) ? node.text : std::string(kind_in_yaml(node.kind));
 }
 
+}  // namespace
+
 std::string hint(std::string_view word, const Words& known) {
   const std::string near = suggestion(word, known);
   return near.empty() ? fmt::format("; the choices are {}", fmt::join(known, ", ")) : near;
 }
-
-}  // namespace
 
 bool expect(Source& source, const Node& node, json::Kind kind, std::string_view what) {
   if (node.broken) return false;
@@ -193,6 +193,16 @@ std::vector<std::string> Mapping::names(std::string_view key, std::size_t most) 
   for (const Node* item : texts(key, most)) {
     if (expect_name(source_, *item, key)) found.push_back(item->text);
   }
+  return found;
+}
+
+std::vector<std::string> Mapping::sorted_names(std::string_view key, std::size_t most) const {
+  if (const Node* list = find(key);
+      list != nullptr && list->is(json::Kind::array) && list->items.empty()) {
+    error(key, fmt::format("\"{}\" cannot be empty", key));
+  }
+  std::vector<std::string> found = names(key, most);
+  std::sort(found.begin(), found.end());
   return found;
 }
 

@@ -18,6 +18,9 @@ inline bool is_among(std::string_view word, const Words& words) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
+// "; did you mean ...?", or else all the choices.
+std::string hint(std::string_view word, const Words& known);
+
 // Whether `node` is of that kind. If not, reports that `what` must be.
 bool expect(Source& source, const Node& node, json::Kind kind, std::string_view what);
 
@@ -54,6 +57,8 @@ class Mapping {
   // A list of texts, none of them twice.
   [[nodiscard]] std::vector<const Node*> texts(std::string_view key, std::size_t most) const;
   [[nodiscard]] std::vector<std::string> names(std::string_view key, std::size_t most) const;
+  // Names in order, of which there must be at least one if the key is there.
+  [[nodiscard]] std::vector<std::string> sorted_names(std::string_view key, std::size_t most) const;
 
  private:
   Source& source_;

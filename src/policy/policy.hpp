@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cctz/time_zone.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -31,8 +33,9 @@ enum class Mode { read_only, propose, automatic, observe };
 struct Window {
   enum class Kind { forever, sliding, day, week, month, year };
   Kind kind = Kind::forever;
-  Duration length{};  // of a sliding one
-  std::string zone;   // of a calendar period; empty for UTC
+  Duration length{};      // of a sliding one
+  std::string zone;       // of a calendar period; empty for UTC
+  cctz::time_zone rules;  // those of `zone`
 
   // What was counted after this moment still counts at `now`. None for ever. It never falls as
   // `now` rises.
@@ -58,6 +61,7 @@ struct Limit {
   std::string counter;
   Window window;
   bool asks_approval = false;  // `over: approval`
+  std::string budget;          // empty for none
 };
 
 // What a policy does with one counter, which limits, a budget or histories name.
@@ -68,6 +72,8 @@ struct Counter {
   std::string label;                      // for a person, such as "refund: the limit agent-day"
   std::vector<std::string> capabilities;  // those that add to it
   std::vector<Window> windows;            // all that it is read over
+  // A key holds a value that has several spellings, such as a UUID. Format 1 kept each apart.
+  bool respelled = false;
 };
 
 struct Approvers {

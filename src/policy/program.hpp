@@ -15,6 +15,7 @@ struct Rule {
   Answer answer;
   cel::Program condition;
   Reason reason;
+  std::optional<Requirement> by;
 };
 
 // A limit's `sum` or `max`.
@@ -28,32 +29,92 @@ struct ScopePart {
   enum class Of { agent, user, resource, expression };
   Of of;
   cel::Program expression;
+  const schema::Format* format = nullptr;  // if it gives one value several spellings
 };
 
 // How a request is measured against a limit.
 struct Meter {
-  std::vector<ScopePart> per;  // sorted by their normalized text
+  std::vector<ScopePart> per;  // sorted by their normalized text, or as written for a budget
   Quantity sum;
   Quantity max;
   Reason reason;
+  std::optional<Requirement> by;
+  std::optional<cel::Program> each;
+  cel::Path each_field;        // if `each` is just a field of the arguments or the facts
+  bool each_resource = false;  // `each` is the list that names the resources
+  bool per_resource = false;   // `per` has `resource`
+  bool per_tenant = false;     // its scope starts with the tenant
+  bool in_budget = false;
+  std::string recipe;  // of what it counts: see Counter::recipe
+  // The counters that it adds to. None if an earlier meter counts the same.
+  std::vector<std::string_view> adds_to;
+  std::size_t offset = 0;  // in the file
 
   [[nodiscard]] bool is_per(ScopePart::Of of) const { return per.size() == 1 && per[0].of == of; }
 };
 
-// The inputs of every expression, in this order.
-enum Slot { kArgsSlot, kFactsSlot, kAgentSlot, kResourceSlot, kNowSlot, kUserSlot, kSlotCount };
+// What two requests must share to be in each other's history.
+struct Same {
+  bool agent = false;
+  bool user = false;
+  bool resource = false;
+};
+
+// One entry of a capability's `history`.
+struct History {
+  std::string name;
+  std::vector<std::string> of;  // sorted
+  Same same;
+  Window window;
+  std::string counter;
+};
+
+// A history that a capability's requests count in.
+struct Tally {
+  std::string_view counter;
+  Same same;
+};
+
+// The inputs of every expression, in this order. Those that only some have come after them.
+enum Slot {
+  kArgsSlot,
+  kFactsSlot,
+  kAgentSlot,
+  kResourceSlot,
+  kNowSlot,
+  kUserSlot,
+  kSpareSlot = 9,
+  kSlotCount
+};
+
+struct OptionalSlots {
+  std::size_t user = kSpareSlot;
+  std::size_t tenant = kSpareSlot;
+  std::size_t history = kSpareSlot;
+  std::size_t item = kSpareSlot;
+};
 
 // How much of an evaluator's complaint a `rule_error` repeats.
 inline constexpr std::size_t kMaxErrorBytes = 120;
 
-struct Program {
+// What is made of a capability's "rules", "limits", "history" and "subject".
+struct Conditions {
+  std::vector<Rule> rules;
+  std::vector<Meter> meters;  // one for each of the capability's limits
+  std::vector<History> histories;
+  std::optional<cel::Program> subject;
+  OptionalSlots slots;
+  bool reads_user = false;  // if not, the user need not be made into JSON
+  bool tenants = false;
+};
+
+struct Program : Conditions {
   schema::Schema args;
   schema::Schema facts;
   ResourceTemplate resource;
-  std::vector<Rule> rules;
-  std::vector<Meter> meters;  // one for each of the capability's limits
-  std::optional<cel::Program> subject;
-  bool reads_user = false;  // if not, the user need not be made into JSON
+  std::vector<cel::Path> volatile_facts;  // in which a list stands for its items
+  std::vector<Tally> tallies;
+  bool adds_up = false;  // two of its meters can add to one counter under one key
 };
 
 }  // namespace wg::policy

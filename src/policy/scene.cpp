@@ -1,0 +1,210 @@
+#include "policy/scene.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "json/canonical.hpp"
+
+namespace wg::policy {
+namespace {
+
+cel::Evaluated<Decimal> evaluate(const Quantity& quantity, cel::Inputs slots) {
+  if (quantity.expression) return quantity.expression->decimal(slots);
+  return {quantity.fixed};
+}
+
+void append_key(std::string& scope, std::string_view text, const schema::Format* format = nullptr) {
+  if (scope.size() > 1) scope += ',';
+  if (format == nullptr) return json::append_quoted(scope, text);
+  json::append_quoted(scope, respelled(format, text));
+}
+
+// Items with one key add up, under the least of their maximums.
+void merge_demands(std::vector<Demand>& demands, std::size_t first) {
+  std::map<std::string, std::pair<Sum, Decimal>> merged;
+  for (std::size_t i = first; i < demands.size(); ++i) {
+    auto& [total, max] =
+        merged.try_emplace(std::move(demands[i].scope), Sum(), demands[i].max).first->second;
+    total += demands[i].amount;
+    max = std::min(max, demands[i].max);
+  }
+  demands.resize(first);
+  for (const auto& [scope, both] : merged) {
+    demands.push_back({nullptr, {}, scope, both.first.rounded_up(), both.second});
+  }
+}
+
+}  // namespace
+
+Scene::Scene(const Capability& capability, const Inputs& inputs, bool rename)
+    : program_(*capability.program),
+      inputs_(inputs),
+      slots_{&inputs.args, &inputs.facts, inputs.agent, inputs.resource, inputs.now},
+      resources_(&inputs.resource, 1) {
+  if (program_.reads_user && inputs.user) {
+    user_ = json::Object{{"id", inputs.user->id}, {"roles", json::array_of(inputs.user->roles)}};
+    slots_[program_.slots.user] = &user_;
+  }
+  if (!inputs.tenant.empty()) slots_[program_.slots.tenant] = inputs.tenant;
+  if (rename || program_.resource.list || program_.resource.respells) name_resources();
+  if (inputs.history != nullptr) {
+    slots_[program_.slots.history] = inputs.history;
+    if (program_.resource.list && !program_.histories.empty()) split_history();
+  }
+}
+
+void Scene::name_resources() {
+  names_ = program_.resource.fill(inputs_.args, inputs_.user);
+  slots_[kResourceSlot] = std::monostate();
+  if (names_) {
+    // Expressions see it as they see the arguments.
+    slots_[kResourceSlot] =
+        std::string_view(names_->written.empty() ? names_->claim : names_->written);
+    named_.assign(names_->items.begin(), names_->items.end());
+    if (named_.empty()) named_.emplace_back(names_->claim);
+    std::sort(named_.begin(), named_.end());
+    named_.erase(std::unique(named_.begin(), named_.end()), named_.end());
+  }
+  resources_ = named_;
+}
+
+void Scene::split_history() {
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < resources_.size(); ++i) {
+    json::Value view = json::Object();
+    for (const History& history : program_.histories) {
+      const json::Value* count = inputs_.history->find(
+          is_split(history) ? fmt::format("{}[{}]", history.name, i) : history.name);
+      if (count != nullptr) view.object().set(history.name, *count);
+    }
+    if (seen.insert(json::canonical(view)).second) views_.push_back(std::move(view));
+  }
+}
+
+void Scene::show_view(std::size_t view) {
+  if (!views_.empty()) slots_[program_.slots.history] = &views_[view];
+}
+
+std::optional<std::string> Scene::append_scope(const Meter& meter, std::string_view resource,
+                                               std::string& scope) const {
+  scope += '[';
+  if (meter.per_tenant) {
+    if (inputs_.tenant.empty()) return "there is no tenant";
+    append_key(scope, inputs_.tenant);
+  }
+  for (const ScopePart& part : meter.per) {
+    if (part.of == ScopePart::Of::agent) {
+      append_key(scope, inputs_.agent, part.format);
+    } else if (part.of == ScopePart::Of::resource) {
+      append_key(scope, resource, part.format);
+    } else if (part.of == ScopePart::Of::user) {
+      if (!inputs_.user) return "there is no user";
+      append_key(scope, inputs_.user->id, part.format);
+    } else if (auto key = part.expression.json(slots_); !key.value) {
+      return std::move(key.error);
+    } else if (key.value->is_string()) {
+      append_key(scope, key.value->string(), part.format);
+    } else if (meter.in_budget && key.value->is_number()) {
+      // One capability's customer 7 is another's user "7".
+      append_key(scope, key.value->number().to_string());
+    } else {
+      if (scope.size() > 1) scope += ',';
+      json::append_canonical(scope, *key.value);
+    }
+  }
+  scope += ']';
+  return std::nullopt;
+}
+
+std::optional<std::string> Scene::measure_on(const Meter& meter, bool with_max,
+                                             std::span<const std::string_view> resources,
+                                             std::vector<Demand>& demands) {
+  auto amount = evaluate(meter.sum, slots_);
+  if (!amount.value) return std::move(amount.error);
+  if (amount.value->sign() < 0) return "the amount is negative";
+  Decimal least;
+  for (std::size_t view = 0; with_max && view < views(); ++view) {
+    show_view(view);
+    auto max = evaluate(meter.max, slots_);
+    if (!max.value) return std::move(max.error);
+    if (view == 0 || *max.value < least) least = *max.value;
+  }
+  if (meter.per_resource && resources.empty()) return "the arguments name no resource";
+  for (std::size_t i = 0; i < (meter.per_resource ? resources.size() : 1); ++i) {
+    Demand& demand = demands.emplace_back();
+    demand.amount = *amount.value;
+    demand.max = least;
+    if (auto error = append_scope(meter, meter.per_resource ? resources[i] : "", demand.scope))
+      return error;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Scene::measure_each(const Meter& meter, bool with_max,
+                                               std::vector<Demand>& demands) {
+  cel::Evaluated<json::Value> made;
+  const json::Value* list = nullptr;
+  if (!meter.each_field.empty()) {
+    list = meter.each_field[0] == "args" ? &inputs_.args : &inputs_.facts;
+    for (std::size_t i = 1; i < meter.each_field.size() && list != nullptr; ++i) {
+      list = list->find(meter.each_field[i]);
+    }
+  } else if (made = meter.each->json(slots_); made.value) {
+    list = &*made.value;
+  } else {
+    return std::move(made.error);
+  }
+  if (list == nullptr || !list->is_array()) return "an input does not fit its type";
+  const json::Array& items = list->array();
+  const bool paired = meter.each_resource && names_;
+  if (items.size() * (meter.per_resource && !paired ? resources_.size() : 1) > kMaxListed) {
+    return fmt::format("a limit can go through at most {} items", kMaxListed);
+  }
+  const std::size_t first = demands.size();
+  std::optional<std::string> error;
+  for (std::size_t i = 0; i < items.size() && !error; ++i) {
+    slots_[program_.slots.item] = &items[i];
+    const std::string_view own = paired ? std::string_view(names_->items[i]) : "";
+    error = measure_on(meter, with_max, paired ? std::span(&own, 1) : resources_, demands);
+  }
+  slots_[program_.slots.item] = std::monostate();
+  if (!error) merge_demands(demands, first);
+  return error;
+}
+
+std::optional<std::string> Scene::measure(const Meter& meter, bool with_max,
+                                          std::vector<Demand>& demands) {
+  const std::size_t first = demands.size();
+  auto error = meter.each ? measure_each(meter, with_max, demands)
+                          : measure_on(meter, with_max, resources_, demands);
+  if (error) demands.resize(first);
+  return error;
+}
+
+std::vector<std::string> Scene::keys(Same same) const {
+  if ((program_.tenants && inputs_.tenant.empty()) || (same.user && !inputs_.user)) return {};
+  std::string start = "[";
+  if (program_.tenants) append_key(start, inputs_.tenant);
+  if (same.agent) append_key(start, inputs_.agent);
+  if (same.user) append_key(start, inputs_.user->id);
+  if (!same.resource) return {start + ']'};
+  std::vector<std::string> found;
+  for (const std::string_view resource : resources_) {
+    append_key(found.emplace_back(start), resource);
+    found.back() += ']';
+  }
+  return found;
+}
+
+void add_up(std::vector<Count>& counts) {
+  std::map<std::pair<std::string_view, std::string>, Sum> totals;
+  for (Count& count : counts) totals[{count.counter, std::move(count.scope)}] += count.amount;
+  counts.clear();
+  for (const auto& [key, total] : totals)
+    counts.push_back({key.first, key.second, total.rounded_up()});
+}
+
+}  // namespace wg::policy
