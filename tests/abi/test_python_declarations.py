@@ -48,6 +48,7 @@ def test_every_declaration_has_the_headers_types():
 def test_every_declaration_is_called_by_the_package():
     code = "".join(file.read_text() for file in (ROOT / "bindings/python").rglob("*.py"))
     called = set(re.findall(r"\b_?lib\.(\w+)", code))
+    called |= {f"gate_{name}" for name in re.findall(r'= gate_call\(\s*"(\w+)"', code)}
     assert not called ^ _abi.DECLARED.keys(), "these lack a method, or a declaration"
 
 

@@ -62,5 +62,15 @@ def app(rig, signed_in):  # noqa: F811
 
 
 @pytest.fixture
+def odd_names(rig):  # noqa: F811
+    """Capabilities whose names providers refuse, and one that they could be confused with."""
+    names = ["set.level", "set:level", "set_level", "2fa", "a." + "b" * 62]
+    rig.offer(*names)
+    for name in names:
+        rig.gate.guard(name)(lambda id, name=name: rig.paid.append(name))
+    return names
+
+
+@pytest.fixture
 def url(rig, app):  # noqa: F811
     return rig.serve(app) + "/agent"

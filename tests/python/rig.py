@@ -1,6 +1,7 @@
 """A shop behind a real gate, driven through the Python package."""
 
 import contextlib
+import json
 import os
 import socket
 import subprocess
@@ -86,6 +87,34 @@ class Rig:
         file = self.folder / "policy.yaml"
         file.write_text(text.replace("    mode: auto\n", f"    mode: auto\n    {line}\n"))
         self.gate.policy_activate(file)
+
+    def offer(self, *names, args=None, facts=None, reads="true"):
+        """Adds writes that take an `id` and `args`, and whose one rule allows if `reads` holds."""
+        write = {
+            "description": "Set something.",
+            "effect": "write",
+            "mode": "auto",
+            "accept_risk": "It can be set back.",
+            "agents": ["support-agent"],
+            "roles": ["support"],
+            "resource": "things/{id}",
+            "repeat_window": "0s",
+            "args": {"properties": {"id": {"type": "integer"}, **(args or {})}, "required": ["id"]},
+            "rules": [{"id": "fine", "allow": reads}],
+            "limits": [{"id": "rate", "per": ["agent"], "max": 1000, "window": "1h"}],
+        } | ({"facts": {"properties": facts}} if facts else {})
+        self.version += 1
+        text = POLICY.read_text().replace("version: 1", f"version: {self.version}")
+        added = "".join(f"  {json.dumps(name)}: {json.dumps(write)}\n" for name in names or ["set"])
+        file = self.folder / "policy.yaml"
+        file.write_text(text.replace("capabilities:\n", f"capabilities:\n{added}"))
+        self.gate.policy_activate(file)
+
+    def set(self, id=1, **args):
+        """Submits the write that `offer` adds."""
+        claims = {"iss": "support-agent", "sub": USER.id, "aud": "shop-api", "policy": "shop"}
+        intent = {"capability": "set", "resource": f"things/{id}", "args": {"id": id, **args}}
+        return self.gate.submit(self.key.sign_request(claims | intent), USER)
 
     def facts(self, order_id):
         if order_id == "ord_404":

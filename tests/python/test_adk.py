@@ -10,6 +10,7 @@ from google.genai import types
 
 from python.rig import refund_args
 from writgate.adk import Toolset
+from writgate.tools import tool_name
 
 
 class Scripted(BaseLlm):
@@ -18,6 +19,7 @@ class Scripted(BaseLlm):
     model: str = "scripted"
     amounts: list
     heard: list
+    call: str | None = None
 
     async def generate_content_async(self, llm_request, stream=False):
         shown = {d.name: d for d in llm_request.config.tools[0].function_declarations}
@@ -29,6 +31,7 @@ class Scripted(BaseLlm):
         if self.amounts:
             args = refund_args(self.amounts.pop(0))
             part = types.Part.from_function_call(name="propose_refund", args=args)
+            part.function_call.id = self.call
         yield LlmResponse(content=types.Content(role="model", parts=[part]))
 
 
@@ -96,3 +99,29 @@ def test_each_invocation_acts_for_its_own_user(rig, url):
     (waiting,) = Chat(toolset, 60, user="u-2").run()
     assert "waits for a person's approval" in waiting["output"]
     assert [card["user"]["id"] for card in rig.gate.requests()] == ["u-2"]
+
+
+def test_a_call_id_that_the_provider_reuses_is_no_replay(rig, url):
+    rig.change_policy("repeat_window: 0s")
+    chat = Chat(Toolset(rig.agent(url)), 3, 1, 3)
+    chat.model.call = "call_0"
+    chat.run()
+    chat.model.amounts.append(3)
+    chat.run()
+    assert rig.paid == [3, 1, 3, 3]
+
+
+def test_a_name_that_providers_refuse_is_mapped_and_mapped_back(rig, url, odd_names):
+    script = [tool_name(name) for name in odd_names]
+
+    class CallsEach(Scripted):
+        async def generate_content_async(self, llm_request, stream=False):
+            part = types.Part(text="Done.")
+            if script:
+                part = types.Part.from_function_call(name=script.pop(0), args={"id": 1})
+            yield LlmResponse(content=types.Content(role="model", parts=[part]))
+
+    chat = Chat(Toolset(rig.agent(url), tool_filter=odd_names))
+    chat.runner.agent.model = CallsEach(amounts=[], heard=[])
+    chat.run()
+    assert rig.paid == odd_names

@@ -161,13 +161,9 @@ def test_a_failing_facts_loader_leaves_the_id_free(rig):
     assert rig.gate.submit(envelope, USER).done
 
 
-@pytest.mark.parametrize(
-    "function",
-    [lambda **_: 1 / 0, lambda **_: object()],
-)
-def test_an_unexpected_ending_is_in_doubt_until_resolved(rig, function):
+def test_an_unexpected_ending_is_in_doubt_until_resolved(rig):
     rig.change_policy("lease: 1s")
-    rig.guard(function)
+    rig.guard(lambda **_: 1 / 0)
     envelope = rig.sign()
     with pytest.raises(writgate.InDoubtError) as raised:
         rig.gate.submit(envelope, USER)

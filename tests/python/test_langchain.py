@@ -12,6 +12,7 @@ from langgraph.prebuilt import ToolNode
 
 from python.rig import refund_args
 from writgate.langchain import tools
+from writgate.tools import tool_name
 
 
 class Scripted(GenericFakeChatModel):
@@ -67,3 +68,44 @@ def test_each_run_acts_for_its_own_user(rig, url):
     refund = next(tool for tool in made if tool.name == "propose_refund")
     refund.invoke(proposal(60).tool_calls[0], {"configurable": {"who": ("u-2", "other-token")}})
     assert [card["user"]["id"] for card in rig.gate.requests()] == ["u-2"]
+
+
+@pytest.mark.parametrize("config", [{}, {"configurable": {"thread_id": "1"}}])
+def test_a_call_id_that_the_provider_reuses_is_no_replay(rig, url, config):
+    rig.change_policy("repeat_window: 0s")
+    script = [proposal(3), proposal(1), proposal(3), "Done.", proposal(3), "Done."]
+    saver = InMemorySaver() if config else None
+    graph = create_agent(Scripted(messages=iter(script)), tools(rig.agent(url)), checkpointer=saver)
+    for _ in range(2):
+        graph.invoke({"messages": "Refund my order."}, config)
+    assert rig.paid == [3, 1, 3, 3]
+
+
+def test_nor_is_it_in_a_loop_of_ones_own(rig, url):
+    rig.change_policy("repeat_window: 0s")
+    refund = next(tool for tool in tools(rig.agent(url)) if tool.name == "propose_refund")
+    crashes = []
+
+    def loop(_):
+        for amount in (3, 1, 3):
+            refund.invoke(proposal(amount).tool_calls[0])
+        if crashes:
+            raise crashes.pop()
+
+    loop(None)
+    assert rig.paid == [3, 1, 3]
+
+    crashes.append(SystemError())
+    builder = StateGraph(MessagesState).add_node(loop).add_edge(START, "loop")
+    graph, thread = builder.compile(InMemorySaver()), {"configurable": {"thread_id": "1"}}
+    with pytest.raises(SystemError):
+        graph.invoke({"messages": []}, thread)
+    graph.invoke(None, thread)
+    assert rig.paid == [3, 1, 3] * 2
+
+
+def test_a_name_that_providers_refuse_is_mapped_and_mapped_back(rig, url, odd_names):
+    made = {tool.name: tool for tool in tools(rig.agent(url))}
+    for name in odd_names:
+        made[tool_name(name)].invoke({"id": 1})
+    assert rig.paid == odd_names

@@ -11,7 +11,9 @@ from mcp.server.mcpserver import Context, MCPServer
 from pydantic import Field
 
 from python.rig import ENV, TOKEN, USER, refund_args
+from writgate import Worker
 from writgate.mcp import Guarded, McpTransport, signing_server
+from writgate.tools import arun, tool_name
 
 
 def test_a_guarded_tool_runs_only_for_a_signed_and_allowed_request(rig):
@@ -94,3 +96,50 @@ def test_a_stock_client_starts_the_signing_server(rig, host, request):
             return await client.call_tool("propose_refund", refund_args(12.5))
 
     assert asyncio.run(main()).content[0].text == 'Done.\nResult: {"refunded":12.5}'
+
+
+def test_a_name_that_providers_refuse_is_mapped_and_mapped_back(rig, url, odd_names):
+    async def main():
+        async with Client(signing_server(rig.agent(url))) as client:
+            for name in odd_names:  # before any listing, as after a restart of the server
+                await client.call_tool(tool_name(name), {"id": 1})
+            return {tool.name for tool in (await client.list_tools()).tools}
+
+    assert asyncio.run(main()) >= set(map(tool_name, odd_names))
+    assert rig.paid == odd_names
+
+
+def test_a_call_that_was_overtaken_does_not_pass_for_a_new_write(rig, url):
+    rig.change_policy("repeat_window: 0s")
+
+    async def main():
+        async with Client(signing_server(rig.agent(url))) as client:
+
+            async def call(amount, order="ord_1"):
+                result = await client.call_tool("propose_refund", refund_args(amount, order))
+                return result.content[0].text
+
+            for amount in (3, 1, 3):
+                await call(amount)
+            await call(60)
+            rig.vote()
+            await asyncio.to_thread(Worker(rig.gate, lambda _: USER).run_once)
+            await call(2, "ord_2")
+            return await call(60)
+
+    assert asyncio.run(main()).startswith("Not done now")
+    assert rig.paid == [3, 1, 3, 60, 2]
+
+
+def test_a_host_that_fails_before_the_write_says_that_nothing_ran(rig):
+    server = MCPServer("shop", log_level=None)
+    Guarded(server, rig.gate, user=lambda _: USER).guard("propose_refund", facts=lambda: None)(
+        rig.refund
+    )
+
+    async def main():
+        async with Client(server) as client:
+            agent = rig.agent(McpTransport(client))
+            return await arun(agent, "propose_refund", refund_args(), None, 0)
+
+    assert asyncio.run(main()).text.startswith("Not done: nothing ran")

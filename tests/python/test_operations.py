@@ -111,3 +111,13 @@ def test_sandboxed_code_gives_output_only_if_it_fits(rig):
     assert next(rig.gate.log_search(newest_first=True))["index"] == fits["record"]
     unfit = run(input=b'{"total": "\0\xff"}')
     assert unfit["status"] == "invalid_output" and "output" not in unfit
+
+
+def test_a_poll_from_the_last_answers_next_reads_only_new_requests(rig):
+    rig.guard()
+    first = rig.submit(60, "ord_1").request
+    poll = rig.gate.requests("waiting")
+    assert [card["request"] for card in poll] == [first]
+    second = rig.submit(60, "ord_2").request
+    for start in ({"from_": poll.next}, {"from": poll.next}):
+        assert [card["request"] for card in rig.gate.requests("waiting", **start)] == [second]

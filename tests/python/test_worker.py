@@ -6,6 +6,7 @@ import pytest
 import writgate
 from python.rig import USER, until
 from writgate import Kind, Worker
+from writgate.worker import look_up
 
 USERS = {USER.id: USER}.get
 
@@ -85,3 +86,27 @@ def test_a_cancelled_loop_finishes_the_write_in_hand(rig):
         assert task.cancelled() and rig.gate.status(request).done
 
     asyncio.run(main())
+
+
+def test_it_does_not_ask_again_before_a_hold_can_clear(rig, monkeypatch):
+    rig.guard()
+    rig.vote(rig.submit(60).request)
+    waits = [3600, 1]
+
+    def held(*_):
+        return writgate.Outcome(Kind.DENIED, retry_after=waits.pop())
+
+    monkeypatch.setattr(rig.gate, "_run", held)
+    worker = Worker(rig.gate, USERS, every=0)
+    assert (len(worker.run_once()), worker.run_once()) == (1, [])
+    assert until(worker.run_once)[0].retry_after == 3600
+    assert worker.run_once() == []
+    monkeypatch.undo()
+    rig.change_policy()  # which might have raised the limit
+    assert len(worker.run_once()) == 1
+
+
+def test_a_user_is_looked_up_in_their_tenant():
+    user = writgate.User("7", tenant="acme")
+    assert look_up(lambda id, tenant=None: (id, tenant), user) == ("7", "acme")
+    assert look_up({"7": user}.get, user) is user

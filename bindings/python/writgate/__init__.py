@@ -1,15 +1,14 @@
 """A gate between AI agents and the APIs that they write to.
 
 A host opens a `Gate` and guards its functions. An `Agent` signs what a model proposes and sends
-it there. The modules `fastapi`, `mcp`, `adk` and `langchain` each need the extra of that name.
+it there. The module for each framework needs its extra, such as `fastapi`.
 """
 
 from writgate._abi import lib as _lib
-from writgate._call import inert
+from writgate._call import Pages, inert
 from writgate.agent import Agent
 from writgate.errors import (
     Error,
-    InDoubtError,
     InternalError,
     InvalidError,
     NotFoundError,
@@ -25,7 +24,21 @@ from writgate.errors import (
 )
 from writgate.gate import Gate
 from writgate.key import Key
-from writgate.model import Catalog, Effect, Kind, Outcome, Reason, Reply, Request, State, Tool, User
+from writgate.model import (
+    Catalog,
+    Earlier,
+    Effect,
+    Held,
+    InDoubtError,
+    Kind,
+    Outcome,
+    Reason,
+    Reply,
+    Request,
+    State,
+    Tool,
+    User,
+)
 from writgate.offline import (
     check_policy,
     drill,
@@ -46,9 +59,11 @@ __version__: str = _lib.version().decode()
 __all__ = [
     "Agent",
     "Catalog",
+    "Earlier",
     "Effect",
     "Error",
     "Gate",
+    "Held",
     "Http",
     "InDoubtError",
     "InternalError",
@@ -59,6 +74,7 @@ __all__ = [
     "NothingHappened",
     "OutOfMemoryError",
     "Outcome",
+    "Pages",
     "PolicyError",
     "Reason",
     "Refuse",

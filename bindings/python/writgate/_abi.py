@@ -34,9 +34,8 @@ PROGRESS = (Progress, c_void_p)
 # Each has the shape of WRITGATE_GATE_CALL, and the prefix writgate_gate_.
 GATE_CALLS = """
     status requests review vote resolve key_add key_list key_retire key_revoke
-    policy_rollback policy_history policy_catalog pause unpause info doctor metrics
-    log_state log_export log_search log_explain log_checkpoint log_prove log_erase
-    report store_backup
+    policy_rollback policy_history policy_catalog pause unpause info doctor
+    log_state log_export log_search log_explain log_checkpoint log_prove store_backup
     passkey_invite passkey_enrol passkey_sign_in passkey_session passkey_sign_out
     passkey_ballot passkey_vote
 """
@@ -88,6 +87,10 @@ INSTANT: dict[str, tuple[Any, ...]] = {
 }
 
 DECLARED = BLOCKING | INSTANT
+
+
+def declare_gate_call(name: str) -> None:
+    DECLARED[f"gate_{name}"] = (STATUS, HANDLE, *TEXT, *ANSWER)
 
 
 class _Library:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from writgate._abi import lib
-from writgate._call import Asking, Path, options_in, policy_in
+from writgate._call import Asking, Pages, Path, gate_call, options_in, policy_in
 from writgate._json import Document
 from writgate._progress import Progress, ask_slowly
 
@@ -24,10 +24,9 @@ class Audit(Asking):
         for page in self._pages(lib.gate_log_export, evidence=evidence, from_=from_):
             yield page["text"]
 
-    def log_search(self, **filters: Any) -> Iterator[Document]:
+    def log_search(self, **filters: Any) -> Pages:
         """Every record that matches all the filters, such as `user`, `outcome` and `since`."""
-        for page in self._pages(lib.gate_log_search, **filters):
-            yield from page["records"]
+        return Pages(self._pages(lib.gate_log_search, **filters), "records")
 
     def log_explain(self, request: str) -> Document:
         return self._ask(lib.gate_log_explain, request=request)
@@ -39,13 +38,8 @@ class Audit(Asking):
         """Proves that a record is in the log, or that the log has only grown since a checkpoint."""
         return self._ask(lib.gate_log_prove, index=index, checkpoint=checkpoint)
 
-    def log_erase(self, **options: Any) -> Document:
-        """Erases evidence for good, by `subject`, `user`, `resource` or `before`."""
-        return self._ask(lib.gate_log_erase, **options)
-
-    def report(self, **options: Any) -> Document:
-        """Options: `since`, `until`, `capability` and `step`."""
-        return self._ask(lib.gate_report, **options)
+    log_erase = gate_call("log_erase", doc="Erases by `subject`, `user`, `resource` or `before`.")
+    report = gate_call("report", doc="Options: `since`, `until`, `capability` and `step`.")
 
     def policy_backtest(
         self, file: Path, *, progress: Progress | None = None, **options: Any

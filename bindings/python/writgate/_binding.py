@@ -1,6 +1,6 @@
 """Passes a request's arguments to a Python function, by the names and types of its parameters."""
 
-import dataclasses
+import copy
 import inspect
 import typing
 from collections.abc import Callable, Collection
@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from writgate import _json
+from writgate._judged import Comparison, fields_of, is_record, tree_of
 from writgate.errors import Refuse
 from writgate.model import Request
 
@@ -39,20 +40,9 @@ def bare(annotation: Any) -> Any:
     return typing.get_args(annotation)[0] if is_annotated else annotation
 
 
-def _is_record(shape: Any) -> bool:
-    return hasattr(shape, "model_validate") or dataclasses.is_dataclass(shape)
-
-
 def _takes(record: Any, name: str) -> bool:
-    if not hasattr(record, "model_validate"):
-        return any(field.name == name for field in dataclasses.fields(record))
-    config = record.model_config
-    by_name = config.get("validate_by_name") or config.get("populate_by_name")
-    return config.get("extra") == "allow" or any(
-        name in getattr(field.validation_alias, "choices", [field.validation_alias or own])
-        or (by_name and name == own)
-        for own, field in record.model_fields.items()
-    )
+    takes_any = getattr(record, "model_config", {}).get("extra") == "allow"
+    return takes_any or any(name in names for names in fields_of(record).values())
 
 
 def _build(shape: Any, value: Any) -> Any:
@@ -71,9 +61,13 @@ class Binding:
         self._provided = provided
         self.is_async = inspect.iscoroutinefunction(function)
         self._name = getattr(function, "__qualname__", repr(function))
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        inner = inspect.unwrap(function)
+        if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
             raise TypeError(f"{self._name} must return its result, and not yield")
+        # Defaults that `bind` passes, and those that Python fills in as it calls.
         self._defaults: dict[str, Callable[[], Any]] = {}
+        self._own_defaults: dict[str, Any] = {}
+        self._aliases: dict[str, str] = {}  # an argument's name, and its parameter's
         # Each name, the types that it takes as they are, and the converter of any other.
         self._named: list[tuple[str, frozenset[type], Converter | None]] = []
         self._required: set[str] = set()
@@ -103,8 +97,10 @@ class Binding:
             self._named.append((name, ready, convert))
             if self._is_required(parameter):
                 self._required.add(name)
-                if _is_record(shape):
+                if is_record(shape):
                     self._record = name, shape, convert
+            else:
+                self._own_defaults[name] = parameter.default
 
     def _is_required(self, parameter: inspect.Parameter) -> bool:
         return parameter.default is parameter.empty
@@ -126,6 +122,8 @@ class Binding:
         A list or an object is copied, so that one function cannot change what another gets.
         """
         args, keywords = request.args, {}
+        if self._aliases:
+            args = {self._aliases.get(name, name): value for name, value in args.items()}
         for name, ready, convert in self._named:
             if name in args:
                 value = args[name]
@@ -137,10 +135,37 @@ class Binding:
             and (count == len(args) or not self._takes_all)
         ):
             return keywords
-        return self._with_the_rest(request, keywords)
+        return self._with_the_rest(request, args, keywords)
 
-    def _with_the_rest(self, request: Request, keywords: dict[str, Any]) -> dict[str, Any]:
-        rest = {name: value for name, value in request.args.items() if name not in keywords}
+    def check(
+        self, request: Request, keywords: dict[str, Any], schema: Callable[[Request], Any]
+    ) -> None:
+        """Raises `Refuse` unless each judged argument is in `keywords` as the policy reads it."""
+        args = request.args
+        is_direct = self._is_plain and not (self._provided or self._aliases)
+        if is_direct and len(keywords) == len(self._named) and keywords == args:
+            return
+        comparison = Comparison(self._name, partial(schema, request))
+        judged = tree_of(request.judged)
+        got = self._own_defaults | keywords
+        got |= {alias: got[name] for alias, name in self._aliases.items() if name in got}
+        if self._request is None:  # a dependency or a header is a default of the framework's
+            got |= dict.fromkeys(self._provided, True)
+        else:
+            del got[self._request]
+        if self._record is not None and self._record[0] not in args:
+            body = got.pop(self._record[0])
+            if self._takes_all:
+                comparison.record({k: v for k, v in args.items() if k not in got}, body, judged)
+            else:
+                comparison.record(args, body, judged, but=args)
+        # `bind` has seen to it that any other argument is in the record or in the `Request`.
+        comparison.record(args, got, judged, but=args.keys() - got.keys())
+
+    def _with_the_rest(
+        self, request: Request, args: dict[str, Any], keywords: dict[str, Any]
+    ) -> dict[str, Any]:
+        rest = {name: value for name, value in args.items() if name not in keywords}
         if self._record is not None and self._record[0] not in keywords:
             name, record, convert = self._record
             if self._takes_all:
@@ -154,7 +179,8 @@ class Binding:
             if name not in keywords:
                 keywords[name] = make_default()
         if self._request is not None:
-            keywords[self._request] = request
+            keywords[self._request] = own = copy.copy(request)
+            object.__setattr__(own, "args", _json.copy(request.args))
         if missing := self._required - keywords.keys():
             raise TypeError(f"{self._name} gets no value for {', '.join(sorted(missing))}")
         return keywords

@@ -7,7 +7,7 @@ from ctypes import c_void_p
 from typing import Any, NoReturn, Self
 
 from writgate import _json
-from writgate._abi import ERRORS, NO, lib
+from writgate._abi import ERRORS, NO, declare_gate_call, lib
 from writgate.errors import InternalError, InvalidError
 
 Path = str | os.PathLike[str]
@@ -134,4 +134,38 @@ class Asking(Closable):
             yield (page := self._ask(function, **options))
             if not page["more"]:
                 return
+            options.pop("from", None)
             options["from_"] = page["next"]
+
+
+def gate_call(name: str, *positional: str, doc: str = "") -> Callable[..., _json.Document]:
+    """Declares writgate_gate_NAME, and makes the method of an `Asking` class that calls it.
+
+    Its options are keywords. Those in `positional` may also be given in that order.
+    """
+    declare_gate_call(name)
+
+    def method(self: Asking, /, *values: Any, **options: Any) -> _json.Document:
+        if len(values) > len(positional):
+            raise TypeError(f"{name}() takes at most {len(positional)} positional arguments")
+        named = dict(zip(positional, values, strict=False))
+        return self._ask(getattr(lib, f"gate_{name}"), **named, **options)
+
+    method.__name__, method.__doc__ = name, doc
+    return method
+
+
+class Pages(Iterator[_json.Document]):
+    """The items of a paged answer. Once they are read, pass `next` as `from_` for only new ones."""
+
+    def __init__(self, pages: Iterator[_json.Document], member: str) -> None:
+        self.next: Any = None
+        self._items = self._read(pages, member)
+
+    def _read(self, pages: Iterator[_json.Document], member: str) -> Iterator[_json.Document]:
+        for page in pages:
+            yield from page[member]
+            self.next = page["next"]
+
+    def __next__(self) -> _json.Document:
+        return next(self._items)

@@ -2,7 +2,7 @@
 
 import time
 from asyncio import AbstractEventLoop
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,9 @@ from writgate import _json
 from writgate._binding import Binding
 from writgate._steps import Steps
 from writgate._threads import on_loop, refuse_to_block
-from writgate.errors import InDoubtError, NothingHappened, Refuse, StoreError
-from writgate.model import Effect, Kind, Outcome, Request, State
+from writgate._values import salvaged
+from writgate.errors import InvalidError, NothingHappened, Refuse, StoreError
+from writgate.model import Effect, InDoubtError, Kind, Outcome, Request, State
 
 # Seconds between attempts to record a write that has happened.
 _COMPLETION_PAUSES = (0.05, 0.25, 1.0)
@@ -28,18 +29,35 @@ def check_capability(capability: object) -> None:
 class Guard:
     function: Binding
     facts: Binding | None
+    # For a function that validates its arguments again as it is called: what it will make of them.
+    rehearsal: Binding | None = None
 
-    def run(self, gate: Steps, request: Request, loop: AbstractEventLoop | None) -> Outcome:
+    def run(
+        self,
+        gate: Steps,
+        request: Request,
+        schema: Callable[[Request], Any],
+        loop: AbstractEventLoop | None,
+    ) -> Outcome:
         function, loader, facts = self.function, self.facts, None
         if function.is_async:
             refuse_to_block("await asubmit")
         # All that can go wrong short of the write does so before `decide`, and leaves no doubt.
         try:
             keywords = function.bind(request)
+            if self.rehearsal is None:
+                function.check(request, keywords, schema)
+            else:
+                self.rehearsal.check(request, self.rehearsal.bind(request), schema)
             if loader is not None:
                 facts = loader.call(request, loader.bind(request))
                 if type(facts) is not dict and isinstance(facts, Awaitable):
                     facts = on_loop(loop, facts)
+                if facts is None:  # a forgotten `return` would pass where all facts are optional
+                    raise InvalidError(
+                        f"the facts function of {request.capability} gave None; return the facts, "
+                        "or {} if there are none, or raise Refuse"
+                    )
         except Refuse as refusal:
             return gate.refuse(request, str(refusal))
         if (objection := gate._objection(request, facts)) is not None:
@@ -70,5 +88,9 @@ class Guard:
 
 
 def _read(request: Request, result: Any, failed: bool) -> Outcome:
-    state, result = State.FAILED if failed else State.DONE, _json.copy(result)
+    try:
+        result = _json.copy(result)
+    except InvalidError:
+        result = salvaged(result)
+    state = State.FAILED if failed else State.DONE
     return Outcome(Kind.EXECUTE, request.request, (), request.policy, state=state, result=result)

@@ -8,6 +8,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Collection
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -25,7 +26,7 @@ from writgate._binding import bare, parameters_of
 from writgate._responses import Responder
 from writgate._validating import Validating
 from writgate.errors import NothingHappened, Refuse, logger
-from writgate.model import Request
+from writgate.model import Effect, Request
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,9 @@ class _Injected(Validating):
     async def _run(self, app: ASGIApp, call: _Call) -> Any:
         _current.set(call)
         # Without the application's handlers, an exception comes out, and not a response.
-        await app({**origin.get().scope, "starlette.exception_handlers": ({}, {})}, _receive, _send)
+        scope = {**origin.get().scope, "starlette.exception_handlers": ({}, {})}
+        # The query is not signed, and would fill a dependency's parameters unseen by the policy.
+        await app(scope | {"query_string": b""}, _receive, _send)
         return call.result
 
 
@@ -171,7 +174,8 @@ class Endpoint(_Injected):
     async def call(self, request: Request, keywords: dict[str, Any]) -> Any:
         call = _Call(request, keywords)
         try:
-            app, call.respond = self._as_routed()
+            app, responder = self._as_routed()
+            call.respond = partial(responder, has_written=request.effect is Effect.WRITE)
             return await self._run(app, call)
         except Exception as error:
             if call.started:

@@ -1,7 +1,9 @@
 """JSON whose numbers are exact: a fraction is a Decimal in both directions."""
 
 from collections.abc import Callable, Mapping
+from datetime import datetime, time, timedelta
 from decimal import Decimal
+from math import isfinite
 from os import PathLike, fspath
 from typing import Any, Literal, TypeVar
 
@@ -13,23 +15,30 @@ T = TypeVar("T")
 Document = dict[str, Any]
 
 
-def _with_decimals(written: Any, held: Any) -> Any:
-    if isinstance(held, Decimal) and written in (str(held), float(held)):
+def _with_types(written: Any, held: Any) -> Any:
+    """`written`, with the numbers and times of `held` wherever no serializer has changed them."""
+    if isinstance(held, Decimal) and (written == str(held) or written == float(held)):
+        return held
+    if isinstance(held, float) and written is None and not isfinite(held):
+        return held
+    if isinstance(held, timedelta) and isinstance(written, str) and written.startswith(("P", "-P")):
+        return held
+    if isinstance(held, datetime | time) and written == held.isoformat():
         return held
     if isinstance(written, dict) and isinstance(held, dict):
         by_name = {str(name): item for name, item in held.items()}
-        return {name: _with_decimals(item, by_name.get(name)) for name, item in written.items()}
+        return {name: _with_types(item, by_name.get(name)) for name, item in written.items()}
     if isinstance(written, list) and isinstance(held, list | tuple) and len(written) == len(held):
-        return list(map(_with_decimals, written, held))
+        return list(map(_with_types, written, held))
     return written
 
 
 def dumped(dump: Callable[[Literal["json", "python"]], Any]) -> Any:
-    """What pydantic writes as JSON, masks and all, except that it would make a Decimal a string."""
-    return _with_decimals(dump("json"), dump("python"))
+    """What pydantic writes as JSON, masks and all, with numbers and times left as they are."""
+    return _with_types(dump("json"), dump("python"))
 
 
-def _simplify(value: Any) -> Any:
+def simplify(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return dumped(lambda mode: value.model_dump(mode=mode, by_alias=True))
     if isinstance(value, Mapping):
@@ -39,7 +48,7 @@ def _simplify(value: Any) -> Any:
     raise TypeError(f"{type(value).__qualname__} has no JSON form")
 
 
-_encode = msgspec.json.Encoder(enc_hook=_simplify, decimal_format="number").encode
+_encode = msgspec.json.Encoder(enc_hook=simplify, decimal_format="number").encode
 
 
 def encode(value: Any) -> bytes:

@@ -1,10 +1,10 @@
 """What operators, approvers and auditors ask of a gate. writgate.h documents each answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from writgate._abi import lib
-from writgate._call import Asking, Path, ask, policy_in
+from writgate._call import Asking, Pages, Path, ask, gate_call, policy_in
 from writgate._json import Document
 from writgate._steps import decode_outcome
 from writgate.model import Catalog, Outcome, State
@@ -25,10 +25,14 @@ class Operations(Asking):
         *,
         executor: str | None = None,
         roles: Sequence[str] | None = None,
-    ) -> Iterator[Document]:
-        """The requests in a state, oldest first; by default, all that are open."""
-        for page in self._pages(lib.gate_requests, state=state, executor=executor, roles=roles):
-            yield from page["requests"]
+        **options: Any,
+    ) -> Pages:
+        """The requests in a state, oldest first; by default, all that are open.
+
+        `from_`, or "from", is the `next` of an earlier answer, and gives only those that are new.
+        """
+        options |= {"state": state, "executor": executor, "roles": roles}
+        return Pages(self._pages(lib.gate_requests, **options), "requests")
 
     def review(self, request: str, *, roles: Sequence[str] | None = None) -> Document:
         """All that an approver must see, and the "terms" for `Key.sign_vote`."""
@@ -97,6 +101,4 @@ class Operations(Asking):
     def doctor(self) -> Document:
         return self._ask(lib.gate_doctor)
 
-    def metrics(self, **options: Any) -> Document:
-        """What this gate has done in this process. Options: `format="prometheus"`, and `labels`."""
-        return self._ask(lib.gate_metrics, **options)
+    metrics = gate_call("metrics", doc="This process's work. Options: `format` and `labels`.")

@@ -10,7 +10,8 @@ from fastapi.encoders import jsonable_encoder
 from pydantic import TypeAdapter
 
 from writgate import _json
-from writgate.errors import InvalidError
+from writgate._values import salvaged, stand_in
+from writgate.errors import InvalidError, logger
 
 _FILTERS = ("include", "exclude", "by_alias", "exclude_unset", "exclude_defaults", "exclude_none")
 
@@ -31,13 +32,25 @@ class Responder:
         )
         self._model = None if is_open else TypeAdapter(model)
 
-    def __call__(self, result: Any) -> Any:
+    def __call__(self, result: Any, *, has_written: bool) -> Any:
+        if isinstance(result, Response) and result.status_code >= 400:
+            raise HTTPException(result.status_code)
+        try:
+            return self._answer(result)
+        except Exception:
+            if not has_written:
+                raise
+            logger.exception("a write has ended, and its result cannot be sent")
+            if self._model is None and not isinstance(result, Response):
+                return salvaged(result)
+            # None of it is shown, since the response model may be there to hide a part.
+            return stand_in("The API could not write its answer.")
+
+    def _answer(self, result: Any) -> Any:
         if isinstance(result, Response):
-            if result.status_code >= 400:
-                raise HTTPException(result.status_code)
             body = bytes(result.body)
             is_json = body and result.media_type == "application/json"
-            return _json.decode(body) if is_json else body.decode()
+            return _json.decode(body) if is_json else body.decode(errors="replace")
         if self._model is not None:
             model = self._model
             valid = model.validate_python(result, from_attributes=True)

@@ -5,12 +5,14 @@ it spells out what the other calls leave to helpers.
 """
 
 from ctypes import c_void_p
-from typing import Any
+from typing import Any, NoReturn
 
 from writgate import _json
 from writgate._abi import DONE, FAILED, NO, OK, lib
 from writgate._call import Closable, Handle, make, raise_error, sized, take
 from writgate._json import encode
+from writgate._values import encode_facts, explained, salvaged, stand_in, whole_characters
+from writgate.errors import InvalidError
 from writgate.key import Key, handle_of
 from writgate.model import Outcome, Request, User
 
@@ -41,11 +43,24 @@ def _examined(
     return decode_outcome(take(outcome))
 
 
+def _user_json(user: User | None) -> bytes:
+    if isinstance(user, User) and user.tenant is None:
+        return encode({"id": user.id, "roles": user.roles})
+    return b"" if user is None else encode(user)
+
+
+def _raise_for_facts(status: int, error: c_void_p, facts: Any) -> NoReturn:
+    try:
+        raise_error(status, error)
+    except InvalidError as refusal:
+        raise explained(refusal, facts) from None
+
+
 class Steps(Closable):
     def verify(self, envelope: str | bytes, user: User | None) -> Request | Outcome:
         """Gives a request to load facts for, or the final outcome."""
         signed = envelope if type(envelope) is bytes else sized(envelope)[0]
-        who = b"" if user is None else encode(user)
+        who = _user_json(user)
         gate = self._handle or self._open()
         pointer, outcome, error = c_void_p(), c_void_p(), c_void_p()
         status = _verify(gate, signed, len(signed), who, len(who), pointer, outcome, error)
@@ -55,7 +70,7 @@ class Steps(Closable):
         self, request: str, user: User | None, executor: Key | None = None
     ) -> Request | Outcome:
         """As `verify`, for a request that waits. `user` has that user's current roles."""
-        who = sized(b"" if user is None else encode(user))
+        who = sized(_user_json(user))
         outputs = c_void_p(), c_void_p(), c_void_p()
         status = lib.gate_resume(self._open(), *sized(request), *who, handle_of(executor), *outputs)
         verified = _examined(status, *outputs)
@@ -65,33 +80,55 @@ class Steps(Closable):
 
     def decide(self, request: Request, facts: Any = None) -> Outcome:
         """Decides on facts that were loaded after `verify`. Write only if `.execute` is true."""
-        text, doc, error = encode(facts), c_void_p(), c_void_p()
+        text, doc, error = encode_facts(facts), c_void_p(), c_void_p()
         status = _decide(self._handle or self._open(), request._handle, text, len(text), doc, error)
         if status > NO:
-            raise_error(status, error)
+            _raise_for_facts(status, error, facts)
         return decode_outcome(take(doc))
 
     def _objection(self, request: Request, facts: Any) -> Outcome | None:
         """As `decide`, with None for `execute`, whose outcome adds nothing for a guard."""
-        text, doc, error = encode(facts), c_void_p(), c_void_p()
+        text, doc, error = encode_facts(facts), c_void_p(), c_void_p()
         status = _decide(self._handle or self._open(), request._handle, text, len(text), doc, error)
         if status == OK:
             _doc_free(doc)
             return None
         if status != NO:
-            raise_error(status, error)
+            _raise_for_facts(status, error, facts)
         return decode_outcome(take(doc))
 
     def refuse(self, request: Request, message: str) -> Outcome:
         """Denies in place of deciding. `message` is for the model."""
-        doc = make(lib.gate_refuse, self._open(), request._handle, *sized(message))
+        doc = make(
+            lib.gate_refuse, self._open(), request._handle, *sized(whole_characters(message))
+        )
         return decode_outcome(take(doc))
 
     def complete(
         self, request: str, result: Any, *, failed: bool = False, executor: Key | None = None
     ) -> Outcome:
-        """Records how a write ended. `failed` is only for when nothing happened for certain."""
-        name, text, doc, error = request.encode(), encode(result), c_void_p(), c_void_p()
+        """Records how a write ended. `failed` is only for when nothing happened for certain.
+
+        The write has ended whatever `result` holds, so what cannot be kept of it is replaced.
+        """
+        # Encoding runs the application's serializers, which can raise anything.
+        try:
+            text = encode(result)
+        except Exception:
+            pass
+        else:
+            try:
+                return self._record(request, text, failed, executor)
+            except InvalidError:
+                pass
+        try:
+            return self._record(request, encode(salvaged(result)), failed, executor)
+        except InvalidError:
+            text = encode(stand_in("The gate could not take the result."))
+        return self._record(request, text, failed, executor)
+
+    def _record(self, request: str, text: bytes, failed: bool, executor: Key | None) -> Outcome:
+        name, doc, error = request.encode(), c_void_p(), c_void_p()
         gate, state = self._handle or self._open(), FAILED if failed else DONE
         key = None if executor is None else executor._open()
         status = _complete(gate, name, len(name), state, text, len(text), key, doc, error)

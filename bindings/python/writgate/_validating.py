@@ -16,10 +16,14 @@ def _marks(parameter: Parameter) -> list[Any]:
 
 
 class Validating(Binding):
-    """Keeps the bounds, validators and defaults of marks such as `Body(gt=0)` and `Field(5)`."""
+    """Keeps the bounds, validators, aliases and defaults of marks such as `Body(gt=0)`."""
 
     def _add(self, parameter: Parameter) -> None:
         super()._add(parameter)
+        for each in _marks(parameter):
+            alias = (each.validation_alias or each.alias) if isinstance(each, FieldInfo) else None
+            if isinstance(alias, str) and alias != parameter.name:
+                self._aliases[alias] = parameter.name
         mark = parameter.default
         if isinstance(mark, FieldInfo) and not mark.is_required():
             self._defaults[parameter.name] = lambda: mark.get_default(call_default_factory=True)

@@ -11,14 +11,23 @@ from google.genai import types
 
 from writgate.agent import Agent
 from writgate.model import Tool
-from writgate.tools import arun, stable_id
+from writgate.tools import arun, by_name, stable_id
 
 AgentFor = Callable[[ReadonlyContext], Agent]
 
 
+def _turn(context: ToolContext) -> str | None:
+    """The id of the event in which the model made this call, which a resumed invocation keeps."""
+    for event in reversed(context.session.events):
+        calls = event.get_function_calls() if event.author == context.agent_name else []
+        if any(call.id == context.function_call_id for call in calls):
+            return event.id
+    return None
+
+
 class _GatedTool(BaseTool):
-    def __init__(self, tool: Tool, agent_for: AgentFor, wait: float) -> None:
-        super().__init__(name=tool.name, description=tool.description)
+    def __init__(self, name: str, tool: Tool, agent_for: AgentFor, wait: float) -> None:
+        super().__init__(name=name, description=tool.description)
         self._tool = tool
         self._agent_for = agent_for
         self._wait = wait
@@ -33,8 +42,9 @@ class _GatedTool(BaseTool):
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
         # Not self.name, which a toolset's prefix changes.
         agent, capability = self._agent_for(tool_context), self._tool.name
-        call = tool_context.session.id, tool_context.invocation_id, tool_context.function_call_id
-        id = stable_id(agent, capability, args, "adk", *call)
+        turn = _turn(tool_context)
+        call = tool_context.session.id, turn, tool_context.function_call_id
+        id = None if turn is None else stable_id(agent, capability, args, "adk", *call)
         answer = await arun(agent, capability, args, id, self._wait)
         return {"error" if answer.is_error else "output": answer.text}
 
@@ -58,5 +68,12 @@ class Toolset(BaseToolset):
     async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
         agent = self._agent if readonly_context is None else self._agent_for(readonly_context)
         catalog = await agent.acatalog()
-        tools = (_GatedTool(tool, self._agent_for, self._wait) for tool in catalog.tools)
-        return [tool for tool in tools if self._is_tool_selected(tool, readonly_context)]
+        tools = (
+            _GatedTool(*each, self._agent_for, self._wait) for each in by_name(catalog).items()
+        )
+        listed = self.tool_filter if isinstance(self.tool_filter, list) else []
+        return [
+            tool
+            for tool in tools
+            if tool._tool.name in listed or self._is_tool_selected(tool, readonly_context)
+        ]

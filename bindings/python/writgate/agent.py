@@ -16,6 +16,7 @@ import anyio.to_thread
 
 from writgate import _json
 from writgate._call import Path
+from writgate._values import exact_args
 from writgate.errors import TransportError
 from writgate.key import Key
 from writgate.model import Catalog, Effect, Kind, Reply, Tool
@@ -52,6 +53,14 @@ class _Shared:
         """A gate decides a denied request or a read again only on a later `iat`."""
         with self.lock:
             self.earliest[id] = max(iat + 1, self.earliest.get(id, 0))
+
+
+@dataclass
+class _Trail:
+    """What the attempts of one call may have left at the host."""
+
+    unanswered: int = 0  # envelopes that it may have taken, and gave no outcome for
+    is_open: bool = False  # it has said that the request waits, or may be running
 
 
 class Agent:
@@ -140,15 +149,15 @@ class Agent:
     ) -> Attempts[Reply]:
         id = secrets.token_hex(16) if id is None else id
         # A copy, since the caller's may change between attempts.
-        claims = {"jti": id, "capability": capability, "args": _json.copy(args)}
+        claims = {"jti": id, "capability": capability, "args": exact_args(args)}
         if context is not None:
             claims["context"] = dict(context)
         deadline, pause = time.monotonic() + wait, 0.25
-        unanswered: list[None] = []
+        trail = _Trail()
         try:
             while True:
-                reply = yield from self._persist(lambda: self._send(claims, unanswered))
-                if unanswered and _says_nothing_of_the_past(reply):
+                reply = yield from self._persist(lambda: self._send(claims, trail))
+                if trail.unanswered and _says_nothing_of_the_past(reply):
                     codes = ", ".join(reply.codes)
                     raise TransportError(f"a reply was lost, and the retry was refused: {codes}")
                 left = deadline - time.monotonic()
@@ -158,6 +167,7 @@ class Agent:
                 pause = min(2 * pause, 5)
         except TransportError as error:
             error.id = id
+            error.nothing_ran = not (trail.unanswered or trail.is_open)
             raise
 
     def _persist(self, attempt: Callable[[], tuple[T, bool]]) -> Attempts[T]:
@@ -179,8 +189,7 @@ class Agent:
         catalog = self._shared.catalog = _read(Catalog.from_json, text, "a catalog")
         return catalog, True
 
-    def _send(self, claims: dict[str, Any], unanswered: list[None]) -> tuple[Reply, bool]:
-        """Leaves an item in `unanswered` if the host may have taken it and gave no outcome."""
+    def _send(self, claims: dict[str, Any], trail: _Trail) -> tuple[Reply, bool]:
         capability, catalog = claims["capability"], self._shared.catalog
         if catalog is None or catalog.find(capability) is None:
             catalog, _ = self._fetch_catalog()
@@ -197,10 +206,15 @@ class Agent:
         if self.user is not None and not (tool and tool.unattended):
             signed["sub"] = self.user
         envelope = self._key.sign_request(signed)
-        unanswered.append(None)
-        text = self._transport.submit(capability, envelope, self._token)
+        trail.unanswered += 1
+        try:
+            text = self._transport.submit(capability, envelope, self._token)
+        except TransportError as error:
+            trail.unanswered -= error.nothing_ran
+            raise
         reply = _read(_decode_reply, text, "an outcome")
-        unanswered.pop()
+        trail.unanswered -= 1
+        trail.is_open |= reply.outcome in (Kind.NEEDS_APPROVAL, Kind.QUEUED, Kind.BUSY)
         if "policy_changed" in reply.codes:
             self._shared.catalog = None
             return reply, False
@@ -209,7 +223,9 @@ class Agent:
             self._shared.spend(claims["jti"], iat)
         # A gate keeps no result of a read, so one whose reply was lost has to be made again.
         is_lost_read = is_read and reply.outcome is Kind.REPLAYED
-        return reply, not (is_lost_read or reply.outcome is Kind.BUSY)
+        # Without `retry_after`, it stays busy until a person has settled another request's doubt.
+        will_clear = reply.outcome is Kind.BUSY and reply.retry_after is not None
+        return reply, not (is_lost_read or will_clear)
 
 
 def _says_nothing_of_the_past(reply: Reply) -> bool:
@@ -221,7 +237,7 @@ def _resource(tool: Tool | None, args: Any) -> str:
 
     def fill(match: re.Match[str]) -> str:
         value = args.get(match[1]) if isinstance(args, dict) else None
-        if isinstance(value, int | Decimal) and -(2**63) <= value < 2**63:
+        if isinstance(value, int | Decimal) and -(2**63) <= value < 2**64:
             return str(int(value))
         return value if isinstance(value, str) and value else match[0]
 

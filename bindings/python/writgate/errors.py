@@ -1,12 +1,7 @@
 """Malfunctions and wrong calls. A denial is not one of them: it is an `Outcome`."""
 
-from __future__ import annotations
-
 import logging
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from writgate.model import Outcome
+from typing import Any
 
 # For failures that have no caller to be raised to.
 logger = logging.getLogger("writgate")
@@ -52,28 +47,24 @@ class InternalError(Error):
     """A fault in Writgate."""
 
 
-class InDoubtError(Error):
-    """A guarded write started, and its end was not recorded. `__cause__` says why.
+class TransportError(Error):
+    """An agent got no outcome. The write may have happened, unless `nothing_ran` is true.
 
-    `outcome` is the reply for the agent, and `result` is what the function returned, if it did.
+    Either way, `id` is safe to send again.
     """
 
-    def __init__(self, outcome: Outcome, result: Any = None) -> None:
-        super().__init__(outcome, result)
-        self.outcome = outcome
-        self.result = result
-
-    def __str__(self) -> str:
-        return f"the write {self.outcome.request} is in doubt; complete or resolve it"
-
-
-class TransportError(Error):
-    """An agent got no outcome. The write may have happened, and `id` is safe to send again."""
-
-    def __init__(self, message: str, *, status: int | None = None, transient: bool = False) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int | None = None,
+        transient: bool = False,
+        nothing_ran: bool = False,
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.transient = transient
+        self.nothing_ran = nothing_ran
         self.id: str | None = None
 
 

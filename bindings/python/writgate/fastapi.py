@@ -6,12 +6,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, FastAPI, Query, Response
 from fastapi import Request as HttpRequest
 from fastapi.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
 from writgate._guard import Guard, check_capability
 from writgate._injection import NOWHERE, Endpoint, Loader, Origin, origin
 from writgate.gate import F, Gate
 from writgate.model import Request, User
-from writgate.worker import Worker
+from writgate.transport import is_transient, nothing_ran
+from writgate.worker import Worker, look_up
 
 _MAX_BODY = 2**20 + 1024  # enough of an envelope for the gate to find it too large
 _NO_STORE = {"Cache-Control": "no-store"}
@@ -54,7 +56,15 @@ class Guarded:
                 return signed_in
 
             origin.set(Origin(http.scope, known))
-            outcome = await gate.areply(await _body(http), User.of(signed_in))
+            envelope = await _body(http)
+            try:
+                outcome = await gate.areply(envelope, User.of(signed_in))
+            except HTTPException as error:  # from the facts, or from one of their dependencies
+                status, headers = error.status_code, {**(error.headers or {}), **_NO_STORE}
+                body = nothing_ran(error, transient=is_transient(status))
+                return Response(body, status, headers, "application/json")
+            except Exception as error:
+                return Response(nothing_ran(error), 500, _NO_STORE, "application/json")
             retry = {"Retry-After": str(outcome.retry_after)} if outcome.retry_after else {}
             headers = _NO_STORE | retry
             return Response(outcome.to_json(), outcome.http_status, headers, "application/json")
@@ -80,14 +90,14 @@ class Guarded:
 
         return register
 
-    async def work(self, users: Callable[[str], Any], **options: Any) -> None:
+    async def work(self, users: Callable[..., Any], **options: Any) -> None:
         """Runs a `Worker` until it is cancelled. What `users` gives stands in for `user`."""
 
-        async def look_up(request: Request) -> Any:
-            user = await run_in_threadpool(users, request.user.id) if request.user else None
+        async def current(request: Request) -> Any:
+            user = await run_in_threadpool(look_up, users, request.user) if request.user else None
             return await user if isinstance(user, Awaitable) else user
 
-        origin.set(Origin({**NOWHERE.scope, "app": self._app}, look_up))
+        origin.set(Origin({**NOWHERE.scope, "app": self._app}, current))
         await (await run_in_threadpool(Worker, self.gate, users, **options)).arun()
 
 

@@ -15,8 +15,8 @@ from writgate._operations import Operations
 from writgate._passkeys import Passkeys
 from writgate._steps import Steps
 from writgate._threads import to_end
-from writgate.errors import InDoubtError, InvalidError, logger
-from writgate.model import Catalog, Outcome, Request, User
+from writgate.errors import InvalidError, logger
+from writgate.model import Catalog, InDoubtError, Outcome, Request, User
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,6 +26,7 @@ class Gate(Steps, Operations, Audit, Passkeys):
 
     def __init__(self, folder: Path) -> None:
         self._guards: dict[str, Guard] = {}
+        self._schemas: dict[str, tuple[str, dict[str, Any]]] = {}  # each with its policy
         self._handle = owned(make(lib.gate_open, *sized_path(folder)), lib.gate_close)
 
     @classmethod
@@ -47,7 +48,8 @@ class Gate(Steps, Operations, Audit, Passkeys):
 
         def register(function: F) -> F:
             loader = None if facts is None else Binding(facts, takes_all=False)
-            self._add_guard(capability, Guard(Binding(function, takes_all=True), loader))
+            binding = Binding(function, takes_all=True)
+            self._add_guard(capability, Guard(binding, loader, _rehearsal(function)))
             return function
 
         return register
@@ -88,4 +90,23 @@ class Gate(Steps, Operations, Audit, Passkeys):
         guard = self._guards.get(verified.capability)
         if guard is None:
             return self.refuse(verified, f"This API does not offer {verified.capability}.")
-        return guard.run(self, verified, loop)
+        return guard.run(self, verified, self._schema, loop)
+
+    def _schema(self, request: Request) -> dict[str, Any]:
+        """Of a request's arguments. If the policy has changed since, `decide` will answer busy."""
+        policy, schema = self._schemas.get(request.capability, ("", {}))
+        if policy != request.policy:
+            catalog = self.policy_catalog(request.agent)
+            tool = catalog.find(request.capability)
+            schema = {} if tool is None else tool.input_schema
+            if tool is not None:
+                self._schemas[request.capability] = catalog.policy, schema
+        return schema
+
+
+def _rehearsal(function: Callable[..., Any]) -> Binding | None:
+    if not hasattr(function, "raw_function"):  # the mark of pydantic's `validate_call`
+        return None
+    from writgate._validating import Validating  # which needs pydantic
+
+    return Validating(function, takes_all=True)

@@ -7,6 +7,7 @@ from writgate import _json
 from writgate._abi import lib
 from writgate._call import Closable, Handle, Path, ask, make, options_in, owned, sized, sized_path
 from writgate._json import Document
+from writgate._values import exact_args
 
 
 class Key(Closable):
@@ -30,6 +31,8 @@ class Key(Closable):
 
     def sign_request(self, claims: Mapping[str, Any]) -> str:
         """Returns an envelope. By default its id is random and it lasts 60 s."""
+        if "args" in claims:
+            claims = {**claims, "args": exact_args(claims["args"])}
         signed = ask(lib.key_sign_request, self._open(), *sized(_json.encode(claims)))
         return str(signed["envelope"])
 

@@ -1,5 +1,6 @@
 """An agent's capabilities as tools for LangChain and LangGraph."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -7,10 +8,45 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
 
 from writgate.agent import Agent
-from writgate.tools import Answer, arun, run, stable_id
+from writgate.tools import Answer, arun, by_name, run, stable_id
+
+_MAX_REMEMBERED = 10_000
+# By a task's attempt and a call id: the last request under that id, and how many came before it.
+_uses: dict[tuple[Any, ...], tuple[str, int]] = {}
+_uses_lock = threading.Lock()
+
+
+def _request_id(
+    agent: Agent, capability: str, args: dict[str, Any], call: str | None, config: RunnableConfig
+) -> str | None:
+    """An id that comes again only when LangGraph runs this very call again.
+
+    A task's namespace is drawn from its checkpoint. So it is the same after a crash, an interrupt
+    or a retry, and differs in each step and each run. Outside a graph, each call is a new one.
+    """
+    settings = config.get("configurable", {})
+    task = config.get("metadata", {}).get("langgraph_checkpoint_ns") or settings.get(
+        "checkpoint_ns"
+    )
+    if not call or not task:
+        return None
+    id = stable_id(agent, capability, args, "langchain", settings.get("thread_id"), task, call)
+    # A node with a loop of its own can take several turns of the model within one task.
+    info = getattr(settings.get("__pregel_runtime"), "execution_info", None)
+    if info is None:
+        return id
+    key = task, info.node_first_attempt_time, info.node_attempt, call
+    with _uses_lock:
+        last, turn = _uses.pop(key, (id, 0))
+        turn += last != id
+        _uses[key] = id, turn
+        if len(_uses) > _MAX_REMEMBERED:
+            del _uses[next(iter(_uses))]
+    return f"{id}-{turn}" if turn else id
 
 
 class _GatedTool(BaseTool):
+    capability: str
     agent_for: Callable[[RunnableConfig], Agent]
     wait: float
 
@@ -25,9 +61,8 @@ class _GatedTool(BaseTool):
         self, args: dict[str, Any], call: str | None, config: RunnableConfig
     ) -> tuple[Agent, str, dict[str, Any], str | None, float]:
         agent = self.agent_for(config)
-        thread = config.get("configurable", {}).get("thread_id")
-        id = stable_id(agent, self.name, args, "langchain", thread, call) if call else None
-        return agent, self.name, args, id, self.wait
+        id = _request_id(agent, self.capability, args, call, config)
+        return agent, self.capability, args, id, self.wait
 
     def _run(self, args: dict[str, Any], call: str | None, config: RunnableConfig) -> str:
         return _text(run(*self._request(args, call, config)))
@@ -55,12 +90,13 @@ def tools(
     """
     return [
         _GatedTool(
-            name=tool.name,
+            name=name,
+            capability=tool.name,
             description=tool.description,
             args_schema=tool.input_schema,
             handle_tool_error=True,
             agent_for=agent_for or (lambda _: agent),
             wait=wait,
         )
-        for tool in agent.catalog().tools
+        for name, tool in by_name(agent.catalog()).items()
     ]

@@ -5,13 +5,14 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, ClassVar, NoReturn
+from uuid import UUID
 
 import msgspec
 
 from writgate import _json
 from writgate._abi import lib
 from writgate._call import parse
-from writgate.errors import InvalidError
+from writgate.errors import Error, InvalidError
 
 
 class Kind(StrEnum):
@@ -41,21 +42,24 @@ class User:
 
     id: str
     roles: Sequence[str] = ()
+    tenant: str | None = None
 
     @staticmethod
     def of(user: Any) -> "User | None":
-        """From an application's own object or mapping, which has `id` and `roles`."""
+        """From an application's own object or mapping, with `id`, `roles` and maybe `tenant`."""
         if user is None or isinstance(user, User):
             return user
         try:
             if isinstance(user, Mapping):
-                name, roles = user["id"], user["roles"]
+                name, roles, tenant = user["id"], user["roles"], user.get("tenant")
             else:
-                name, roles = user.id, user.roles
+                name, roles, tenant = user.id, user.roles, getattr(user, "tenant", None)
         except (KeyError, AttributeError):
             raise InvalidError(f"a user needs `id` and `roles`: {type(user).__name__}") from None
+        # An ORM's row is no name: its text could be the same for two tenants.
+        tenant = str(tenant) if isinstance(tenant, str | int | UUID) else None
         # An anonymous user's id must not become the name "None".
-        return None if name is None else User(str(name), roles)
+        return None if name is None else User(str(name), roles, tenant)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +67,25 @@ class Reason:
     code: str
     message: str = ""
     rule: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    """The request that a duplicate repeats.
+
+    `state` is waiting, approved, queued, running, in_doubt or done.
+    """
+
+    request: str
+    state: str
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """What keeps an allowed request from running, and until when if that is known."""
+
+    by: str
+    until: datetime | None = None
 
 
 @dataclass(frozen=True)  # with slots, each absent member would cost the decoder an exception
@@ -79,6 +102,8 @@ class Outcome:
     state: State | None = None
     result: Any = None
     receipt: str | None = None
+    earlier: Earlier | None = None
+    held: Held | None = None
 
     @property
     def execute(self) -> bool:
@@ -107,6 +132,8 @@ class Outcome:
             | ({"rule": reason.rule} if reason.rule else {})
             for reason in self.reasons
         ]
+        if self.held is not None and self.held.until is None:
+            members["held"] = {"by": self.held.by}
         return _json.options(**members)
 
     def __bool__(self) -> NoReturn:
@@ -121,11 +148,27 @@ class Reply(Outcome):
     id: str = ""
 
 
+class InDoubtError(Error):
+    """A guarded write started, and its end was not recorded. `__cause__` says why.
+
+    `outcome` is the reply for the agent, and `result` is what the function returned, if it did.
+    """
+
+    def __init__(self, outcome: Outcome, result: Any = None) -> None:
+        super().__init__(outcome, result)
+        self.outcome = outcome
+        self.result = result
+
+    def __str__(self) -> str:
+        return f"the write {self.outcome.request} is in doubt; complete or resolve it"
+
+
 @dataclass(frozen=True)
 class Request:
     """A verified request, whose arguments have passed their schema. It permits nothing yet.
 
-    `request` is its name, and the idempotency key to pass on to a payment provider.
+    `request` is its name, and the idempotency key to pass on to a payment provider. `judged`
+    has the path of each argument that the policy reads, or is None if that may be any of them.
     """
 
     request: str
@@ -136,6 +179,7 @@ class Request:
     args: dict[str, Any]
     policy: str
     user: User | None = None
+    judged: list[list[str]] | None = None
     # The native request, and the key that it was resumed with. They are no fields.
     _handle: ClassVar[Any] = None
     _executor: ClassVar[Any] = None

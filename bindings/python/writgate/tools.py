@@ -1,7 +1,8 @@
-"""What every framework's tools share: ids that survive a rerun, and outcomes as text."""
+"""What every framework's tools share: names, ids that survive a rerun, and outcomes as text."""
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from writgate import _json
 from writgate.agent import Agent
 from writgate.errors import InvalidError, TransportError
-from writgate.model import Kind, Outcome, State
+from writgate.model import Catalog, Kind, Outcome, Tool
 
 _HEADLINES = {
     Kind.NEEDS_APPROVAL: "Not done yet: it waits for a person's approval. Tell the user so.",
@@ -18,6 +19,27 @@ _HEADLINES = {
     Kind.IN_DOUBT: "It may or may not have happened. Do not try again; a person has to check.",
     Kind.DENIED: "Denied.",
     Kind.REJECTED: "Rejected.",
+}
+_HELD_BY_DOUBT = (
+    "Not done: it is held up until a person has settled an earlier request. "
+    "Do not try again now; tell the user."
+)
+_HELD = (
+    "Not done yet: it is allowed, and held back by {}. It will run once that clears. "
+    "Do not make a new request for it; tell the user."
+)
+_DENIED_FOR_NOW = (
+    "Not done: it cannot go ahead for about {} s. If it was approved or queued, it will run then; "
+    "if not, it can be asked for again then. Tell the user."
+)
+# For a duplicate, by the state of the request that it repeats.
+_EARLIER = {
+    "waiting": "is waiting for a person's approval, and will run once that is given",
+    "approved": "is approved, and will run",
+    "queued": "is queued, and will run",
+    "running": "is running now",
+    "in_doubt": "is in doubt: it may or may not have run, and a person has to check",
+    "done": "is done: it has already run. Whatever has changed since then stays as it is",
 }
 
 
@@ -28,6 +50,31 @@ class Answer:
     text: str
     is_error: bool
     settled: bool = True
+    outcome: Outcome | None = None
+
+
+def _headline(outcome: Outcome) -> str:
+    if (earlier := outcome.earlier) is not None:
+        fate = _EARLIER.get(earlier.state, f"is {earlier.state}")
+        return (
+            f"This call did nothing, because it repeats the earlier request {earlier.request}. "
+            f"That one {fate}. Do not send it again; tell the user."
+        )
+    if outcome.outcome is Kind.BUSY and outcome.retry_after is None:
+        return _HELD_BY_DOUBT
+    if _is_held(outcome):
+        return _HELD.format(outcome.held and outcome.held.by)
+    if _will_clear(outcome):
+        return _DENIED_FOR_NOW.format(outcome.retry_after)
+    return _HEADLINES.get(outcome.outcome, "Allowed.")
+
+
+def _is_held(outcome: Outcome) -> bool:
+    return outcome.held is not None and outcome.outcome in (Kind.DENIED, Kind.QUEUED)
+
+
+def _will_clear(outcome: Outcome) -> bool:
+    return outcome.outcome is Kind.DENIED and outcome.retry_after is not None
 
 
 def describe(outcome: Outcome) -> str:
@@ -37,15 +84,39 @@ def describe(outcome: Outcome) -> str:
         if outcome.outcome is Kind.REPLAYED:
             headline += " That was earlier; this call did not repeat it."
         return f"{headline}\nResult: {_json.encode(outcome.result).decode()}"
-    lines = [_HEADLINES.get(outcome.outcome, "Allowed.")]
+    lines = [_headline(outcome)]
     lines += [f"- {reason.rule or reason.code}: {reason.message}" for reason in outcome.reasons]
     return "\n".join(lines + ([f"Request: {outcome.request}"] if outcome.request else []))
 
 
-def stable_id(agent: Agent, capability: str, args: Mapping[str, Any], *call: object) -> str:
-    """The id of one tool call. `call` is how the framework knows it, such as a session and an id.
+def tool_name(capability: str) -> str:
+    """A name that OpenAI, Anthropic and Gemini all accept: a letter, then letters, digits, _ or -.
 
-    Some providers number every turn's calls from zero, so the request itself is part of the id.
+    A name that has to change ends in a hash of the capability's. So it means the same capability
+    under every policy, even if another is called `a.b`, `a:b` or `a_b`.
+    """
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", capability)
+    name = name if name[:1].isalpha() else f"tool_{name}"
+    if name == capability:
+        return name
+    return f"{name[:57]}_{hashlib.sha256(capability.encode()).hexdigest()[:6]}"
+
+
+def by_name(catalog: Catalog) -> dict[str, Tool]:
+    """Each tool under the name to show a model. Its own `name` is the capability to call."""
+    named: dict[str, Tool] = {}
+    for tool in catalog.tools:
+        if (other := named.setdefault(tool_name(tool.name), tool)) is not tool:
+            raise InvalidError(f"{other.name} and {tool.name} give one tool name; rename either")
+    return named
+
+
+def stable_id(agent: Agent, capability: str, args: Mapping[str, Any], *call: object) -> str:
+    """The id of one tool call. The same id again is a replay, and never a new write.
+
+    `call` must be the same when the framework runs this call again, and differ for any other.
+    A provider's call id is not enough, since some number every turn's calls from zero: add what
+    the framework has for the turn, such as its step or its message's id.
     """
     parts = [agent.audience, agent.user, capability, args, *call]
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
@@ -55,11 +126,16 @@ def answer(result: Outcome | InvalidError | TransportError) -> Answer:
     if isinstance(result, InvalidError):
         return Answer(f"Not sent, and not done: {result}", is_error=True)
     if isinstance(result, TransportError):
-        text = f"No answer, so it is not known whether this was done: {result}"
+        if result.nothing_ran:
+            text = f"Not done: nothing ran, and this call changed nothing. {result}"
+        else:
+            text = f"No answer, so it is not known whether this was done: {result}"
         return Answer(text, is_error=True, settled=False)
-    waits = result.outcome in (Kind.NEEDS_APPROVAL, Kind.QUEUED)
-    settled = not waits and result.outcome not in (Kind.BUSY, Kind.IN_DOUBT)
-    return Answer(describe(result), not waits and result.state is not State.DONE, settled)
+    waits = result.outcome in (Kind.NEEDS_APPROVAL, Kind.QUEUED) or _is_held(result)
+    settled = not (waits or _will_clear(result) or result.outcome in (Kind.BUSY, Kind.IN_DOUBT))
+    # An error would invite the model to find another way to the write that is already coming.
+    comes = result.earlier is not None and result.earlier.state not in ("in_doubt", "done")
+    return Answer(describe(result), not (waits or comes or result.done), settled, result)
 
 
 def run(

@@ -6,9 +6,44 @@ from typing import Any, Protocol
 
 import httpx
 
-from writgate.errors import TransportError
+from writgate import _json
+from writgate.errors import InvalidError, TransportError, logger
 
 _TRY_AGAIN = {408, 425, 429}
+_NEVER_SENT = (
+    httpx.ConnectError,
+    httpx.ConnectTimeout,
+    httpx.PoolTimeout,
+    httpx.UnsupportedProtocol,
+)
+_NOTHING_RAN = "The API failed before it started on this. Nothing ran, and nothing was changed."
+
+
+def is_transient(status: int) -> bool:
+    return status >= 500 or status in _TRY_AGAIN
+
+
+def nothing_ran(error: Exception, *, transient: bool | None = None) -> bytes:
+    """Logs what `Gate.areply` raised, and gives the JSON for a server to send with HTTP 500.
+
+    The cause stays in the log, since it may quote the host's data. By default the agent is asked
+    to try again, unless the error is a mistake in the host's code.
+    """
+    logger.error("a request failed before anything ran", exc_info=error)
+    if transient is None:
+        transient = not isinstance(error, InvalidError | TypeError)
+    return _json.options(ran=False, message=_NOTHING_RAN, retry_after=1 if transient else None)
+
+
+def failure_in(body: bytes, source: str, status: int | None = None) -> TransportError | None:
+    """The error for a reply that `nothing_ran` made, and None for any other."""
+    reply = _object_in(body)
+    if reply.get("ran") is not False:
+        return None
+    message = f"{source}: {reply.get('message', _NOTHING_RAN)}"
+    return TransportError(
+        message, status=status, transient="retry_after" in reply, nothing_ran=True
+    )
 
 
 class Transport(Protocol):
@@ -48,7 +83,7 @@ class Http:
         headers = {"Content-Type": "application/jose"}
         response = self._send("POST", self._url, token, headers, envelope)
         # A denial has an error's status too, and only its body tells it from one.
-        if response.is_redirect or not _is_outcome(response):
+        if response.is_redirect or "outcome" not in _object_in(response.content):
             raise _unexpected(response)
         return response.content
 
@@ -67,7 +102,9 @@ class Http:
             token = token.strip()
             # The HTTP library would quote the token in its own error.
             if not (token and token.isascii() and token.isprintable()):
-                raise TransportError("the user's token is empty, or is not printable ASCII")
+                raise TransportError(
+                    "the user's token is empty, or is not printable ASCII", nothing_ran=True
+                )
             headers["Authorization"] = f"Bearer {token}"
         if self._process != os.getpid():
             self._connect()  # on its parent's connection, a child could read another's reply
@@ -78,22 +115,43 @@ class Http:
             )
         except httpx.HTTPError as error:
             transient = not isinstance(error, httpx.UnsupportedProtocol)
-            message = f"no answer from {url.host or url}: {error}"
-            raise TransportError(message, transient=transient) from error
+            message, unsent = (
+                f"no answer from {_shown(url)}: {error}",
+                isinstance(error, _NEVER_SENT),
+            )
+            raise TransportError(message, transient=transient, nothing_ran=unsent) from error
 
 
-def _is_outcome(response: httpx.Response) -> bool:
+def _object_in(body: bytes) -> dict[str, Any]:
     try:
-        return "outcome" in response.json().keys()  # noqa: SIM118, as only an object has keys
-    except (ValueError, AttributeError):
-        return False
+        value = _json.decode(body)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _shown(url: httpx.URL) -> str:
+    """Without its password and its query."""
+    port = url.port or {"http": 80, "https": 443}.get(url.scheme)
+    host = f"[{url.host}]" if ":" in url.host else url.host
+    return f"{host}:{port}{url.path}" if port else f"{host}{url.path}"
 
 
 def _unexpected(response: httpx.Response) -> TransportError:
     status = response.status_code
-    hint = "; redirects are not followed, so use the final URL" if response.is_redirect else ""
+    source = f"{_shown(response.url)} answered HTTP {status}"
+    if (failure := failure_in(response.content, source, status)) is not None:
+        return failure
+    if response.is_redirect:
+        hint = "; redirects are not followed, so use the final URL"
+    elif response.is_server_error:
+        hint = f" {response.reason_phrase}; the host's log has the cause"
+    elif response.is_client_error:
+        hint = f" {response.reason_phrase}"
+    else:
+        hint = ", not as a gate does"
+    # A proxy may send 408 once it has passed the request on, and 409 may be about this request.
+    refused = response.is_client_error and status not in (408, 409)
     return TransportError(
-        f"{response.url.host}{response.url.path} answered HTTP {status}, not as a gate does{hint}",
-        status=status,
-        transient=status >= 500 or status in _TRY_AGAIN,
+        source + hint, status=status, transient=is_transient(status), nothing_ran=refused
     )

@@ -22,6 +22,7 @@ from writgate.errors import TransportError
 from writgate.gate import F, Gate
 from writgate.model import Request, User
 from writgate.tools import answer
+from writgate.transport import failure_in, nothing_ran
 
 _CATALOG = "writgate://catalog/{agent}"
 _context: ContextVar[Context | None] = ContextVar("writgate.mcp", default=None)
@@ -79,12 +80,17 @@ class Guarded:
 
     async def _submit(self, envelope: str, context: Context) -> types.CallToolResult:
         _context.set(context)
-        user = await asyncio.to_thread(self._user, get_access_token())
-        user = await user if isinstance(user, Awaitable) else user
-        outcome = await self.gate.areply(envelope, User.of(user))
+        try:
+            user = await asyncio.to_thread(self._user, get_access_token())
+            user = await user if isinstance(user, Awaitable) else user
+            outcome = await self.gate.areply(envelope, User.of(user))
+        except Exception as error:
+            reply, is_error = nothing_ran(error), True
+        else:
+            reply, is_error = outcome.to_json(), answer(outcome).is_error
         # Text, since structured content would take money through floats.
-        content = types.TextContent(type="text", text=outcome.to_json().decode())
-        return types.CallToolResult(content=[content], is_error=answer(outcome).is_error)
+        content = types.TextContent(type="text", text=reply.decode())
+        return types.CallToolResult(content=[content], is_error=is_error)
 
 
 class McpTransport:
@@ -109,6 +115,8 @@ class McpTransport:
         if not text.startswith("{"):
             # The SDK's words for a tool that raised, which is a malfunction of the host.
             raise TransportError(text, transient=text.startswith("Error executing tool"))
+        if (failure := failure_in(text.encode(), "the MCP server answered")) is not None:
+            raise failure
         return text.encode()
 
     def close(self) -> None:
