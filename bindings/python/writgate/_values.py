@@ -15,7 +15,6 @@ from writgate.errors import InvalidError, logger
 
 _AS_THEY_ARE = frozenset((int, bool, type(None)))
 _LEAVES = (str, int, float, Decimal, datetime, time, timedelta)
-_SECOND = timedelta(seconds=1)
 # A gate takes 64 levels and 38 digits, and keeps a result inside documents of its own.
 _RESULT_DEPTH, _DIGITS, _EXPONENT = 48, 38, 999
 
@@ -77,10 +76,10 @@ def _exact(value: Any, is_fact: bool) -> Any:
         return items
     if kind is float:
         return _real_digits(value, is_fact)
-    if is_fact and isinstance(value, timedelta):  # the format `duration` has no fractions
-        return timedelta(seconds=value // _SECOND)
     if kind in _LEAVES:
         return value
+    if isinstance(value, timedelta):  # such as pandas's
+        return timedelta(value.days, value.seconds, value.microseconds)
     try:
         opened = _opened(value)
     except (TypeError, ValueError) as error:
