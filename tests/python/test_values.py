@@ -116,14 +116,16 @@ def test_a_64_bit_id_is_not_rounded_on_its_way_to_be_signed(id):
 
 
 def test_a_64_bit_id_is_handed_over_exactly(rig, url):
-    rig.offer()
+    rig.offer(args={"owner": {"type": "integer"}})
 
     @rig.gate.guard("set")
-    def write(id: int, request: writgate.Request):
-        return [id, request.resource]
+    def write(owner: int, request: writgate.Request):
+        return [owner, request.resource]
 
-    for id in IDS:
-        assert rig.agent(url).call("set", {"id": id}).result == [id, f"things/{id}"]
+    for owner in IDS:
+        id = min(owner, 2**63 - 1)
+        reply = rig.agent(url).call("set", {"id": id, "owner": owner})
+        assert reply.result == [owner, f"things/{id}"]
 
 
 class Broken(pydantic.BaseModel):
