@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "json/canonical.hpp"
+#include "schema/convert.hpp"
 #include "schema/validate.hpp"
 
 namespace wg::schema {
@@ -112,7 +113,10 @@ void settle_defaults(std::deque<Shape>& shapes, Mode mode, std::vector<Problem>&
   const auto settle = [&](Shape& shape, json::Value value, bool complete) {
     std::string fault;
     try {
-      if (complete) {
+      if (!complete) {
+        // API descriptions often write a default such as `true` in quotes.
+        if (!passes(shape, value, mode, steps)) value = converted(shape, value, steps);
+      } else {
         if (added > 16 * kMaxDefaultBytes) throw OutOfSteps{};
         Filler filler(mode, true);
         added += kMaxDefaultBytes;  // stays if the filler gives up

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <chrono>
-#include <limits>
 #include <string>
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "schema/node.hpp"
+#include "json/parse.hpp"
 #include "schema/spelling.hpp"
 
 namespace wg::schema {
@@ -103,24 +103,45 @@ bool is_email(std::string_view text) {
   return domain.starts_with("IPv6:") ? is_ipv6(domain.substr(5)) : is_ipv4(domain);
 }
 
-// RFC 3986 section 3.
-bool is_uri(std::string_view text) {
-  static const RE2& uri = []() -> const RE2& {
-    const auto run = [](const std::string& more) {
-      return R"((?:[\w.~!$&'()*+,;=)" + more + "-]|%[[:xdigit:]]{2})";
-    };
-    const std::string host =
-        R"((?:\[([[:xdigit:]:.]+)\]|\[[vV][[:xdigit:]]+\.[\w.~!$&'()*+,;=:-]+\]|)" + run("") + "*)";
-    const std::string authority = "(?:" + run(":") + "*@)?" + host + R"((?::\d*)?)";
-    const std::string path = run(":@/") + "*";
-    const std::string tail = run(":@/?") + "*";
-    return grammar("[A-Za-z][A-Za-z0-9+.-]*:(?://" + authority + "(?:/" + path +
-                   ")?|/?(?:" + run(":@") + path + R"()?)(?:\?)" + tail + ")?(?:#" + tail + ")?");
-  }();
+// RFC 3986 sections 3 and 4.2.
+const RE2& uri_grammar(bool relative) {
+  const auto run = [](const std::string& more) {
+    return R"((?:[\w.~!$&'()*+,;=)" + more + "-]|%[[:xdigit:]]{2})";
+  };
+  const std::string host =
+      R"((?:\[([[:xdigit:]:.]+)\]|\[[vV][[:xdigit:]]+\.[\w.~!$&'()*+,;=:-]+\]|)" + run("") + "*)";
+  const std::string authority = "(?:" + run(":") + "*@)?" + host + R"((?::\d*)?)";
+  const std::string path = run(":@/") + "*";
+  const std::string tail = run(":@/?") + "*";
+  const std::string rootless = relative ? run("@") + "+(?:/" + path + ")?" : run(":@") + path;
+  return grammar((relative ? "(?://" : "[A-Za-z][A-Za-z0-9+.-]*:(?://") + authority + "(?:/" +
+                 path + ")?|/(?:" + run(":@") + path + ")?|" + rootless + R"(|)(?:\?)" + tail +
+                 ")?(?:#" + tail + ")?");
+}
+
+bool fits_uri(std::string_view text, const RE2& uri) {
   // Capturing is slower, and only an address in brackets needs it.
   if (text.find('[') == std::string_view::npos) return fits(text, uri);
   std::string literal;
   return fits(text, uri, &literal) && (literal.empty() || is_ipv6(literal));
+}
+
+bool is_uri(std::string_view text) {
+  static const RE2& uri = uri_grammar(false);
+  return fits_uri(text, uri);
+}
+
+bool is_uri_reference(std::string_view text) {
+  static const RE2& relative = uri_grammar(true);
+  return is_uri(text) || fits_uri(text, relative);
+}
+
+// RFC 3987 section 3.1: an IRI is a URI once all that is not ASCII is escaped.
+template <bool (*kAsUri)(std::string_view)>
+bool is_iri(std::string_view text) {
+  std::string escaped;
+  for (const char byte : text) escaped += (byte & 0x80) != 0 ? "%80" : std::string(1, byte);
+  return kAsUri(escaped);
 }
 
 bool is_uuid(std::string_view text) {
@@ -128,9 +149,60 @@ bool is_uuid(std::string_view text) {
   return fits(text, uuid);
 }
 
-bool is_uuid4(std::string_view text) {
-  return is_uuid(text) && text[14] == '4' &&
+template <char kVersion>
+bool is_uuid_version(std::string_view text) {
+  return is_uuid(text) && text[14] == kVersion &&
          std::string_view("89abAB").find(text[19]) != std::string_view::npos;
+}
+
+// Only in the one spelling that the number has.
+template <typename Integer>
+bool is_integer_text(std::string_view text) {
+  Integer number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return std::to_string(number) == text;
+}
+
+// An address, with or without the length of a prefix.
+template <bool (*kIsAddress)(std::string_view), int kBits>
+bool is_network(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  if (slash == std::string_view::npos) return kIsAddress(text);
+  const std::string_view length = text.substr(slash + 1);
+  return kIsAddress(text.substr(0, slash)) && is_integer_text<std::uint8_t>(length) &&
+         std::stoi(std::string(length)) <= kBits;
+}
+bool is_any_network(std::string_view text) {
+  return is_network<is_ipv4, 32>(text) || is_network<is_ipv6, 128>(text);
+}
+
+// A string literal as a template's argument.
+template <std::size_t kSize>
+struct Source {
+  constexpr Source(const char (&literal)[kSize]) {
+    std::copy_n(literal, kSize, text.begin());
+  }  // NOLINT(modernize-avoid-c-arrays)
+  std::array<char, kSize> text{};
+};
+
+template <Source kSource>
+bool has_form(std::string_view text) {
+  static const RE2& expression = grammar(kSource.text.data());
+  return fits(text, expression);
+}
+
+bool is_base64url(std::string_view text) {
+  if (text.size() % 4 == 0 && text.ends_with('=')) text.remove_suffix(text.ends_with("==") ? 2 : 1);
+  return from_base64url(text).has_value();
+}
+
+bool is_json(std::string_view text) {
+  try {
+    json::parse(text, "the text");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 bool is_ip(std::string_view text) { return is_ipv4(text) || is_ipv6(text); }
@@ -138,7 +210,7 @@ bool is_base64(std::string_view text) { return from_base64(text).has_value(); }
 bool is_decimal(std::string_view text) { return Decimal::parse(text).has_value(); }
 bool is_any_text(std::string_view /*text*/) { return true; }
 
-constexpr std::array<Format, 17> kFormats{{
+constexpr auto kFormats = std::to_array<Format>({
     {"date-time", "2027-01-31T09:30:00Z", is_date_time, spelling::instant},
     {"date", "2027-01-31", is_date},
     {"time", "09:30:00Z", is_time, spelling::time_of_day},
@@ -149,39 +221,51 @@ constexpr std::array<Format, 17> kFormats{{
     {"ipv6", "2001:db8::1", is_ipv6, spelling::ip_address},
     {"uri", "https://example.com/page", is_uri, spelling::uri},
     {"uuid", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid, spelling::lower_case},
-    {"uuid4", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid4, spelling::lower_case},
+    {"uuid1", "3f2b8c1e-5a4d-1e6f-9b7a-0c1d2e3f4a5b", is_uuid_version<'1'>, spelling::lower_case},
+    {"uuid3", "3f2b8c1e-5a4d-3e6f-9b7a-0c1d2e3f4a5b", is_uuid_version<'3'>, spelling::lower_case},
+    {"uuid4", "3f2b8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b", is_uuid_version<'4'>, spelling::lower_case},
+    {"uuid5", "3f2b8c1e-5a4d-5e6f-9b7a-0c1d2e3f4a5b", is_uuid_version<'5'>, spelling::lower_case},
+    {"uuid6", "3f2b8c1e-5a4d-6e6f-9b7a-0c1d2e3f4a5b", is_uuid_version<'6'>, spelling::lower_case},
+    {"uuid7", "3f2b8c1e-5a4d-7e6f-9b7a-0c1d2e3f4a5b", is_uuid_version<'7'>, spelling::lower_case},
+    {"uuid8", "3f2b8c1e-5a4d-8e6f-9b7a-0c1d2e3f4a5b", is_uuid_version<'8'>, spelling::lower_case},
+    {"ulid", "01ARZ3NDEKTSV4RRFFQ69G5FAV", has_form<"(?i)[0-7][0-9A-HJKMNP-TV-Z]{25}">,
+     spelling::lower_case},
+    {"uri-reference", "/page", is_uri_reference},
+    {"iri", "https://example.com/page", is_iri<is_uri>, spelling::uri},
+    {"iri-reference", "/page", is_iri<is_uri_reference>},
+    {"json-pointer", "/lines/0", has_form<"(?:/(?:[^~/]|~[01])*)*">},
     {"ipvanyaddress", "192.0.2.1", is_ip, spelling::ip_address},
+    {"ipv4network", "192.0.2.0/24", is_network<is_ipv4, 32>, spelling::network},
+    {"ipv6network", "2001:db8::/32", is_network<is_ipv6, 128>, spelling::network},
+    {"ipvanynetwork", "192.0.2.0/24", is_any_network, spelling::network},
+    {"ipv4interface", "192.0.2.1/24", is_network<is_ipv4, 32>, spelling::network},
+    {"ipv6interface", "2001:db8::1/64", is_network<is_ipv6, 128>, spelling::network},
+    {"ipvanyinterface", "192.0.2.1/24", is_any_network, spelling::network},
+    {"e164", "+14155550123", has_form<R"(\+[1-9]\d{1,14})">},
+    {"currency", "EUR", has_form<"[A-Za-z]{3}">, spelling::lower_case},
+    {"http-method", "POST", has_form<"(?i)GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE|CONNECT">,
+     spelling::lower_case},
+    {"mime-type", "text/plain", has_form<R"([\w!#$&^.+-]+/[\w!#$&^.+-]+(?: *;[ -~]*)?)">},
+    {"google-duration", "3.5s", has_form<R"(-?\d+(?:\.\d{1,9})?s)">},
+    {"slug", "a-name", has_form<R"([\w-]+)">},
+    {"jwt", "e30.e30.c2ln", has_form<R"([\w-]+\.[\w-]+\.[\w-]*)">},
+    {"hex", "c0ffee", has_form<"[[:xdigit:]]*">, spelling::lower_case},
     {"base64", "dGV4dA==", is_base64},
-    {"decimal", "12.50", is_decimal},
+    {"base64url", "dGV4dA", is_base64url},
+    {"json", "{}", is_json},
+    {"decimal", "12.50", is_decimal, nullptr, true},
+    {"int32", "12", is_integer_text<std::int32_t>, nullptr, true},
+    {"int64", "12", is_integer_text<std::int64_t>, nullptr, true},
+    {"uint32", "12", is_integer_text<std::uint32_t>, nullptr, true},
+    {"uint64", "12", is_integer_text<std::uint64_t>, nullptr, true},
+    {"unix-time", "1798900000", is_integer_text<std::int64_t>, nullptr, true},
     {"path", "text", is_any_text},
     {"password", "text", is_any_text},
     {"binary", "text", is_any_text},
-}};
+});
 
 }  // namespace
 
 std::span<const Format> string_formats() { return kFormats; }
-
-bool apply_number_format(std::string_view name, Shape& shape) {
-  if (name == "float" || name == "double") return true;
-  const bool has_sign = !name.starts_with('u');
-  if (!has_sign) name.remove_prefix(1);
-  for (const int bits : {8, 16, 32, 64}) {
-    if (name != fmt::format("int{}", bits) && (name != "int" || bits != 64)) continue;
-    const auto most = std::numeric_limits<std::uint64_t>::max() >> (64 - bits + int{has_sign});
-    shape.types &= ~kFraction;
-    tighten(shape.minimum, Bound{has_sign ? -Decimal::from_unsigned(most + 1) : Decimal()}, 1);
-    tighten(shape.maximum, Bound{Decimal::from_unsigned(most)}, -1);
-    return true;
-  }
-  return false;
-}
-
-bool is_pattern_label(std::string_view name) {
-  constexpr std::array<std::string_view, 12> kLabels{
-      "starts_with", "ends_with", "includes", "lowercase", "uppercase", "ulid",
-      "cuid",        "cuid2",     "nanoid",   "e164",      "cidrv4",    "hex"};
-  return std::find(kLabels.begin(), kLabels.end(), name) != kLabels.end();
-}
 
 }  // namespace wg::schema

@@ -13,6 +13,10 @@ namespace wg::schema {
 // The first step of the path of a node in Options::shared.
 inline constexpr std::string_view kSharedSchemas = "schemas";
 
+inline bool is_shared_path(const std::vector<std::string>& path) {
+  return path.size() > 1 && path[0] == kSharedSchemas;
+}
+
 struct Node;
 using Nodes = std::vector<const Node*>;
 

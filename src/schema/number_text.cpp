@@ -4,6 +4,7 @@
 #include <array>
 
 #include "schema/pattern.hpp"
+#include "schema/variants.hpp"
 
 namespace wg::schema {
 namespace {
@@ -55,11 +56,6 @@ bool looks_like_number(std::string_view text, bool fractions) {
   return finite.matches(bare) || (fractions && special.matches(bare));
 }
 
-void collect_forms(const Shape& shape, std::vector<const Shape*>& forms) {
-  if (shape.alternatives.empty()) forms.push_back(&shape);
-  for (const Shape* form : shape.alternatives) collect_forms(*form, forms);
-}
-
 // The ranges of which a number must fit one. Empty when the forms bound no number.
 std::vector<Range> ranges_of(const std::vector<const Shape*>& forms) {
   std::vector<Range> ranges;
@@ -83,13 +79,12 @@ std::vector<Range> ranges_of(const std::vector<const Shape*>& forms) {
 }
 
 void link_forms(const Shape& place) {
-  std::vector<const Shape*> forms;
-  collect_forms(place, forms);
+  const std::vector<const Shape*> forms = forms_of(place);
   const std::vector<Range> ranges = ranges_of(forms);
   for (const Shape* form : forms) {
     if ((form->types & kString) == 0 || form->values || !form->text_ranges.empty()) continue;
     auto& text = const_cast<Shape&>(*form);  // alternatives are never shared
-    if (form->format != nullptr && form->format->name != "decimal") continue;
+    if (form->format != nullptr && !form->format->spells_number) continue;
     if (form->format != nullptr || has_decimal_pattern(text) || (place.types & kFraction) != 0) {
       text.number_text = NumberText::decimal;
     } else if ((place.types & kInteger) != 0 && text.number_text == NumberText::none) {

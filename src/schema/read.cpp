@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "schema/format.hpp"
+#include "schema/format_names.hpp"
 #include "schema/node.hpp"
 #include "schema/pattern.hpp"
 #include "schema/references.hpp"
@@ -22,16 +22,22 @@ using Path = std::vector<std::string>;
 constexpr std::size_t kMaxPathLength = 128;
 
 // Real keywords, for which a spelling suggestion would mislead.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kInstead{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kInstead{{
     {"patternProperties", R"("propertyNames" with "additionalProperties")"},
-    {"unevaluatedProperties", R"("additionalProperties")"},
     {"unevaluatedItems", R"("items")"},
     {"if", R"("oneOf" or a rule)"},
     {"contains", "a rule"},
     {"dependentRequired", R"("anyOf" or a rule)"},
-    {"$anchor", R"("$defs")"},
-    {"$id", R"("$defs")"},
 }};
+
+// Generators write such keywords beside any type, where they say nothing.
+bool asks_nothing(std::string_view keyword, const Value& value) {
+  return keyword == "additionalProperties"
+             ? value.is_bool() || value == Value(json::Object())
+             : value == Value(json::Object()) || value == Value(json::Array()) ||
+                   value == Value(false) ||
+                   (value == Value(0) && keyword.starts_with("min") && keyword != "minimum");
+}
 
 class Reader {
  public:
@@ -39,6 +45,7 @@ class Reader {
       : mode_(mode), options_(options), problems_(problems) {}
 
   std::deque<Node> run(const Value& source) {
+    has_components_ = source.find("components") != nullptr;
     read(source);
     Node& root = nodes_.front();
     if (mode_ != Mode::standard && root.all_of.empty() && root.choices.empty() &&
@@ -91,7 +98,7 @@ class Reader {
     std::set<std::string> done;
     for (std::size_t i = 0; options_.shared != nullptr && i < references_.size(); ++i) {
       const auto target = target_of(references_[i]);
-      if (!target || target->size() < 2 || target->front() != kSharedSchemas) continue;
+      if (!target || !is_shared_path(*target)) continue;
       const std::string& name = (*target)[1];
       const Value* source = options_.shared->find(name);
       if (source == nullptr || !done.insert(name).second) continue;
@@ -110,6 +117,7 @@ class Reader {
 
   // In the order of the table, so that the type is known before what depends on it.
   void read_keywords(Node& node, const json::Object& source) {
+    const bool rebased = rebased_;
     std::size_t known = 0;
     for (const Keyword& keyword : keywords()) {
       const Value* value = source.find(keyword.name);
@@ -121,11 +129,14 @@ class Reader {
                            json::describe(value->kind())));
         node.flawed = true;
       } else {
-        applies_to(node, keyword.applies_to);
+        if ((node.own.types & keyword.applies_to) != 0 || !asks_nothing(keyword.name, *value)) {
+          applies_to(node, keyword.applies_to);
+        }
         keyword.read(*this, node, *value);
       }
       path_.pop_back();
     }
+    rebased_ = rebased;
     if (known < source.size()) report_unknown(node, source);
     if (mode_ != Mode::standard && !node.typed && source.find("properties") != nullptr) {
       restrict_types(node, kObject);
@@ -133,11 +144,12 @@ class Reader {
   }
 
   void report_unknown(Node& node, const json::Object& source) {
-    node.flawed = true;
     std::vector<std::string_view> names;
     for (const Keyword& keyword : keywords()) names.push_back(keyword.name);
     for (const json::Member& member : source) {
       if (std::find(names.begin(), names.end(), member.name) != names.end()) continue;
+      if (member.name.starts_with("x-")) continue;  // an OpenAPI extension
+      node.flawed = true;
       std::string hint = suggestion(member.name, names);
       if (hint.empty() && member.value.find("type") != nullptr) {
         hint = "; a field belongs under \"properties\"";
@@ -193,7 +205,9 @@ class Reader {
 
   void read_values(Node& node, const json::Array& values, bool listed) {
     for (std::size_t i = 0; mode_ != Mode::standard && i < values.size(); ++i) {
-      if ((type_of(values[i]) & node.own.types) != 0) continue;
+      // Generators list null without adding its type, and it is then not allowed.
+      const bool stray_null = values[i].is_null() && values.size() > 1;
+      if (stray_null || (type_of(values[i]) & node.own.types) != 0) continue;
       const std::string message =
           fmt::format("this value is {}, and the type asks for {}",
                       json::describe(values[i].kind()), describe_types(node.own.types));
@@ -219,18 +233,62 @@ class Reader {
   }
 
   void read_format(Node& node, const std::string& name) {
-    std::vector<std::string_view> names;
-    for (const Format& format : string_formats()) {
-      names.push_back(format.name);
-      if (format.name != name) continue;
-      node.own.format = &format;
-      return applies_to(node, kString);
+    try {
+      applies_to(node, apply_format(name, node.own));
+    } catch (const Error& error) {
+      report(error.what());
     }
-    if (apply_number_format(name, node.own)) return applies_to(node, kNumber);
-    if (!node.own.patterns.empty() && is_pattern_label(name)) return;
-    const std::string hint = suggestion(name, names);
-    report(fmt::format("{} is not a supported format{}", quote(name),
-                       hint.empty() ? "; use \"pattern\"" : hint));
+  }
+
+  // In OpenAPI 3.0 and draft-04 it is a flag on the bound beside it.
+  void read_exclusive(std::optional<Bound>& bound, const Value& value, int sign) {
+    if (value.is_number()) return tighten(bound, Bound{value.number(), true}, sign);
+    if (!value.is_bool()) {
+      return report(fmt::format("\"{}\" must be a number, not {}", path_.back(),
+                                json::describe(value.kind())));
+    }
+    if (!value.boolean()) return;
+    if (!bound)
+      return report(fmt::format("\"{}\" must be a number, or have \"{}\" beside it", path_.back(),
+                                sign > 0 ? "minimum" : "maximum"));
+    bound->exclusive = true;
+  }
+
+  // Such text is checked like a format, unless it has one.
+  void read_encoding(Node& node, const std::string& name) {
+    if (mode_ == Mode::standard || node.own.format != nullptr || (node.own.types & kString) == 0)
+      return;
+    if (name == "base64" || name == "base64url") read_format(node, name);
+  }
+
+  void read_reference(Node& node, std::string uri) {
+    // An OpenAPI document's schemas may have been pasted in as the shared ones.
+    const bool has_own = has_components_ && !is_shared_path(node.path);
+    if (options_.shared != nullptr && !has_own && uri.starts_with("#/components/schemas/"))
+      uri.erase(1, std::string_view("/components").size());
+    if (!rebased_ || !uri.starts_with('#')) return references_.push_back({&node, std::move(uri)});
+    node.flawed = true;
+    report(
+        "\"$ref\" is not supported below an inner \"$id\"; remove that \"$id\", and point from the "
+        "root");
+  }
+
+  // Closing an object is the default, over all the schemas that apply to it.
+  void read_unevaluated(const Value& value) {
+    if (mode_ != Mode::standard && value == Value(false)) return;
+    report(
+        R"("unevaluatedProperties" is not a supported schema keyword; use "additionalProperties")",
+        true);
+  }
+
+  // An OpenAPI document's, so that its references work as they are.
+  void read_components(const Value& value) {
+    const Value* schemas = value.find("schemas");
+    if (schemas == nullptr || !schemas->is_object())
+      return report("\"components\" must have an object of \"schemas\"");
+    path_.emplace_back("schemas");
+    read_members(*schemas);
+    path_.pop_back();
   }
 
   void read_required(Node& node, const json::Array& names) {
@@ -243,10 +301,16 @@ class Reader {
   void read_dialect(std::string_view uri) {
     if (uri.ends_with('#')) uri.remove_suffix(1);
     uri.remove_prefix(uri.starts_with("https://") ? 8 : uri.starts_with("http://") ? 7 : 0);
-    if (uri == "json-schema.org/draft/2020-12/schema") return;
-    older_dialect_ =
-        uri == "json-schema.org/draft-07/schema" || uri == "json-schema.org/draft/2019-09/schema";
-    if (!older_dialect_) report("\"$schema\" must name JSON Schema 2020-12, 2019-09 or draft-07");
+    if (uri == "json-schema.org/draft/2020-12/schema" ||
+        uri.starts_with("spec.openapis.org/oas/3."))
+      return;
+    constexpr std::array<std::string_view, 4> kOlder{"draft/2019-09", "draft-07", "draft-06",
+                                                     "draft-04"};
+    older_dialect_ = std::any_of(kOlder.begin(), kOlder.end(), [&](std::string_view draft) {
+      return uri == fmt::format("json-schema.org/{}/schema", draft);
+    });
+    if (!older_dialect_)
+      report("\"$schema\" must name JSON Schema from draft-04 to 2020-12, or OpenAPI 3");
   }
 
   Nodes read_list(const Value& value) {
@@ -288,6 +352,8 @@ class Reader {
   std::vector<Problem>& problems_;
   Path path_;
   bool older_dialect_ = false;
+  bool has_components_ = false;
+  bool rebased_ = false;  // below an inner `$id`, which changes what "#" means
   std::deque<Node> nodes_;
   std::vector<Reference> references_;
   std::unordered_map<std::string, std::shared_ptr<const Pattern>> patterns_;
@@ -303,6 +369,8 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
   constexpr auto skip = [](R, N, V) {};
   static const std::vector<Keyword> table{
       {"$schema", Kind::string, 0, [](R r, N, V v) { r.read_dialect(v.string()); }},
+      {"$id", Kind::string, 0,
+       [](R r, N n, V) { r.rebased_ |= n.path.size() > (is_shared_path(n.path) ? 2 : 0); }},
       {"type", kAnyKind, 0, [](R r, N n, V v) { r.read_type(n, v); }},
       {"nullable", Kind::boolean, 0, [](R, N n, V v) { n.own.types |= v.boolean() ? kNull : 0; }},
       {"enum", Kind::array, 0, [](R r, N n, V v) { r.read_values(n, v.array(), true); }},
@@ -312,14 +380,10 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
        [](R, N n, V v) { tighten(n.own.minimum, Bound{v.number()}, 1); }},
       {"maximum", Kind::number, kNumber,
        [](R, N n, V v) { tighten(n.own.maximum, Bound{v.number()}, -1); }},
-      {"exclusiveMinimum", Kind::number, kNumber,
-       [](R, N n, V v) {
-         tighten(n.own.minimum, Bound{v.number(), true}, 1);
-       }},
-      {"exclusiveMaximum", Kind::number, kNumber,
-       [](R, N n, V v) {
-         tighten(n.own.maximum, Bound{v.number(), true}, -1);
-       }},
+      {"exclusiveMinimum", kAnyKind, kNumber,
+       [](R r, N n, V v) { r.read_exclusive(n.own.minimum, v, 1); }},
+      {"exclusiveMaximum", kAnyKind, kNumber,
+       [](R r, N n, V v) { r.read_exclusive(n.own.maximum, v, -1); }},
       {"multipleOf", Kind::number, kNumber,
        [](R r, N n, V v) {
          if (v.number().sign() <= 0) r.report("\"multipleOf\" must be above 0");
@@ -332,6 +396,7 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
        [](R r, N n, V v) { n.own.length.max = r.read_count(v); }},
       {"pattern", Kind::string, kString, [](R r, N n, V v) { r.read_pattern(n, v.string()); }},
       {"format", Kind::string, 0, [](R r, N n, V v) { r.read_format(n, v.string()); }},
+      {"contentEncoding", Kind::string, 0, [](R r, N n, V v) { r.read_encoding(n, v.string()); }},
 
       {"minItems", Kind::number, kArray,
        [](R r, N n, V v) { n.own.item_count.min = r.read_count(v); }},
@@ -351,6 +416,7 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
       {"required", Kind::array, kObject, [](R r, N n, V v) { r.read_required(n, v.array()); }},
       {"additionalProperties", kAnyKind, kObject, [](R r, N n, V v) { n.others = r.read(v); }},
       {"propertyNames", kAnyKind, kObject, [](R r, N n, V v) { n.names = r.read(v); }},
+      {"unevaluatedProperties", kAnyKind, kObject, [](R r, N, V v) { r.read_unevaluated(v); }},
 
       {"allOf", Kind::array, 0, [](R r, N n, V v) { n.all_of = r.read_list(v); }},
       {"anyOf", Kind::array, 0,
@@ -367,12 +433,10 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
          if (v == Value(true) || v == Value(json::Object())) return restrict_types(n, 0);
          r.report("\"not\" is not a supported schema keyword; use a deny rule", true);
        }},
-      {"$ref", Kind::string, 0,
-       [](R r, N n, V v) {
-         r.references_.push_back({&n, v.string()});
-       }},
+      {"$ref", Kind::string, 0, [](R r, N n, V v) { r.read_reference(n, v.string()); }},
       {"$defs", Kind::object, 0, define},
       {"definitions", Kind::object, 0, define},
+      {"components", Kind::object, 0, [](R r, N, V v) { r.read_components(v); }},
 
       {"title", Kind::string, 0, note},
       {"description", Kind::string, 0, note},
@@ -381,11 +445,22 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
          n.own.annotations.set("default", v);
          n.own.default_path = r.path_;
        }},
+      {"example", kAnyKind, 0,
+       [](R, N n, V v) { n.own.annotations.set("examples", json::Array{v}); }},
       {"examples", Kind::array, 0, note},
       {"deprecated", Kind::boolean, 0, note},
       {"readOnly", Kind::boolean, 0, note},
       {"writeOnly", Kind::boolean, 0, note},
+      {"contentMediaType", Kind::string, 0, note},
+      {"contentSchema", kAnyKind, 0, skip},
       {"$comment", Kind::string, 0, skip},
+      {"$anchor", Kind::string, 0, skip},
+      {"externalDocs", Kind::object, 0, skip},
+      {"xml", Kind::object, 0, skip},
+      {"enumNames", Kind::array, 0, skip},
+      {"enumDescriptions", Kind::array, 0, skip},
+      {"markdownDescription", Kind::string, 0, skip},
+      {"propertyOrdering", Kind::array, 0, skip},
       // Only a hint at which branch to try; each branch's own `const` decides.
       {"discriminator", Kind::object, 0, skip},
   };

@@ -103,10 +103,7 @@ class Linker {
 std::optional<std::vector<std::string>> target_of(const Reference& reference) {
   auto target = parse_fragment(reference.uri);
   const std::vector<std::string>& from = reference.from->path;
-  const auto is_shared = [](const auto& path) {
-    return path.size() > 1 && path[0] == kSharedSchemas;
-  };
-  if (target && is_shared(from) && !is_shared(*target)) {
+  if (target && is_shared_path(from) && !is_shared_path(*target)) {
     target->insert(target->begin(), from.begin(), from.begin() + 2);
   }
   return target;

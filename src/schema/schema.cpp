@@ -44,7 +44,7 @@ std::optional<Schema> Schema::compile(const json::Value& source, Mode mode,
   if (found.empty())
     return Schema(std::make_shared<const std::deque<Shape>>(std::move(shapes)), mode);
   for (Problem& problem : found) {
-    problem.in_shared = problem.path.size() > 1 && problem.path[0] == kSharedSchemas;
+    problem.in_shared = is_shared_path(problem.path);
     problems.push_back(std::move(problem));
   }
   return std::nullopt;

@@ -50,6 +50,7 @@ struct Format {
   std::string_view example;  // a text that passes
   bool (*accepts)(std::string_view text);
   std::string (*respell)(std::string_view text) = nullptr;  // see schema/spelling.hpp
+  bool spells_number = false;
 };
 
 struct Shape;

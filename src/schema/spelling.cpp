@@ -117,6 +117,13 @@ std::string ip_address(std::string_view text) {
   return inet_ntop(AF_INET6, &address, out.data(), out.size());
 }
 
+std::string network(std::string_view text) {
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const std::string_view whole = text.find(':') == std::string_view::npos ? "/32" : "/128";
+  return ip_address(text.substr(0, slash)) +
+         std::string(slash < text.size() ? text.substr(slash) : whole);
+}
+
 std::string email(std::string_view text) {
   const std::size_t at = text.rfind('@');
   return std::string(text.substr(0, at)) + lower_case(text.substr(at));

@@ -12,6 +12,7 @@ std::string time_of_day(std::string_view text);
 std::string duration(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string ip_address(std::string_view text);
+std::string network(std::string_view text);
 std::string email(std::string_view text);
 std::string uri(std::string_view text);
 

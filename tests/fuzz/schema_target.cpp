@@ -1,7 +1,7 @@
 #include "fuzz/targets.hpp"
 #include "json/canonical.hpp"
 #include "json/parse.hpp"
-#include "schema/schema.hpp"
+#include "schema/tool.hpp"
 
 namespace wg::fuzz {
 
@@ -35,6 +35,15 @@ void schema_target(std::string_view input) {
       promise(compiled->validate(compiled->with_defaults(value)).empty(), "defaults keep it valid");
     }
     promise(compiled->vanished(value).size() <= schema::kMaxViolations, "vanished facts are few");
+
+    for (const auto form : {schema::ToolForm::plain, schema::ToolForm::strict}) {
+      if (mode != Mode::closed) break;
+      promise(schema::tool_parameters(*compiled, form).at("type") == "object",
+              "a tool takes an object");
+      const json::Value args = schema::arguments_from_model(*compiled, value, form);
+      promise(args == value || !violations.empty() || form == schema::ToolForm::strict,
+              "arguments that pass are not converted");
+    }
 
     json::Value pruned = value;
     promise(compiled->prune(pruned).empty() == violations.empty(), "pruning validates");

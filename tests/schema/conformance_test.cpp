@@ -17,6 +17,7 @@ std::string cause_of(const Problem& problem) {
   const std::string& keyword = problem.path.back();
   const bool unsupported = testing::contains(problem.message, "not a supported") ||
                            testing::contains(problem.message, "must point inside") ||
+                           testing::contains(problem.message, "below an inner") ||
                            testing::contains(problem.message, "must name JSON Schema");
   CHECK_MESSAGE(unsupported, problem.pointer(), ": ", problem.message);
   return keyword;
@@ -54,7 +55,8 @@ VECTOR_TEST("every published case with supported keywords passes, and again once
           ++skipped["(ISO 8601 durations)"];
           continue;
         }
-        const bool annotation = testing::contains(description, "only an annotation by default");
+        const bool annotation = testing::contains(description, "only an annotation by default") &&
+                                schema->root().format != nullptr;
         const bool valid = test.at("valid").boolean() && !annotation;
         CHECK(schema->validate(test.at("data")).empty() == valid);
         CHECK(again.validate(test.at("data")).empty() == valid);

@@ -41,13 +41,13 @@ TEST_CASE("nothing that an author wrote is ignored") {
   CHECK_CONTAINS(load_error(R"({"amount": {"type": "number"}})"), "belongs under \"properties\"");
   CHECK_CONTAINS(load_error(R"({"properties": {"a": "string"}})"), "a schema must be an object");
   CHECK_CONTAINS(load_error(R"({"type": ["string", null]})"), "in quotes");
-  CHECK_CONTAINS(load_error(R"({"exclusiveMinimum": true})"), "must be a number, not a boolean");
+  CHECK_CONTAINS(load_error(R"({"exclusiveMinimum": true})"), "or have \"minimum\" beside it");
   CHECK_CONTAINS(load_error(R"({"multipleOf": 0})"), "above 0");
   CHECK_CONTAINS(load_error(R"({"items": [{}]})"), "prefixItems");
   CHECK_CONTAINS(load_error(R"({"not": {"type": "null"}})"), "deny rule");
-  CHECK_CONTAINS(load_error(R"({"format": "ulid"})"), "not a supported format");
+  CHECK_CONTAINS(load_error(R"({"format": "cuid"})"), "not a supported format");
   CHECK_CONTAINS(load_error(R"({"$ref": "other.json"})"), "inside this schema");
-  CHECK_CONTAINS(load_error(R"({"$schema": "http://json-schema.org/draft-04/schema#"})"),
+  CHECK_CONTAINS(load_error(R"({"$schema": "http://json-schema.org/draft-03/schema#"})"),
                  "2020-12");
 }
 

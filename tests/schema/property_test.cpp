@@ -4,7 +4,7 @@
 #include <random>
 
 #include "json/canonical.hpp"
-#include "schemas.hpp"
+#include "tool_rules.hpp"
 
 namespace wg::schema {
 namespace {
@@ -116,6 +116,65 @@ TEST_CASE("a standard validator reads the written schema as the closed one is re
       RC_ASSERT(closed.validate(value).empty() == written.validate(value).empty());
     }
   }));
+}
+
+// As a model writes `value` when it is held to the strict `schema`. Empty when it cannot.
+std::optional<json::Value> in_strict_form(const json::Value& schema, const json::Value& value) {
+  if (const json::Value* options = schema.find("anyOf")) {
+    for (const json::Value& option : options->array()) {
+      if (auto written = in_strict_form(option, value)) return written;
+    }
+    return std::nullopt;
+  }
+  json::Value written = value;
+  const json::Value* declared = schema.find("properties");
+  if (declared != nullptr && declared->find("json_text") != nullptr) {
+    written = json::Object{{"json_text", json::canonical(value)}};
+  } else if (declared != nullptr && value.is_object()) {
+    for (const json::Member& member : declared->object()) {
+      const json::Value* given = value.find(member.name);
+      const auto inner = given != nullptr ? in_strict_form(member.value, *given) : json::Value();
+      if (!inner) return std::nullopt;
+      written.object().set(member.name, *inner);
+    }
+  } else if (schema.find("items") != nullptr && value.is_array()) {
+    for (json::Value& item : written.array()) {
+      const auto inner = in_strict_form(schema.at("items"), item);
+      if (!inner) return std::nullopt;
+      item = *inner;
+    }
+  }
+  const bool fits = Schema::compile(schema, Mode::standard, "the tool").validate(written).empty();
+  return fits ? std::optional(written) : std::nullopt;
+}
+
+TEST_CASE("a tool's parameters follow the providers' rules, and good arguments survive them") {
+  int tried = 0;
+  CHECK(rc::check([&](std::uint64_t seed) {
+    Random random(seed);
+    const Schema schema = load(random.schema(3));
+    const json::Value plain = tool_parameters(schema);
+    const json::Value strict = tool_parameters(schema, ToolForm::strict);
+    ToolRules::check(plain, ToolForm::plain);
+    ToolRules::check(strict, ToolForm::strict);
+    const Schema shown = Schema::compile(plain, Mode::standard, "the tool");
+    for (int i = 0; i < 40; ++i) {
+      const json::Value value = J(random.value(2));
+      if (!value.is_object() || !schema.validate(value).empty()) continue;
+      RC_LOG() << json::canonical(schema.to_json()) << json::canonical(value) << "\n";
+      RC_ASSERT(shown.validate(value).empty());
+      RC_ASSERT(arguments_from_model(schema, value) == value);
+      if (!schema.validate(json::canonical(value)).empty()) {
+        RC_ASSERT(arguments_from_model(schema, json::canonical(value)) == value);
+      }
+      if (testing::contains(json::canonical(value), "null")) continue;
+      if (const auto sent = in_strict_form(strict, value)) {
+        RC_ASSERT(arguments_from_model(schema, *sent, ToolForm::strict) == value);
+        ++tried;
+      }
+    }
+  }));
+  CHECK(tried > 50);
 }
 
 }  // namespace
