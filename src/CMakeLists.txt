@@ -25,5 +25,6 @@ writgate_layer(rehearsal writgate_gate)
 
 add_subdirectory(capi)
 
+add_subdirectory(http)
 add_subdirectory(console)
 add_subdirectory(cli)

@@ -1,5 +1,3 @@
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
-
 # The assets become string constants, so that the program needs no files beside it.
 set(assets "")
 foreach(asset console.css console.js icon.svg)
@@ -10,8 +8,8 @@ foreach(asset console.css console.js icon.svg)
 endforeach()
 file(CONFIGURE OUTPUT embedded/assets.inc CONTENT "@assets@" @ONLY)
 
-# The console sees only the public headers and its own.
+# The console sees only the public headers, http/ and its own.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(writgate_console STATIC ${sources})
 target_include_directories(writgate_console SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
-target_link_libraries(writgate_console PRIVATE writgate fmt::fmt PkgConfig::httplib Threads::Threads)
+target_link_libraries(writgate_console PRIVATE writgate writgate_http fmt::fmt Threads::Threads)

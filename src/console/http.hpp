@@ -5,7 +5,11 @@
 #include <memory>
 #include <string>
 
-// All that the console needs of HTTP. Only http.cpp includes the library.
+namespace writgate::http {
+class Server;
+}
+
+// All that the console needs of HTTP.
 namespace writgate::console {
 
 using Fields = std::map<std::string, std::string>;
@@ -38,14 +42,12 @@ class HttpServer {
  public:
   HttpServer(const std::string& host, int port);
   ~HttpServer();
-  [[nodiscard]] int port() const { return port_; }
+  [[nodiscard]] int port() const;
   // Calls `answer` in many threads, until SIGINT or SIGTERM.
   void run(const std::function<HttpResponse(const HttpRequest&)>& answer);
 
  private:
-  class Listener;
-  std::unique_ptr<Listener> listener_;
-  int port_;
+  std::unique_ptr<http::Server> server_;
 };
 
 }  // namespace writgate::console
