@@ -22,8 +22,7 @@ using Path = std::vector<std::string>;
 constexpr std::size_t kMaxPathLength = 128;
 
 // Real keywords, for which a spelling suggestion would mislead.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kInstead{{
-    {"patternProperties", R"("propertyNames" with "additionalProperties")"},
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kInstead{{
     {"unevaluatedItems", R"("items")"},
     {"if", R"("oneOf" or a rule)"},
     {"contains", "a rule"},
@@ -273,6 +272,24 @@ class Reader {
         "root");
   }
 
+  // Alone and with one pattern, as pydantic writes a map, it gives the names and the values.
+  void read_pattern_members(Node& node, const Value& value) {
+    const bool open = node.others != nullptr && node.others->own.types != 0;
+    if (mode_ == Mode::standard || value.object().size() != 1 || !node.properties.empty() || open ||
+        node.names != nullptr) {
+      node.flawed = true;
+      return report(
+          R"("patternProperties" is not a supported schema keyword, unless it has one pattern and no other members; use "propertyNames" with "additionalProperties")",
+          true);
+    }
+    const json::Member& only = *value.object().begin();
+    node.others = read_at(only.name, only.value);
+    Node& names = nodes_.emplace_back();
+    names.path = path_;
+    read_pattern(names, only.name);
+    node.names = &names;
+  }
+
   // Closing an object is the default, over all the schemas that apply to it.
   void read_unevaluated(const Value& value) {
     if (mode_ != Mode::standard && value == Value(false)) return;
@@ -416,6 +433,8 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
       {"required", Kind::array, kObject, [](R r, N n, V v) { r.read_required(n, v.array()); }},
       {"additionalProperties", kAnyKind, kObject, [](R r, N n, V v) { n.others = r.read(v); }},
       {"propertyNames", kAnyKind, kObject, [](R r, N n, V v) { n.names = r.read(v); }},
+      {"patternProperties", Kind::object, kObject,
+       [](R r, N n, V v) { r.read_pattern_members(n, v); }},
       {"unevaluatedProperties", kAnyKind, kObject, [](R r, N, V v) { r.read_unevaluated(v); }},
 
       {"allOf", Kind::array, 0, [](R r, N n, V v) { n.all_of = r.read_list(v); }},

@@ -77,6 +77,15 @@ TEST_CASE("common formats are checked, under their other names too") {
   }
 }
 
+TEST_CASE("a map may give its names by one pattern") {
+  const Schema schema = load(R"({"patternProperties": {"^a": {"type": "integer"}}})");
+  CHECK(verdict(schema, R"({"ab": 1})").empty());
+  CHECK(verdict(schema, R"({"ab": "1", "b": 1})") ==
+        "args.ab must be an integer; args.b has a name that must match the pattern ^a");
+  CHECK_CONTAINS(testing::error_of([] { load(R"({"patternProperties": {"^a": {}, "^b": {}}})"); }),
+                 "unless it has one pattern");
+}
+
 TEST_CASE("the forms of a choice show their discriminators") {
   const Schema schema = load(R"({"oneOf": [
       {"properties": {"kind": {"const": "card"}, "last4": {"type": "string"}}},
