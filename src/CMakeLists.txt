@@ -8,7 +8,7 @@ writgate_layer(crypto writgate_json OpenSSL::Crypto PkgConfig::gmp)
 writgate_layer(pkcs11 writgate_crypto PkgConfig::p11kit ${CMAKE_DL_LIBS})
 writgate_layer(envelope writgate_crypto)
 writgate_layer(webauthn writgate_crypto)
-writgate_layer(schema writgate_json PkgConfig::re2 PkgConfig::idn2)
+writgate_layer(schema writgate_crypto PkgConfig::re2 PkgConfig::idn2)
 writgate_layer(cel writgate_json PkgConfig::re2)
 writgate_layer(log writgate_crypto)
 

@@ -2,7 +2,6 @@
 #include "schema/convert.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.hpp"
 #include "json/parse.hpp"
@@ -13,7 +12,6 @@
 namespace wg::schema {
 namespace {
 
-constexpr std::size_t kMaxPortableName = 64;
 constexpr std::size_t kMaxConvertedDepth = 64;
 constexpr std::size_t kStepsPerCopy = 8;
 
@@ -131,17 +129,6 @@ class Converter {
   std::size_t& steps_;
 };
 
-std::string with_portable_letters(std::string_view name) {
-  std::string out;
-  for (const char letter : name) {
-    const bool plain = (letter >= '0' && letter <= '9') || letter == '-' ||
-                       ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
-    if ((letter & 0xc0) != 0x80) out += plain ? letter : '_';  // one for a whole character
-  }
-  if (out.empty() || out[0] == '-' || (out[0] >= '0' && out[0] <= '9')) out.insert(0, "_");
-  return out.substr(0, kMaxPortableName);
-}
-
 json::Value with_own_names(const Shape& root, json::Value sent) {
   for (const auto& [name, parameter] : parameter_names(root)) {
     const json::Value* given = sent.find(parameter);
@@ -156,41 +143,6 @@ json::Value with_own_names(const Shape& root, json::Value sent) {
 
 json::Value converted(const Shape& shape, const json::Value& value, std::size_t& steps) {
   return Converter(false, steps).convert(&shape, value, 0);
-}
-
-std::vector<std::string> portable_names(const std::vector<std::string>& names) {
-  std::vector<std::string> portable;
-  std::set<std::string> taken;
-  std::map<std::string_view, std::size_t> changed;
-  for (const std::string& name : names) {
-    if (portable.emplace_back(with_portable_letters(name)) == name) {
-      taken.insert(name);
-    } else {
-      changed[name] = portable.size() - 1;
-    }
-  }
-  std::map<std::string, int> counts;
-  for (const auto& [name, index] : changed) {
-    const std::string stem = portable[index];
-    while (!taken.insert(portable[index]).second) {
-      const std::string suffix = fmt::format("_{}", ++counts[stem] + 1);
-      portable[index] = stem.substr(0, kMaxPortableName - suffix.size()) + suffix;
-    }
-  }
-  return portable;
-}
-
-std::map<std::string, std::string> parameter_names(const Shape& root) {
-  std::map<std::string, std::string> parameters;
-  std::vector<std::string> names;
-  for (const Shape* form : forms_of(root)) {
-    for (const Property& property : form->properties) {
-      if (parameters.try_emplace(property.name).second) names.push_back(property.name);
-    }
-  }
-  const std::vector<std::string> portable = portable_names(names);
-  for (std::size_t i = 0; i < names.size(); ++i) parameters[names[i]] = portable[i];
-  return parameters;
 }
 
 json::Value arguments_from_model(const Schema& schema, const json::Value& sent, ToolForm form) {

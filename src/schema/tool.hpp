@@ -1,7 +1,7 @@
 #pragma once
 
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "schema/schema.hpp"
 
@@ -28,9 +28,8 @@ json::Value tool_parameters(const Schema& schema, ToolForm form = ToolForm::plai
 json::Value arguments_from_model(const Schema& schema, const json::Value& sent,
                                  ToolForm form = ToolForm::plain);
 
-// For each of `names`, which must differ, one that every provider takes for a tool or a parameter:
-// at most 64 letters, digits, "_" and "-", starting with a letter or "_". A name that is such
-// already stays as it is. The results differ too, and do not depend on the order of `names`.
-std::vector<std::string> portable_names(const std::vector<std::string>& names);
+// A capability's name as every provider takes it for a tool. One that has to change ends in a hash
+// of the capability's, so that it means the same capability under every policy.
+std::string tool_name(std::string_view capability);
 
 }  // namespace wg::schema

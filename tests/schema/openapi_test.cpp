@@ -38,7 +38,7 @@ TEST_CASE("a mistake among the notes is still an error") {
            {R"({"type": "string", "format": "order-id"})", "add a \"pattern\""},
            {R"({"type": "integer", "format": "email"})", "applies only to a string"},
            {R"({"items": {"$id": "inner", "items": {"$ref": "#"}}})", "below an inner \"$id\""}}) {
-    CHECK_CONTAINS(testing::error_of([&] { load(source); }), message);
+    CHECK_CONTAINS(testing::error_of([text = source] { load(text); }), message);
   }
 }
 

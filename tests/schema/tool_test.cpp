@@ -101,10 +101,16 @@ TEST_CASE("large, deep and recursive schemas stay within the providers' limits")
 }
 
 TEST_CASE("names are made portable, and stay apart") {
-  const std::string most(64, 'a');
-  CHECK(portable_names({"a:b", "a.b", "a_b", "2fa", "é-1", most + "b", most}) ==
-        std::vector<std::string>{"a_b_3", "a_b_2", "a_b", "_2fa", "_-1", most.substr(2) + "_2",
-                                 most});
+  CHECK(tool_name("refund-order_2") == "refund-order_2");
+  CHECK(tool_name("a.b") == "a_b_2e7336");
+  CHECK(tool_name("2fa:reset") == "tool_2fa_reset_6f504d");
+  CHECK(tool_name(std::string(65, 'a')).size() == 64);
+
+  const char* const source = R"({"properties": {"a:b": {}, "a.b": {}, "a_b": {}, "2é": {}}})";
+  CHECK(tool_parameters(load(source)).at("properties") ==
+        J(R"({"a_b": {}, "a_b_2": {}, "a_b_3": {}, "_2_": {}})"));
+  CHECK(from_model(source, R"({"a_b": 1, "a_b_2": 2, "a_b_3": 3})") ==
+        R"({"a.b":2,"a:b":3,"a_b":1})");
 }
 
 }  // namespace
