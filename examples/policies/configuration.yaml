@@ -24,6 +24,7 @@ capabilities:
       required: [service, setting, value, why]
     public: [service, setting]
     same_when: [value]
+    subject: user.id
     lease: 15m
     facts:
       properties:

@@ -19,14 +19,16 @@ capabilities:
         reason: {type: string, maxLength: 500}
       required: [order_id, amount, currency, reason]
     same_when: [amount]
+    subject: facts.order.customer
     facts:
       properties:
         order:
           type: object
           properties:
+            customer: {type: string}
             paid: {type: number}
             refunded: {type: number}
-          required: [paid, refunded]
+          required: [customer, paid, refunded]
       required: [order]
     rules:
       - id: more-than-paid

@@ -83,6 +83,7 @@ cases:
   - name: reviews
     capability: open_review
     args: {order_id: ord_1001, note: The parcel came back empty.}
+    facts: {order: {customer: c-7}}
     cases:
       - name: a few for each order
         steps:

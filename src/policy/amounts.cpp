@@ -31,7 +31,10 @@ Weighings weighings_in(const Program& program) {
   };
   for (const Rule& rule : program.rules) add(rule.reason.rule, reads_of(rule.condition.root()));
   for (const Meter& meter : program.meters) {
-    if (meter.sum.expression) add(meter.reason.rule, reads_of(meter.sum.expression->root(), true));
+    if (!meter.sum.expression) continue;
+    std::vector<Read> reads = reads_of(meter.sum.expression->root(), true);
+    for (Read& read : reads) read.path = meter.traced(read.path);
+    add(meter.reason.rule, std::move(reads));
   }
   return found;
 }
@@ -57,12 +60,16 @@ std::vector<Amount> amounts_of(const Program& program) {
   constexpr int kMostOpenings = 32;
   std::map<const schema::Shape*, int> openings;
   const Weighings weighings = weighings_in(program);
-  const std::vector<std::string>& naming = program.resource.arguments;
+  std::set<cel::Path> naming;
+  for (const ResourceTemplate::Part& part : program.resource.parts) {
+    if (part.of != ResourceTemplate::Part::Of::user) naming.insert(program.resource.path_of(part));
+  }
   std::vector<Amount> found;
   for (std::deque<Amount> places{{{"args"}, "args", &program.args.root(), Decimal(1)}};
        !places.empty(); places.pop_front()) {
     Amount& place = places.front();
     const schema::Shape& shape = *place.shape;
+    if (naming.contains(place.path)) continue;
     if (weigh_place(place, weighings)) {
       found.push_back(std::move(place));
       continue;
@@ -75,9 +82,6 @@ std::vector<Amount> amounts_of(const Program& program) {
                                              : std::nullopt});
     }
     for (const schema::Property& member : shape.properties) {
-      if (place.path.size() == 1 && std::count(naming.begin(), naming.end(), member.name) > 0) {
-        continue;
-      }
       places.push_back({place.path, place.name + "." + member.name, member.shape, place.copies});
       places.back().path.push_back(member.name);
     }

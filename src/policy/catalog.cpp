@@ -9,15 +9,21 @@ json::Value catalog(const Policy& policy, std::string_view agent) {
   json::Array tools;
   for (const auto& [name, capability] : policy.capabilities) {
     if (!capability.admits_agent(agent)) continue;
-    tools.emplace_back(json::Object{{"name", name},
-                                    {"description", capability.description},
-                                    {"effect", keys::word(capability.effect)},
-                                    {"input_schema", capability.program->args.to_json()},
-                                    {"resource", capability.resource},
-                                    {"unattended", capability.unattended},
-                                    {"needs_writ", capability.needs_writ}});
+    tools.emplace_back(json::Object{
+        {"name", name},
+        {"description", capability.description},
+        {"effect", keys::word(capability.effect)},
+        {"input_schema", capability.program->args.to_json()},
+        {"resource", capability.resource},
+        {"unattended", capability.unattended},
+        {"needs_writ", capability.needs_writ},
+        {"overwrites", capability.overwrites},
+        {"idempotent_for", capability.idempotent_for
+                               ? json::Value(format_duration(*capability.idempotent_for))
+                               : nullptr}});
   }
-  return json::Object{{"policy", policy.label()}, {"tools", std::move(tools)}};
+  return json::Object{
+      {"policy", policy.label()}, {"tenants", policy.tenants}, {"tools", std::move(tools)}};
 }
 
 }  // namespace wg::policy

@@ -16,24 +16,33 @@ namespace wg::policy {
 namespace {
 
 using Names = std::vector<std::string>;
+using Budgets = std::map<std::string, Exposure>;
 
-// Finds the places in the arguments that take undeclared members, or values of any size.
+// Finds the places in the arguments that take undeclared members, no member, free text,
+// or values of any size.
 class LooseEnds {
  public:
-  explicit LooseEnds(const Program& program) {
+  LooseEnds(const Program& program, const schema::Shape& root, const std::string& name) {
     const auto note = [&](const cel::Program& expression) {
       for (Read& read : reads_of(expression.root())) weighed_.push_back(std::move(read.path));
     };
     for (const Rule& rule : program.rules) note(rule.condition);
     for (const Meter& meter : program.meters) {
-      if (meter.sum.expression) note(*meter.sum.expression);
+      if (!meter.sum.expression) continue;
+      for (const Read& read : reads_of(meter.sum.expression->root()))
+        weighed_.push_back(meter.traced(read.path));
     }
-    for (const std::string& name : program.resource.arguments) weighed_.push_back({"args", name});
-    visit(&program.args.root(), {"args"}, "args");
+    for (const ResourceTemplate::Part& part : program.resource.parts) {
+      if (part.of != ResourceTemplate::Part::Of::user)
+        weighed_.push_back(program.resource.path_of(part));
+    }
+    visit(&root, {name}, name);
   }
 
   Names open;
   Names unbounded;
+  Names empty;
+  Names free_text;
 
  private:
   static bool has_longest(const schema::Shape& text) {
@@ -45,6 +54,13 @@ class LooseEnds {
              const Outline parts = outline(*pattern);
              return parts.anchored && !parts.endless;
            });
+  }
+
+  // Whether it can hold words or an address, unlike an id or a code.
+  static bool is_free_text(const schema::Shape& text) {
+    if ((text.types & schema::kString) == 0 || text.only_number_text) return false;
+    if (text.format != nullptr) return text.format->name.ends_with("email");
+    return may_hold(text, ' ') || may_hold(text, '@');
   }
 
   void visit(const schema::Shape* shape, const cel::Path& path, const std::string& name) {
@@ -74,6 +90,11 @@ class LooseEnds {
     if ((shape->types & schema::kObject) != 0 && !shape->closed) {
       open.push_back(name + " takes undeclared members");
     }
+    if (shape->is(schema::kObject) && shape->closed && shape->properties.empty() &&
+        path.size() > 1) {
+      empty.push_back(name + R"( can only be {}: give it "properties" or "additionalProperties")");
+    }
+    if (is_free_text(*shape)) free_text.push_back(name);
     for (const schema::Property& property : shape->properties) {
       cel::Path deeper = path;
       deeper.push_back(property.name);
@@ -100,17 +121,35 @@ std::string mode_detail(const Capability& capability) {
                                : "auto, with the risk accepted: " + inert(capability.accept_risk);
 }
 
-Names limit_gaps(const Capability& capability, const std::vector<Exposure>& exposures) {
+std::string approvers_detail(const Capability& capability) {
+  Names needed;
+  for (const Requirement& requirement : all_requirements(capability)) {
+    needed.push_back(requirement.by_user
+                         ? "the user"
+                         : fmt::format("{} of {}", requirement.count, listed(requirement.roles)));
+  }
+  if (needed.empty()) return "none are needed";
+  return fmt::format("{}, within {}", listed(needed, "; "),
+                     format_duration(capability.approvers.expires));
+}
+
+Names limit_gaps(const Capability& capability, const std::vector<Exposure>& exposures,
+                 const Budgets& budgets) {
   Names gaps;
   if (capability.limits.empty()) return {"there is no limit"};
+  for (const Limit& limit : capability.limits) {
+    if (limit.budget.empty() || budgets.contains(limit.budget)) continue;
+    gaps.push_back(fmt::format("no other capability names the budget {}", limit.budget));
+  }
   for (const Exposure& exposure : exposures) {
-    if (!exposure.most)
+    if (!exposure.most && capability.mode != Mode::observe)
       gaps.push_back("nothing bounds one agent's " + inert(exposure.of) +
                      " in a day (a limit with per: [agent] would)");
   }
   for (const Meter& meter : capability.program->meters) {
     if (!meter.max.expression) continue;
-    for (const Read& read : reads_of(meter.max.expression->root(), true)) {
+    for (Read& read : reads_of(meter.max.expression->root(), true)) {
+      read.path = meter.traced(read.path);
       const schema::Shape* shape = shape_at(capability.program->args.root(), read.path);
       if (read.path[0] != "args" || shape == nullptr ||
           !(read.converted || shape->is(schema::kNumber)))
@@ -149,20 +188,45 @@ Names impossible_tests(const Program& program) {
   return found;
 }
 
-json::Array checks_of(const Capability& capability, const std::vector<Exposure>& exposures) {
+json::Array checks_of(const Capability& capability, const std::vector<Exposure>& exposures,
+                      const Budgets& budgets) {
   json::Array checks;
   const auto check = [&](std::string_view name, const Names& gaps, const std::string& otherwise) {
     checks.emplace_back(json::Object{{"check", name},
                                      {"ok", gaps.empty()},
                                      {"detail", gaps.empty() ? otherwise : listed(gaps, "; ")}});
   };
-  const LooseEnds ends(*capability.program);
-  check("closed", ends.open, "undeclared arguments are refused");
+  const Program& program = *capability.program;
+  const LooseEnds ends(program, program.args.root(), "args");
+  Names shapes = LooseEnds(program, program.facts.root(), "facts").empty;
+  shapes.insert(shapes.begin(), ends.empty.begin(), ends.empty.end());
+  shapes.insert(shapes.begin(), ends.open.begin(), ends.open.end());
+  check("closed", shapes, "undeclared arguments are refused");
   check("bounded", ends.unbounded, "every argument has bounds");
   check("agents", {}, listed(capability.agents));
   check("roles", {},
         capability.unattended ? "unattended: acts for no user" : listed(capability.roles));
-  if (capability.effect == Effect::write) check("mode", {}, mode_detail(capability));
+  if (capability.needs_writ) check("writ", {}, "required");
+  const auto warning = [](bool given, std::string text) {
+    return given ? Names{std::move(text)} : Names();
+  };
+  if (capability.effect == Effect::write) {
+    check(
+        "resource",
+        warning(program.resource.parts.empty(),
+                fmt::format(
+                    "every write is on {}, so each waits for all others and may be denied as their "
+                    "duplicate; name an argument{} in it",
+                    capability.resource, capability.unattended ? "" : " or {user.id}")),
+        capability.resource);
+    check("mode",
+          warning(capability.mode == Mode::observe, "observe: no rule or limit is enforced"),
+          mode_detail(capability));
+  }
+  check("subject",
+        warning(!program.subject && !ends.free_text.empty(),
+                "with no subject, erasing a person's data would miss " + listed(ends.free_text)),
+        program.subject ? inert(program.subject->normalized()) : "no argument is free text");
   if (!capability.executor.empty()) check("executor", {}, capability.executor);
   Names rules;
   for (const Rule& rule : capability.program->rules) rules.push_back(rule.reason.rule);
@@ -172,13 +236,8 @@ json::Array checks_of(const Capability& capability, const std::vector<Exposure>&
         listed(rules));
   Names limits;
   for (const Limit& limit : capability.limits) limits.push_back(limit.id);
-  check("limits", limit_gaps(capability, exposures), listed(limits));
-  const Approvers& approvers = capability.approvers;
-  check("approvers", {},
-        approvers.roles.empty()
-            ? "none are needed"
-            : fmt::format("{} of {}, within {}", approvers.count, listed(approvers.roles),
-                          format_duration(approvers.expires)));
+  check("limits", limit_gaps(capability, exposures, budgets), listed(limits));
+  check("approvers", {}, approvers_detail(capability));
   return checks;
 }
 
@@ -187,11 +246,19 @@ json::Array checks_of(const Capability& capability, const std::vector<Exposure>&
 json::Value checklist(const Policy& policy) {
   json::Array capabilities;
   std::ptrdiff_t warnings = 0;
+  const Budgets budgets = budget_exposure(policy);
   for (const auto& [name, capability] : policy.capabilities) {
-    const std::vector<Exposure> exposures = daily_exposure(capability);
-    json::Array checks = checks_of(capability, exposures);
+    std::vector<Exposure> exposures = daily_exposure(capability);
+    json::Array checks = checks_of(capability, exposures, budgets);
     warnings += std::count_if(checks.begin(), checks.end(),
                               [](const json::Value& check) { return !check.at("ok").boolean(); });
+    for (const auto& [budget, exposure] : budgets) {
+      const auto names_it = [&wanted = budget](const Limit& limit) {
+        return limit.budget == wanted;
+      };
+      if (std::any_of(capability.limits.begin(), capability.limits.end(), names_it))
+        exposures.push_back(exposure);
+    }
     json::Array daily;
     for (const Exposure& exposure : exposures) {
       daily.emplace_back(

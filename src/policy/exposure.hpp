@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,5 +19,8 @@ struct Exposure {
 
 // "requests" first, then each sum of a limit, then each amount that no limit sums.
 std::vector<Exposure> daily_exposure(const Capability& capability);
+
+// By each budget that several capabilities name: the most that they add to it together.
+std::map<std::string, Exposure> budget_exposure(const Policy& policy);
 
 }  // namespace wg::policy

@@ -67,10 +67,7 @@ void ConditionReader::read_each(const Mapping& fields, Meter& meter) {
 const schema::Format* ConditionReader::format_of(const cel::Node& part, const Meter& meter) const {
   auto path = part.type.kind() == cel::Kind::string ? cel::path_of(part) : std::nullopt;
   if (!path) return nullptr;
-  if (path->front() == "item" && !meter.each_field.empty()) {
-    path->erase(path->begin());
-    path->insert(path->begin(), meter.each_field.begin(), meter.each_field.end());
-  }
+  path = meter.traced(*path);
   const schema::Shape* root = path->front() == "args"    ? args_.root()
                               : path->front() == "facts" ? facts_.root()
                                                          : nullptr;

@@ -51,6 +51,13 @@ struct Meter {
   std::size_t offset = 0;  // in the file
 
   [[nodiscard]] bool is_per(ScopePart::Of of) const { return per.size() == 1 && per[0].of == of; }
+  // A path that starts with `item` as one that goes through `each_field`, if there is one.
+  [[nodiscard]] cel::Path traced(cel::Path path) const {
+    if (path.front() != "item" || each_field.empty()) return path;
+    path.erase(path.begin());
+    path.insert(path.begin(), each_field.begin(), each_field.end());
+    return path;
+  }
 };
 
 // What two requests must share to be in each other's history.

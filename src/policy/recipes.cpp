@@ -74,13 +74,9 @@ void add_judged(const Meter& meter, std::set<cel::Path>& found) {
     if (quantity->expression) add_judged(quantity->expression->root(), {}, own);
   }
   bool traced = false;
-  for (cel::Path path : own) {
-    if (path[0] == "item" && !meter.each_field.empty()) {
-      path.erase(path.begin());
-      path.insert(path.begin(), meter.each_field.begin(), meter.each_field.end());
-      traced = true;
-    }
-    found.insert(std::move(path));
+  for (const cel::Path& path : own) {
+    traced = traced || (path[0] == "item" && !meter.each_field.empty());
+    found.insert(meter.traced(path));
   }
   if (meter.each && !traced) add_judged(meter.each->root(), {}, found);
 }
@@ -92,12 +88,7 @@ json::Array judged_arguments(const Capability& capability) {
   for (const Meter& meter : program.meters) add_judged(meter, found);
   if (program.subject) add_judged(program.subject->root(), {}, found);
   for (const ResourceTemplate::Part& part : program.resource.parts) {
-    if (part.of == ResourceTemplate::Part::Of::user) continue;
-    cel::Path path{"args"};
-    if (part.of == ResourceTemplate::Part::Of::item)
-      path.push_back(program.resource.list.value_or(""));
-    if (part.member) path.push_back(*part.member);
-    found.insert(std::move(path));
+    if (part.of != ResourceTemplate::Part::Of::user) found.insert(program.resource.path_of(part));
   }
   for (const std::string& name : capability.same_when.value_or(std::vector<std::string>())) {
     found.insert({"args", name});

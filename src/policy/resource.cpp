@@ -18,32 +18,6 @@ bool atom_matches(const std::string& atom, std::string_view character) {
   }
 }
 
-// Whether a value of the shape may hold the character. Errs towards yes.
-bool may_hold(const schema::Shape& shape, char character) {
-  const std::string_view wanted(&character, 1);
-  if (shape.is(schema::kInteger)) {
-    const bool negative = !shape.minimum || shape.minimum->value.sign() < 0;
-    return (character >= '0' && character <= '9') || (character == '-' && negative);
-  }
-  if (shape.values) {
-    return std::any_of(shape.values->begin(), shape.values->end(), [&](const json::Value& value) {
-      return value.is_string() && value.string().find(character) != std::string::npos;
-    });
-  }
-  if ((character & 0x80) != 0) return true;
-  if (const std::string_view format = shape.format != nullptr ? shape.format->name : "";
-      (format.starts_with("uuid") || format == "date" || format == "ipv4") &&
-      std::string_view("0123456789abcdefABCDEF-.").find(character) == std::string_view::npos) {
-    return false;
-  }
-  return std::all_of(shape.patterns.begin(), shape.patterns.end(), [&](const auto& pattern) {
-    const Outline parts = outline(*pattern);
-    return !parts.anchored ||
-           std::any_of(parts.atoms.begin(), parts.atoms.end(),
-                       [&](const std::string& atom) { return atom_matches(atom, wanted); });
-  });
-}
-
 // What an argument lacks to be part of a name, or nothing.
 std::string_view unfit(const schema::Shape& shape, bool required) {
   if (!required || shape.nullable()) return "must be required, and never null";
@@ -146,6 +120,38 @@ void read_part(Source& source, std::size_t offset, const schema::Shape& args, bo
 }
 
 }  // namespace
+
+bool may_hold(const schema::Shape& shape, char character) {
+  const std::string_view wanted(&character, 1);
+  if (shape.is(schema::kInteger)) {
+    const bool negative = !shape.minimum || shape.minimum->value.sign() < 0;
+    return (character >= '0' && character <= '9') || (character == '-' && negative);
+  }
+  if (shape.values) {
+    return std::any_of(shape.values->begin(), shape.values->end(), [&](const json::Value& value) {
+      return value.is_string() && value.string().find(character) != std::string::npos;
+    });
+  }
+  if ((character & 0x80) != 0) return true;
+  if (const std::string_view format = shape.format != nullptr ? shape.format->name : "";
+      (format.starts_with("uuid") || format == "date" || format == "ipv4") &&
+      std::string_view("0123456789abcdefABCDEF-.").find(character) == std::string_view::npos) {
+    return false;
+  }
+  return std::all_of(shape.patterns.begin(), shape.patterns.end(), [&](const auto& pattern) {
+    const Outline parts = outline(*pattern);
+    return !parts.anchored ||
+           std::any_of(parts.atoms.begin(), parts.atoms.end(),
+                       [&](const std::string& atom) { return atom_matches(atom, wanted); });
+  });
+}
+
+std::vector<std::string> ResourceTemplate::path_of(const Part& part) const {
+  std::vector<std::string> path{"args"};
+  if (part.of == Part::Of::item && list) path.push_back(*list);
+  if (part.member) path.push_back(*part.member);
+  return path;
+}
 
 const schema::Format* loose_format(const schema::Shape* shape) {
   const schema::Format* format = shape != nullptr && !shape->values ? shape->format : nullptr;

@@ -36,6 +36,8 @@ struct ResourceTemplate {
   std::optional<std::string> list;     // the argument whose items are parts
   bool respells = false;               // a part has a format
 
+  // Such as {"args", "items", "sku"}. Not for the user.
+  [[nodiscard]] std::vector<std::string> path_of(const Part& part) const;
   // Empty unless each part is there, as text or a 64-bit integer.
   [[nodiscard]] std::optional<Names> fill(const json::Value& args,
                                           const std::optional<User>& user) const;
@@ -44,6 +46,9 @@ struct ResourceTemplate {
 // `args` is null when their schema did not load.
 ResourceTemplate read_resource(Source& source, const Node& text, const schema::Shape* args,
                                bool has_user);
+
+// Whether a value of the shape may hold the character. Errs towards yes.
+bool may_hold(const schema::Shape& shape, char character);
 
 // The shape's format, if it is of text in which one value has several spellings.
 const schema::Format* loose_format(const schema::Shape* shape);

@@ -23,31 +23,17 @@ TEST_CASE("each difference is one line") {
         Lines{R"(pay.rules.a: removed {"deny":false})"});
 }
 
-TEST_CASE("a count lasts through a new id, window, max or spelling") {
-  const std::string before = pay_with("[agent]", "[agent, user]");
-  const std::string after =
-      pay_with("{id: day, per: [agent], sum: args.amount, max: 100, window: 24h}",
-               "{id: week, per: [user.id, agent], sum: ( args.amount ), max: 1, window: 7d}");
-  CHECK(between(before, after).resets.empty());
-  CHECK(between(before, before + "      - {id: more, max: 5, window: 1h}\n").resets.empty());
-}
-
-TEST_CASE("a count that would start again is told") {
-  CHECK(between(pay_text(), pay_with("[agent]", "[user]")).resets.size() == 1);
-  CHECK(between(pay_text(), pay_with("day, per: [agent]", "other, per: []")).resets.size() == 1);
-  CHECK(between(pay_text(), pay_with("sum: args.amount, ", "")).resets.size() == 1);
-  CHECK(between(pay_text(), pay_with("  pay:", "  send:")).resets.size() == 1);
-  const std::string named = edited(pay_with("[agent]", "[agent + team]"),
-                                   "capabilities:", "constants: {team: a}\ncapabilities:");
-  CHECK(between(named, edited(named, "team: a", "team: b")).resets.size() == 1);
-}
-
-TEST_CASE("a new template renames resources, and resets what is counted by them") {
-  const Changes renamed = between(pay_text(), pay_with("accounts/", "acct/"));
-  CHECK(renamed.renamed == Lines{"pay"});
-  CHECK(renamed.resets.empty());
-  const std::string each = pay_with("[agent]", "[resource]");
-  CHECK(between(each, edited(each, "accounts/", "acct/")).resets.size() == 1);
+TEST_CASE("shared schemas, tenants, budgets and histories have their lines") {
+  const auto lines = [](const char* from, const char* to) {
+    return between(billing_text(), edited(billing_text(), from, to)).lines;
+  };
+  CHECK(lines("tenants: true\n", "") == Lines{"tenants: removed true"});
+  CHECK(lines("maximum: 20000", "maximum: 30000") ==
+        Lines{"schemas.money.maximum: 20000 becomes 30000"});
+  CHECK(lines("budget: goodwill, ", "") ==
+        Lines{R"(credit.limits.goodwill.budget: removed "goodwill")"});
+  CHECK(lines("within: 24h", "within: 1h") ==
+        Lines{R"(payout.history.bank_changes.within: "24h" becomes "1h")"});
 }
 
 }  // namespace

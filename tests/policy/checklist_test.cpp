@@ -24,6 +24,10 @@ TEST_CASE("the examples are ready to go live") {
     const json::Value report = checklist(*load(testing::project_file(example + ".yaml"), example));
     CHECK_MESSAGE(report.at("warnings") == 0, report);
   }
+  const json::Value billing = checklist(*load(billing_text(), ""));
+  CHECK_MESSAGE(billing.at("warnings") == 0, billing);
+  const auto small = load(testing::project_file("examples/python/policy.yaml"), "");
+  CHECK(small->find("propose_refund")->program->subject);
 }
 
 TEST_CASE("open and unbounded arguments are named") {
@@ -173,7 +177,8 @@ TEST_CASE("no request that the rules allow is above the bound") {
 TEST_CASE("the warnings are true") {
   const auto of = [](const std::string& schema, const std::string& condition) {
     const std::string text = with_x(schema, "{id: a, allow: '" + condition + "'}");
-    return warnings(edited(text, "{type: string}\n      req", "{type: boolean}\n      req"));
+    return warnings(edited(text, "{type: string}\n      req", "{type: boolean}\n      req") +
+                    "    subject: user.id\n");
   };
   CHECK(of("{type: string, pattern: '^[a+]{1,9}$|^b$'}", "true").empty());
   CHECK(of("{type: string, pattern: '^a|b$'}", "true") == "args.x has no maxLength\n");
@@ -187,6 +192,64 @@ TEST_CASE("the warnings are true") {
                  "its enum lacks");
   CHECK_CONTAINS(warnings(pay_with("max: 100", "max: args.account * 2")),
                  "the agent chooses the max of day");
+}
+
+TEST_CASE("a constant resource, an empty object, observing and unowned text are warned of") {
+  CHECK_CONTAINS(warnings(pay_with("accounts/{account}", "accounts")),
+                 "every write is on accounts");
+  CHECK_CONTAINS(warnings(pay_with("{type: string}", "{type: object}")),
+                 "args.region can only be {}");
+  CHECK_CONTAINS(
+      warnings(pay_with("    rules:", "    facts: {properties: {a: {type: object}}}\n    rules:")),
+      "facts.a can only be {}");
+  CHECK_CONTAINS(warnings(pay_with("mode: auto", "mode: observe\n    accept_risk: Live.")),
+                 "no rule or limit is enforced");
+  CHECK_CONTAINS(warnings(pay_with("id: day,", "id: day, budget: all,")),
+                 "no other capability names");
+  const auto unowned = [](const char* schema) {
+    return testing::contains(warnings(pay_with("{type: string}", schema)),
+                             "would miss args.region");
+  };
+  CHECK(unowned("{type: string}"));
+  CHECK(unowned("{type: array, items: {type: string, format: email}}"));
+  CHECK(!unowned("{type: string, pattern: '^[a-z]+$'}"));
+  CHECK(!unowned("{type: string, format: date}"));
+  CHECK(!unowned("{enum: [north pole]}"));
+}
+
+TEST_CASE("a day's exposure knows periods, users, tenants and observing") {
+  CHECK(most_of_amount(pay_with("24h", "month")) == "200");
+  CHECK(most_of_amount(pay_with("24h", "day, zone: Asia/Tokyo")) == "200");
+  CHECK(most_of_amount(pay_with("24h", "day, zone: Europe/Paris")) == "300");
+  CHECK(most_of_amount(edited(pay_with("[agent]", "[resource]"), "{account}", "{user.id}")) ==
+        "unbounded");
+  const std::string tenants = pay_with("version: 1", "version: 1\ntenants: true");
+  CHECK(most_of_amount(tenants) == "100");
+  CHECK(most_of_amount(edited(tenants, "[agent]", "[args.amount > 5]")) == "unbounded");
+  CHECK(most_of_amount(pay_with("mode: auto", "mode: observe\n    accept_risk: Live.")) ==
+        "unbounded");
+}
+
+TEST_CASE("a day's exposure counts lists and shared budgets") {
+  const std::string lines = with_x(
+      "{type: array, maxItems: 3, items: {type: object, required: [n], "
+      "properties: {n: {type: number, maximum: 7}}}}",
+      "{id: a, allow: true}");
+  CHECK(exposures(lines + "      - {id: b, each: args.x, sum: item.n, max: 500, window: 24h}\n") ==
+        "item.n over args.x 210; ");
+  CHECK(exposures(lines + "      - {id: b, each: args.x, max: 4, window: 24h}\n") ==
+        "size(args.x) 4; args.x[].n 28; ");
+  CHECK(exposures(lines + "      - {id: b, each: args.x, per: [item.n], max: 1, window: 24h}\n") ==
+        "size(args.x) 30; args.x[].n 210; ");
+  const auto billing = load(billing_text(), "");
+  CHECK(daily_exposure(*billing->find("set_prices")).at(0).most == Decimal(5000));
+  CHECK(budget_exposure(*billing).at("goodwill").most == Decimal(100'000));
+  const auto shared = load(edited(edited(billing_text(), "per: [user.id]", "per: [agent]"),
+                                  "per: [facts.customer]", "per: [agent]"),
+                           "");
+  CHECK(budget_exposure(*shared).at("goodwill").most == Decimal(2000));
+  CHECK_CONTAINS(json::canonical(checklist(*shared)),
+                 "the budget goodwill in all (credit, payout)");
 }
 
 TEST_CASE("a recursive schema has an answer") {
@@ -206,6 +269,11 @@ TEST_CASE("a catalog has one agent's tools and none of their rules") {
   CHECK(refund.at("resource") == "orders/{order_id}");
   CHECK(refund.at("input_schema").at("additionalProperties") == false);
   CHECK(!testing::contains(json::canonical(tools), "facts"));
+  const json::Value payout =
+      catalog(*load(billing_text(), ""), "billing-agent").at("tools").array().at(2);
+  CHECK(payout.at("needs_writ") == true);
+  CHECK(payout.at("idempotent_for") == "1d");
+  CHECK(payout.at("input_schema").at("properties").at("amount").at("maximum") == 20000);
   CHECK(catalog(*policy, "stranger").at("tools").array().empty());
 }
 

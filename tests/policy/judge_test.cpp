@@ -55,13 +55,23 @@ TEST_CASE("the agent and the user's role must both admit a request") {
 TEST_CASE("arguments are closed, and name the resource") {
   const auto policy = load(pay_text(), "p.yaml");
   const auto code = [&](const char* args, const char* resource) {
-    const auto reasons = check_args(*policy->find("pay"), testing::J(args), resource);
-    return reasons.empty() ? "" : reasons[0].code;
+    const Capability& pay = *policy->find("pay");
+    const auto reasons = check_args(pay, testing::J(args));
+    if (!reasons.empty()) return reasons[0].code;
+    return check_target(pay, target_of(pay, testing::J(args), kClerk), resource)
+        .value_or(Reason())
+        .code;
   };
   CHECK(code(R"({"account":7.0,"amount":1})", "accounts/7").empty());
   CHECK(code(R"({"account":7,"amount":1})", "accounts/07") == "resource_mismatch");
   CHECK(code(R"({"account":7,"amount":1,"approved":true})", "accounts/7") == "invalid_args");
   CHECK(code(R"({"account":1e30,"amount":1})", "accounts/1e+30") == "invalid_args");
+  for (const char* id : {"9007199254740993", "18446744073709551615"}) {
+    CHECK(code(fmt::format(R"({{"account":{},"amount":1}})", id).c_str(),
+               (std::string("accounts/") + id).c_str())
+              .empty());
+  }
+  CHECK(code(R"({"account":18446744073709551616,"amount":1})", "") == "invalid_args");
 }
 
 TEST_CASE("facts lose their undeclared members, and wrong ones are an error") {
@@ -74,6 +84,17 @@ TEST_CASE("facts lose their undeclared members, and wrong ones are an error") {
   CHECK_CONTAINS(testing::error_of([&] { conform_facts(pay, testing::J(R"({"a":"1"})")); }),
                  "facts.a");
   CHECK_CONTAINS(testing::error_of([&] { conform_facts(pay, {}); }), "do not match their schema");
+}
+
+TEST_CASE("facts that are all optional do not vanish, unless the log has them so") {
+  const auto policy = load(
+      pay_with("    rules:", "    facts: {properties: {debt: {type: number}}}\n    rules:"), "");
+  const Capability& pay = *policy->find("pay");
+  for (const char* facts : {"null", R"({"facts":{"debt":9}})"}) {
+    CHECK_CONTAINS(testing::error_of([&] { conform_facts(pay, testing::J(facts)); }), "\"debt\"");
+  }
+  CHECK(conform_facts(pay, testing::J(R"({"debt":null})")) == json::Object());
+  CHECK(conform_facts(pay, json::Object(), Origin::stored) == json::Object());
 }
 
 TEST_CASE("deny wins, then approval, then allow, in any order") {
@@ -102,7 +123,8 @@ TEST_CASE("an error in any rule or limit denies") {
             .summary() == "deny rule_error:a");
   CHECK(Payment(pay_with("max: 100", "max: 1 / args.amount"), "0").summary() ==
         "deny rule_error:day");
-  CHECK(Payment(pay_text(), "1e-60", 1).summary() == "deny rule_error:day");
+  CHECK(Payment(pay_text(), "1e-60", 1).summary() == "allow rule:small");
+  CHECK(Payment(pay_text(), "1e-60", 100).summary() == "deny limit:day");
   const Payment negative(pay_text(), "-5");
   CHECK(negative.summary() == "deny rule_error:day");
   CHECK(negative.assessment.demands.empty());
@@ -147,6 +169,12 @@ TEST_CASE("modes stage a rollout") {
   CHECK(Payment(read_only, "1").summary() == "deny read_only rule:small");
   CHECK(Payment(read_only, "1", 100).summary() == "deny read_only limit:day");
   CHECK(!Payment(read_only, "1", 100).verdict.will_clear);
+  CHECK(Payment(read_only, "1").verdict.otherwise == Answer::allow);
+  const std::string observe = pay_with("mode: auto", "mode: observe\n    accept_risk: It is live.");
+  CHECK(Payment(observe, "1", 100).summary() == "allow observe limit:day");
+  CHECK(Payment(observe, "1", 100).verdict.otherwise == Answer::deny);
+  CHECK(Payment(observe, "51").assessment.counts.size() == 1);
+  CHECK(!Payment(pay_text(), "1").verdict.otherwise);
 }
 
 TEST_CASE("a scope is the JSON array of its keys") {

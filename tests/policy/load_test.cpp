@@ -37,7 +37,7 @@ TEST_CASE("one run finds every error, and each once") {
                  "5:11: error: \"mode\" cannot be the text \"atuo\"; did you mean \"auto\"?");
   CHECK_CONTAINS(error, "7:5: error: a capability has no key \"agnets\"; did you mean \"agents\"?");
   CHECK_CONTAINS(error, "12:34: error: ");
-  CHECK_CONTAINS(error, "\"window\" must be forever or a length of time");
+  CHECK_CONTAINS(error, "write day for the calendar's day");
   CHECK_CONTAINS(error, "\n4 errors");
 }
 
@@ -133,8 +133,8 @@ TEST_CASE("constants stand in schemas and messages as well as expressions") {
   const auto policy = load(text, "p.yaml");
   const Capability& pay = *policy->find("pay");
   const json::Value args = testing::J(R"({"account":1,"amount":49,"region":"NO"})");
-  CHECK(check_args(pay, args, "accounts/1").empty());
-  CHECK(check_args(pay, testing::J(R"({"account":1,"amount":51,"region":"SE"})"), "").size() == 2);
+  CHECK(check_args(pay, args).empty());
+  CHECK(check_args(pay, testing::J(R"({"account":1,"amount":51,"region":"SE"})")).size() == 2);
   const Assessment assessment = assess(pay, {args, {}, std::nullopt, "bot", "accounts/1", {}});
   CHECK(assessment.matches.at(0)->reason.message == "Under 50 in FR, NO {x}.");
   CHECK(assessment.demands.at(0).max == Decimal(100));
@@ -155,6 +155,81 @@ TEST_CASE("every reason of a capability fits in a log record") {
                  "bytes of a log record");
 }
 
+TEST_CASE("a mistake in a key that spans requests or capabilities has its place and a mend") {
+  const std::vector<std::array<const char*, 3>> mistakes{
+      {"window: month", "window: 1 month", "write month for the calendar's month"},
+      {"window: month", "window: 1w", "write week for"},
+      {"window: month", "window: mnoth", R"(did you mean "month"?)"},
+      {"window: month", "window: 30d", R"("zone" needs a "window" of day)"},
+      {"zone: Europe/Paris", "zone: Europe/Pariss", R"(did you mean "Europe/Paris"?)"},
+      {"zone: Europe/Paris", "zone: ../../etc/localtime", "unknown time zone"},
+      {"per: [user.id]", "per: [user.id, agent]", "by position"},
+      {"of: [change_bank]", "of: [change_bnk]", R"(did you mean "change_bank"?)"},
+      {"of: [change_bank]", "of: [credit]", "never the same resource"},
+      {"same: [resource]", "same: [resorce]", R"(did you mean "resource"?)"},
+      {", within: 24h", "", R"(needs "within")"},
+      {"history.bank_changes", "history.bank_change", R"(did you mean "bank_changes"?)"},
+      {"per: [user.id], sum: args.amount", "per: [user.id], sum: history.bank_changes",
+       "cannot read history"},
+      {"facts.age_hours > 8760", "history.x > 0", R"(with the key "history")"},
+      {"[facts.age_hours]", "[facts.age_hour]", R"(did you mean "age_hours"?)"},
+      {"[facts.age_hours]", "[args.amount]", "only a fact can be volatile"},
+      {"by: user", "by: usr", R"(did you mean "user"?)"},
+      {"by: user", "by: {count: 2}", R"(needs "roles")"},
+      {"approval: true, by", "deny: true, by", "names who approves"},
+      {"approval: true, by: user", "approval: true", "asks for an approval"},
+      {"{user.id}", "{user}", "write {user.id}"},
+      {"{items[].sku}", "{items[].skus}", R"(did you mean "sku"?)"},
+      {"{items[].sku}", "{items[].price}", "a string or an integer"},
+      {"{items[].sku}", "{items}", "write {items[]}"},
+      {"maxItems: 200", "maxItems: 2000", "at most 1000"},
+      {"per: [item.sku]", "per: [resource + item.sku]", "has many resources"},
+      {"each: args.items, per: [item.sku]", "each: facts.prices", "must give a list"},
+      {"each: args.items, ", "", R"(with the key "each")"},
+      {"  goodwill: 1000", "  goodwill: 1000\n  item: 1", "give the constant"},
+      {"  goodwill: 1000", "  goodwill: 1000\n  tenant: 1", "a variable's name"},
+      {"writ: required", "writ: true", "the choices are optional, required"},
+      {"mode: auto\n    reversible", "mode: observe\n    reversible", "accept_risk"},
+      {"schemas/id\"", "schemas/ids\"", "ids"},
+      {"integer, minimum: 1}", "integer, minimun: 1}", "p.yaml:8:23: "},
+      {"schemas:\n", "schemas:\n  spare: {typ: string}\n", "p.yaml:8:11: "},
+  };
+  for (const auto& [from, to, mend] : mistakes) {
+    const std::string error = load_error(edited(billing_text(), from, to));
+    CHECK_CONTAINS(error, mend);
+    CHECK_MESSAGE(error.ends_with("\n1 error"), error);
+  }
+}
+
+TEST_CASE("names that came later are a policy's own until it uses their keys") {
+  std::string text =
+      pay_with("capabilities:", "constants: {tenant: 1, history: 2, item: 3}\ncapabilities:");
+  text = edited(edited(text, "< 50", "== tenant + history"), "sum: args.amount",
+                "sum: args.amount * item");
+  text = edited(edited(text, "{account}", "{user.id}"), "account: {", "user.id: {");
+  const auto policy = load(edited(text, "[account,", "[user.id,"), "", Origin::stored);
+  const Capability& pay = *policy->find("pay");
+  const json::Value args = testing::J(R"({"user.id":7,"amount":3})");
+  const Assessment assessment = assess(pay, {args, {}, std::nullopt, "bot", "accounts/7", {}});
+  CHECK(assessment.matches.size() == 1);
+  CHECK(assessment.demands.at(0).amount == Decimal(9));
+  CHECK(target_of(pay, args, User{"ann"}).value_or(Target()).claim == "accounts/7");
+}
+
+TEST_CASE("one user or resource gets a share of the waiting room") {
+  const auto caps = [](const std::string& more) {
+    const Approvers approvers = load(pay_text() + "    approval: {roles: [boss]" + more + "}\n", "")
+                                    ->find("pay")
+                                    ->approvers;
+    return fmt::format("{} {} {}", approvers.max_waiting, approvers.max_waiting_per_user,
+                       approvers.max_waiting_per_resource);
+  };
+  CHECK(caps("") == "1000 200 100");
+  CHECK(caps(", max_waiting: 60") == "60 12 10");
+  CHECK(caps(", max_waiting: 3") == "3 3 3");
+  CHECK(caps(", max_waiting_per_user: 4, max_waiting_per_resource: 2") == "1000 4 2");
+}
+
 TEST_CASE("the published schema has the loader's words") {
   const json::Value published = testing::J(testing::project_file("docs/policy.schema.json"));
   const auto same_keys = [](const json::Value& schema, const Words& keys) {
@@ -168,6 +243,8 @@ TEST_CASE("the published schema has the loader's words") {
   CHECK(same_keys(parts.at("rule"), keys::kRule));
   CHECK(same_keys(parts.at("limit"), keys::kLimit));
   CHECK(same_keys(parts.at("approval"), keys::kApproval));
+  CHECK(same_keys(parts.at("history"), keys::kHistory));
+  CHECK(same_keys(parts.at("by"), keys::kBy));
   const auto choices = [&](const char* part, const char* key) {
     Words words;
     for (const json::Value& word : parts.at(part).at("properties").at(key).at("enum").array()) {

@@ -13,6 +13,10 @@ inline const std::vector<std::string> kExamples{
     "examples/refund/policy", "examples/policies/pricing", "examples/policies/users",
     "examples/policies/configuration"};
 
+inline std::string billing_text() {
+  return testing::project_file("examples/policies/billing.yaml");
+}
+
 inline std::string refund_text() { return testing::project_file("examples/refund/policy.yaml"); }
 
 // `text` with the first `from`, which must be there, changed to `to`.

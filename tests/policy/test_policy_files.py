@@ -62,6 +62,8 @@ policy: bank
 version: 1
 description: Payments.
 constants: {top: 5}
+schemas: {}
+tenants: true
 capabilities:
   pay:
     description: Pays.
@@ -81,9 +83,24 @@ capabilities:
     executor: payer
     lease: 1h30m
     repeat_window: 0s
-    rules: [{id: any, allow: true, message: Fine.}]
-    limits: [{id: day, per: [agent], sum: 1, max: 9, window: 24h, over: deny, message: Wait.}]
-    approval: {roles: [boss], count: 2, expires: 4h, max_waiting: 10}
+    overwrites: true
+    idempotent_for: 24h
+    writ: required
+    volatile: []
+    history: {}
+    rules:
+      - {id: any, allow: true, message: Fine.}
+      - {id: large, approval: false, by: {roles: [finance], count: 2}}
+    limits:
+      - {id: day, per: [agent], sum: 1, max: 9, window: 24h, over: deny, message: Wait.}
+      - {id: month, budget: all, max: 9, window: month, zone: Europe/Paris}
+    approval:
+      roles: [boss]
+      count: 2
+      expires: 4h
+      max_waiting: 10
+      max_waiting_per_user: 5
+      max_waiting_per_resource: 5
 """)
 GONE = object()
 
@@ -125,6 +142,11 @@ def variations():
     for key, value in [("unattended", True), ("effect", "read"), ("mode", "propose")]:
         yield with_value((*pay, key), value)
     yield with_value((*pay, "rules", 0, "deny"), False)
+    yield with_value((*pay, "mode"), "observe")
+    for who in ("user", "finance"):
+        yield with_value((*pay, "rules", 1, "by"), who)
+    for history in ({"of": ["pay"], "same": ["user"], "within": "1h"}, {"of": ["pay"]}):
+        yield with_value((*pay, "history"), {"paid": history})
     bare = {"agents": ["bot"], "unattended": True, "resource": "bank", "rules": []}
     limited = {**bare, "mode": "auto", "limits": WHOLE["capabilities"]["pay"]["limits"]}
     for capability in (bare, {**bare, "effect": "read"}, {**bare, "mode": "read_only"}, limited):
