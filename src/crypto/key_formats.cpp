@@ -1,6 +1,7 @@
-// Reads public keys from JWK and PEM.
+// Reads public keys from JWK, PEM and DER.
 #include <openssl/core_names.h>
 #include <openssl/pem.h>
+#include <openssl/x509.h>
 
 #include <array>
 
@@ -10,6 +11,7 @@
 #include "crypto/der.hpp"
 #include "crypto/openssl.hpp"
 #include "crypto/public_key.hpp"
+#include "crypto/rsa.hpp"
 #include "json/parse.hpp"
 
 namespace wg::crypto {
@@ -33,6 +35,18 @@ std::string jwk_coordinate(const json::Value& jwk, std::string_view name) {
   auto bytes = from_base64url(jwk_text(jwk, name));
   if (!bytes || bytes->size() != kScalarSize) {
     fail(Fault::invalid, "the JWK's \"{}\" must be 32 bytes in unpadded base64url", name);
+  }
+  return std::move(*bytes);
+}
+
+// RFC 7518 section 2 gives a number one spelling, so a key has one thumbprint.
+std::string jwk_number(const json::Value& jwk, std::string_view name) {
+  constexpr std::size_t kLongest = 2048;
+  auto bytes = from_base64url(jwk_text(jwk, name));
+  if (!bytes || bytes->empty() || bytes->front() == '\0' || bytes->size() > kLongest) {
+    fail(Fault::invalid,
+         "the JWK's \"{}\" must be 1 to {} bytes in unpadded base64url, the first not zero", name,
+         kLongest);
   }
   return std::move(*bytes);
 }
@@ -86,6 +100,24 @@ PublicKey PublicKey::from_jwk(const json::Value& jwk) {
   const std::string x = jwk_coordinate(jwk, "x");
   return type == "EC" ? from_raw(Algorithm::es256, '\x04' + x + jwk_coordinate(jwk, "y"))
                       : from_raw(Algorithm::ed25519, x);
+}
+
+PublicKey PublicKey::from_passkey_jwk(const json::Value& jwk) {
+  if (jwk_text(jwk, "kty") != "RSA") return from_jwk(jwk);
+  if (jwk.find("d") != nullptr) refuse_private_key();
+  return from_raw(Algorithm::rs256,
+                  encode_rsa_key(RsaNumbers{jwk_number(jwk, "n"), jwk_number(jwk, "e")}));
+}
+
+PublicKey PublicKey::from_passkey_der(std::string_view info) {
+  const ErrorScope errors;
+  const unsigned char* end = unsigned_data(info);
+  const Pkey key(d2i_PUBKEY(nullptr, &end, static_cast<long>(info.size())));
+  if (!key || end != unsigned_data(info) + info.size()) {
+    fail_openssl(Fault::invalid, "the passkey's public key is not a SubjectPublicKeyInfo in DER");
+  }
+  return EVP_PKEY_is_a(key.get(), "RSA") == 1 ? from_raw(Algorithm::rs256, encode_rsa_key(*key))
+                                              : public_half(*key);
 }
 
 PublicKey PublicKey::from_text(std::string_view text) {

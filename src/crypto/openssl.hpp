@@ -71,6 +71,16 @@ inline int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* 
   return -1;
 }
 
+// Null if OpenSSL refuses the parameters.
+inline Pkey public_key_from(const char* type, OSSL_PARAM* parameters) {
+  const PkeyContext maker(allocated(EVP_PKEY_CTX_new_from_name(nullptr, type, nullptr)));
+  EVP_PKEY* made = nullptr;
+  if (EVP_PKEY_fromdata_init(maker.get()) == 1) {
+    EVP_PKEY_fromdata(maker.get(), &made, EVP_PKEY_PUBLIC_KEY, parameters);
+  }
+  return Pkey(made);
+}
+
 // Throws Fault::invalid unless `key` is a P-256 or Ed25519 key.
 PublicKey public_half(const EVP_PKEY& key);
 

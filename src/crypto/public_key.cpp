@@ -1,6 +1,8 @@
 #include "crypto/public_key.hpp"
 
 #include <openssl/core_names.h>
+#include <openssl/provider.h>
+#include <openssl/rsa.h>
 #include <sodium.h>
 
 #include <array>
@@ -11,6 +13,7 @@
 #include "crypto/der.hpp"
 #include "crypto/hash.hpp"
 #include "crypto/openssl.hpp"
+#include "crypto/rsa.hpp"
 #include "crypto/table_cache.hpp"
 #include "json/canonical.hpp"
 
@@ -25,6 +28,12 @@ json::Object required_members(Algorithm algorithm, std::string_view raw) {
   if (algorithm == Algorithm::ed25519) {
     return {{"crv", "Ed25519"}, {"kty", "OKP"}, {"x", to_base64url(raw)}};
   }
+  if (algorithm == Algorithm::rs256) {
+    const RsaNumbers numbers = rsa_numbers(*read_rsa_key(raw));
+    return {{"e", to_base64url(numbers.exponent)},
+            {"kty", "RSA"},
+            {"n", to_base64url(numbers.modulus)}};
+  }
   return {{"crv", "P-256"},
           {"kty", "EC"},
           {"x", to_base64url(raw.substr(1, kScalarSize))},
@@ -32,7 +41,7 @@ json::Object required_members(Algorithm algorithm, std::string_view raw) {
 }
 
 // OpenSSL refuses a point off the curve, and on P-256 every other one has the group's order.
-PkeyContext prepare_verifier(std::string_view point) {
+Pkey read_p256_key(std::string_view point) {
   if (point.size() != 1 + 2 * kScalarSize || point[0] != '\x04') {
     fail(Fault::invalid, "a P-256 public key must be an uncompressed point of 65 bytes");
   }
@@ -43,26 +52,37 @@ PkeyContext prepare_verifier(std::string_view point) {
       OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, curve.data(), 0),
       OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, bytes.data(), bytes.size()),
       OSSL_PARAM_construct_end()};
-  const PkeyContext maker(allocated(EVP_PKEY_CTX_new_from_name(nullptr, "EC", nullptr)));
-  EVP_PKEY* made = nullptr;
-  if (EVP_PKEY_fromdata_init(maker.get()) != 1 ||
-      EVP_PKEY_fromdata(maker.get(), &made, EVP_PKEY_PUBLIC_KEY, parameters.data()) != 1) {
-    fail_openssl(Fault::invalid, "the public key is not a point on P-256");
-  }
-  const Pkey key(made);
+  Pkey key = public_key_from("EC", parameters.data());
+  if (!key) fail_openssl(Fault::invalid, "the public key is not a point on P-256");
+  return key;
+}
+
+PkeyContext prepare_verifier(Algorithm algorithm, std::string_view raw) {
+  const bool rsa = algorithm == Algorithm::rs256;
+  const Pkey key = rsa ? read_rsa_key(raw) : read_p256_key(raw);
+  const ErrorScope errors;
   PkeyContext verifier(allocated(EVP_PKEY_CTX_new_from_pkey(nullptr, key.get(), nullptr)));
-  if (EVP_PKEY_verify_init(verifier.get()) != 1) {
-    fail_openssl(Fault::internal, "OpenSSL cannot verify ECDSA");
+  if (EVP_PKEY_verify_init(verifier.get()) != 1 ||
+      (rsa && (EVP_PKEY_CTX_set_rsa_padding(verifier.get(), RSA_PKCS1_PADDING) != 1 ||
+               EVP_PKEY_CTX_set_signature_md(verifier.get(), EVP_sha256()) != 1))) {
+    fail_openssl(Fault::internal, "OpenSSL cannot verify {}", algorithm_name(algorithm));
   }
   return verifier;
 }
 
+// A table runs the default provider's arithmetic. It must not stand in for a provider that the
+// host has chosen, such as the FIPS one.
+bool uses_default_provider(const EVP_PKEY_CTX& verifier) {
+  const OSSL_PROVIDER* provider = EVP_PKEY_CTX_get0_provider(&verifier);
+  return provider != nullptr && std::string_view(OSSL_PROVIDER_get0_name(provider)) == "default";
+}
+
+// `signature` is in OpenSSL's form, which for ECDSA is DER.
 bool verify_plainly(const EVP_PKEY_CTX& prepared, const Digest& digest,
                     std::string_view signature) {
   const ErrorScope errors;
-  const std::string der = signature_to_der(signature);
   const PkeyContext context(allocated(EVP_PKEY_CTX_dup(&prepared)));
-  const bool valid = EVP_PKEY_verify(context.get(), unsigned_data(der), der.size(),
+  const bool valid = EVP_PKEY_verify(context.get(), unsigned_data(signature), signature.size(),
                                      digest.bytes.data(), digest.bytes.size()) == 1;
   if (!valid) check_memory();
   return valid;
@@ -71,6 +91,7 @@ bool verify_plainly(const EVP_PKEY_CTX& prepared, const Digest& digest,
 }  // namespace
 
 std::string_view algorithm_name(Algorithm algorithm) {
+  if (algorithm == Algorithm::rs256) return "RS256";
   return algorithm == Algorithm::es256 ? "ES256" : "Ed25519";
 }
 
@@ -84,7 +105,8 @@ struct PublicKey::State {
   Algorithm algorithm{};
   std::string raw;
   std::string kid;
-  PkeyContext verifier;  // for ES256; each call works on a copy
+  PkeyContext verifier;  // for ES256 and RS256; each call works on a copy
+  bool may_use_table = false;
   mutable std::atomic<std::uint32_t> plain_uses = 0;
 };
 
@@ -92,8 +114,9 @@ PublicKey::PublicKey(std::shared_ptr<const State> state) : state_(std::move(stat
 
 PublicKey PublicKey::from_raw(Algorithm algorithm, std::string_view raw) {
   auto state = std::make_shared<State>();
-  if (algorithm == Algorithm::es256) {
-    state->verifier = prepare_verifier(raw);
+  if (algorithm != Algorithm::ed25519) {
+    state->verifier = prepare_verifier(algorithm, raw);
+    state->may_use_table = algorithm == Algorithm::es256 && uses_default_provider(*state->verifier);
   } else {
     start_sodium();
     // Anyone can sign for a point of small order.
@@ -119,22 +142,29 @@ json::Value PublicKey::jwk() const {
 }
 
 bool PublicKey::verify(std::string_view message, std::string_view signature) const {
+  // OpenSSL refuses an RSA signature of any other length than the modulus has.
+  if (algorithm() == Algorithm::rs256)
+    return verify_plainly(*state_->verifier, sha256(message), signature);
   if (signature.size() != kSignatureSize) return false;
   if (algorithm() == Algorithm::ed25519) {
     return crypto_sign_verify_detached(unsigned_data(signature), unsigned_data(message),
                                        message.size(), unsigned_data(raw())) == 0;
   }
   const Digest digest = sha256(message);
+  const auto plainly = [&] {
+    return verify_plainly(*state_->verifier, digest, signature_to_der(signature));
+  };
+  if (!state_->may_use_table) return plainly();
   TableCache& tables = TableCache::shared();
   if (const auto table = tables.find(raw())) return table->verify(digest, signature);
-  if (!verify_plainly(*state_->verifier, digest, signature)) return false;
+  if (!plainly()) return false;
   // Only the key's holder can make it busy.
   if (++state_->plain_uses % kBusyUses == 0) tables.request(raw());
   return true;
 }
 
 bool PublicKey::wait_for_table() const {
-  return algorithm() == Algorithm::es256 && TableCache::shared().build(raw());
+  return state_->may_use_table && TableCache::shared().build(raw());
 }
 
 }  // namespace wg::crypto

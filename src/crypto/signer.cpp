@@ -82,6 +82,7 @@ std::unique_ptr<Signer> signer_of(EVP_PKEY& key) {
 }
 
 Pkey generate_pkey(Algorithm algorithm) {
+  require_signing_algorithm(algorithm);
   Pkey key(algorithm == Algorithm::es256 ? EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")
                                          : EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"));
   if (!key)
@@ -100,6 +101,12 @@ std::string_view why_unreadable(std::string_view pem) {
 }
 
 }  // namespace
+
+void require_signing_algorithm(Algorithm algorithm) {
+  if (algorithm == Algorithm::rs256) {
+    fail(Fault::invalid, "RS256 is only for passkeys; use ES256 or Ed25519");
+  }
+}
 
 std::unique_ptr<Signer> generate_memory_key(Algorithm algorithm) {
   const ErrorScope errors;

@@ -17,6 +17,9 @@ class Signer {
   [[nodiscard]] virtual std::string sign(std::string_view message) const = 0;
 };
 
+// Throws Fault::invalid for RS256, with which Writgate never signs.
+void require_signing_algorithm(Algorithm algorithm);
+
 // A new key that lives only in this process.
 std::unique_ptr<Signer> generate_memory_key(Algorithm algorithm);
 // Writes a new PKCS#8 PEM file of mode 0600. Never overwrites.

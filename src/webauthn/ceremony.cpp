@@ -27,6 +27,9 @@ constexpr unsigned kBackupEligible = 0x08;
 constexpr unsigned kBackedUp = 0x10;
 constexpr unsigned kHasCredential = 0x40;
 
+// "alg": -257, in the canonical CBOR that section 6.5.1 requires.
+constexpr std::string_view kRs256Member("\x03\x39\x01\x00", 4);
+
 std::string bytes_of(const json::Fields& response, std::string_view name) {
   const std::string& text = response.string(name);
   if (text.size() > kMaxMemberSize) {
@@ -99,13 +102,19 @@ unsigned check_authenticator_data(std::string_view data, const Origin& origin) {
 // The browser gives the key as a SubjectPublicKeyInfo, so the COSE form need not be parsed. No
 // attestation vouches for either, but they must agree.
 crypto::PublicKey read_key(std::string_view info, std::string_view cose) {
-  auto key = crypto::PublicKey::from_text(
-      fmt::format("-----BEGIN PUBLIC KEY-----\n{}\n-----END PUBLIC KEY-----\n", to_base64(info)));
-  const std::string_view raw = key.raw();
-  for (std::size_t at = raw.size() % 2; at < raw.size(); at += crypto::kScalarSize) {
-    if (cose.find(raw.substr(at, crypto::kScalarSize)) == std::string_view::npos) {
+  auto key = crypto::PublicKey::from_passkey_der(info);
+  const json::Value jwk = key.jwk();
+  for (const char* name : {"x", "y", "n", "e"}) {
+    const json::Value* number = jwk.find(name);
+    if (number != nullptr &&
+        cose.find(from_base64url(number->string()).value()) == std::string_view::npos) {
       fail(Fault::refused, "the public key is not the one that the authenticator made");
     }
+  }
+  // Only the COSE form tells which padding and hash an RSA key signs with.
+  if (key.algorithm() == crypto::Algorithm::rs256 &&
+      cose.find(kRs256Member) == std::string_view::npos) {
+    fail(Fault::refused, "the passkey's RSA key is not for RS256");
   }
   return key;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,6 +13,9 @@
 // named as in the specification. A malformed one throws Fault::invalid, and a false one
 // Fault::refused.
 namespace wg::webauthn {
+
+// What to offer in `pubKeyCredParams`, best first: ES256, EdDSA and RS256, by their COSE numbers.
+inline constexpr std::array kCoseAlgorithms{-7, -8, -257};
 
 struct Credential {
   std::string id;

@@ -59,8 +59,9 @@ TEST_CASE("an origin where no passkey works is refused, with the cause") {
   CHECK_FALSE(contains(refusal("https://me:hunter2@gate.example"), "hunter2"));
 }
 
-TEST_CASE("both algorithms register and assert") {
-  for (const auto algorithm : {crypto::Algorithm::es256, crypto::Algorithm::ed25519}) {
+TEST_CASE("each algorithm registers and asserts") {
+  for (const auto algorithm :
+       {crypto::Algorithm::es256, crypto::Algorithm::ed25519, crypto::Algorithm::rs256}) {
     Authenticator device(algorithm);
     device.counter = 0x01020304;
     device.flags |= 0x18;  // a synced passkey
@@ -130,11 +131,27 @@ TEST_CASE("a registration holds one whole credential") {
   CHECK_CONTAINS(registration_error(device.create(kChallenge)), "1 to 1023 bytes");
 }
 
+TEST_CASE("an RSA passkey must be the authenticator's own, and for RS256") {
+  const json::Value response = Authenticator(crypto::Algorithm::rs256).create(kChallenge);
+  const json::Value other = Authenticator(crypto::Algorithm::rs256).create(kChallenge);
+  CHECK_CONTAINS(
+      registration_error(with_bytes(response, "publicKey", member_bytes(other, "publicKey"))),
+      "is not the one");
+  CHECK_CONTAINS(registration_error(
+                     with_bytes(response, "publicKey", member_bytes(response, "publicKey") + 'x')),
+                 "not a SubjectPublicKeyInfo");
+  std::string data = member_bytes(response, "authenticatorData");
+  data.replace(data.find("\x03\x39\x01"), 4, "\x03\x38\x24");  // PS256
+  CHECK_CONTAINS(registration_error(with_bytes(response, "authenticatorData", data)),
+                 "not for RS256");
+}
+
 TEST_CASE("no assertion survives a changed bit") {
-  const std::array devices{Authenticator(), Authenticator(crypto::Algorithm::ed25519)};
+  const std::array devices{Authenticator(), Authenticator(crypto::Algorithm::ed25519),
+                           Authenticator(crypto::Algorithm::rs256)};
   const std::array members{"id", "clientDataJSON", "authenticatorData", "signature"};
-  CHECK(rc::check([&](bool second, std::uint8_t member, std::uint32_t bit) {
-    const Authenticator& device = devices.at(second ? 1 : 0);
+  CHECK(rc::check([&](std::uint8_t which, std::uint8_t member, std::uint32_t bit) {
+    const Authenticator& device = devices.at(which % devices.size());
     const char* name = members.at(member % members.size());
     const json::Value response = device.get(kChallenge);
     std::string bytes = member_bytes(response, name);
