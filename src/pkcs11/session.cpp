@@ -55,11 +55,16 @@ std::string Session::read(CK_OBJECT_HANDLE object, CK_ATTRIBUTE_TYPE type) const
   return value;
 }
 
-std::string Session::sign(CK_OBJECT_HANDLE key, CK_MECHANISM_TYPE mechanism,
-                          std::string_view input) const {
+bool Session::read_flag(CK_OBJECT_HANDLE object, CK_ATTRIBUTE_TYPE type) const {
+  return read(object, type).find_first_not_of('\0') != std::string::npos;
+}
+
+std::string Session::sign(CK_OBJECT_HANDLE key, CK_MECHANISM_TYPE mechanism, std::string_view input,
+                          const std::function<void()>& authenticate) const {
   CK_MECHANISM how{mechanism, nullptr, 0};
   check(module->C_SignInit(handle, &how, key),
         mechanism == CKM_EDDSA ? "sign with Ed25519" : "sign with ECDSA");
+  if (authenticate) authenticate();
   // Room for any key's signature, since a buffer that is too small leaves the operation open.
   std::string signature(1024, '\0');
   CK_ULONG size = signature.size();

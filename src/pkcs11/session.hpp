@@ -2,11 +2,12 @@
 
 #include <p11-kit/pkcs11.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "pkcs11/module.hpp"
+#include "pkcs11/lifecycle.hpp"
 
 namespace wg::pkcs11 {
 
@@ -31,8 +32,11 @@ struct Session {
   [[nodiscard]] std::vector<CK_OBJECT_HANDLE> find(CK_OBJECT_CLASS kind, Attributes wanted) const;
   // Empty when the object has no such attribute.
   [[nodiscard]] std::string read(CK_OBJECT_HANDLE object, CK_ATTRIBUTE_TYPE type) const;
+  [[nodiscard]] bool read_flag(CK_OBJECT_HANDLE object, CK_ATTRIBUTE_TYPE type) const;
+  // `authenticate`, if given, runs once the operation has begun.
   [[nodiscard]] std::string sign(CK_OBJECT_HANDLE key, CK_MECHANISM_TYPE mechanism,
-                                 std::string_view input) const;
+                                 std::string_view input,
+                                 const std::function<void()>& authenticate = {}) const;
   // Returns the private key.
   [[nodiscard]] CK_OBJECT_HANDLE generate(CK_MECHANISM_TYPE mechanism, Attributes public_half,
                                           Attributes private_half) const;

@@ -1,24 +1,12 @@
 #include "pkcs11/token.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <map>
 
 #include "base/fork.hpp"
-#include "crypto/secret.hpp"
 
 namespace wg::pkcs11 {
 namespace {
-
-bool is_among(CK_RV code, std::initializer_list<CK_RV> codes) {
-  return std::find(codes.begin(), codes.end(), code) != codes.end();
-}
-
-// Such a handle is never closed: by now it may be one of the host's.
-bool is_dead(CK_RV code) {
-  return is_among(code,
-                  {CKR_SESSION_HANDLE_INVALID, CKR_SESSION_CLOSED, CKR_CRYPTOKI_NOT_INITIALIZED});
-}
 
 // The fault is with the key or the message, so the session is kept. Closing a token's last
 // session would log it out, and make every other key's handle stale.
@@ -29,15 +17,19 @@ bool leaves_session_sound(CK_RV code) {
              CKR_DATA_LEN_RANGE, CKR_SIGNATURE_INVALID});
 }
 
-Tag fingerprint(std::string_view pin) {
-  static const auto* secret = new crypto::Secret(crypto::Secret::generate());
-  return secret->tag({pin});
+// The module may have lost its device for good.
+bool may_need_restart(CK_RV code) {
+  return is_among(code, {CKR_GENERAL_ERROR, CKR_FUNCTION_FAILED, CKR_DEVICE_ERROR,
+                         CKR_DEVICE_REMOVED, CKR_TOKEN_NOT_PRESENT});
 }
 
 }  // namespace
 
 Token::Token(const Slot& slot)
-    : module_(slot.module), identity_(slot.identity()), label_(slot.label()) {
+    : module_(slot.module),
+      identity_(slot.identity()),
+      label_(slot.label()),
+      login_([this] { return present_slot(); }) {
   idle_.reserve(kMaxSessions);
 }
 
@@ -59,6 +51,7 @@ std::shared_ptr<Token> Token::open(const Uri& uri) {
 
 void Token::leave() {
   const ForkGuard guard;
+  const ModuleUse use = use_module(module_);
   const std::lock_guard lock(mutex_);
   forget_stale();
   if (--users_ == 0 && !modules_are_gone()) close_idle();
@@ -68,30 +61,52 @@ void Token::run(const Pin& pin, bool renew, const std::function<void(const Sessi
   const ForkGuard guard;
   // Every session in the pool may have died, and finding that out is no real try.
   std::size_t dead = 0;
-  for (bool retried = false;; renew = true) {
-    Session session{module_};
+  for (int failures = 0;; renew = true) {
+    const Epoch epoch = current_epoch(module_);
     try {
-      lend(session, pin, renew);
-      work(session);
-    } catch (const Failure& failure) {
-      take_back(session, failure.code());
-      if (is_dead(failure.code()) && ++dead <= kMaxSessions) continue;
-      if (std::exchange(retried, true)) throw;
-      continue;
-    } catch (...) {
-      take_back(session, CKR_OK);
+      attempt(pin, renew, work);
+      return;
+    } catch (const LoginFailure& failure) {
+      if (may_need_restart(failure.code())) restart_module(module_, epoch);  // for the next call
       throw;
+    } catch (const Failure& failure) {
+      if (is_dead_session(failure.code()) && ++dead <= kMaxSessions) continue;
+      if (++failures == 1) continue;
+      if (failures > 2 || !may_need_restart(failure.code()) || !restart_module(module_, epoch))
+        throw;
     }
-    take_back(session, CKR_OK);
-    return;
   }
+}
+
+void Token::attempt(const Pin& pin, bool renew, const std::function<void(const Session&)>& work) {
+  const ModuleUse use = use_module(module_);
+  Session session{module_};
+  try {
+    lend(session, pin, renew);
+    work(session);
+  } catch (const Failure& failure) {
+    take_back(session, failure.code());
+    throw;
+  } catch (...) {
+    take_back(session, CKR_OK);
+    throw;
+  }
+  take_back(session, CKR_OK);
+}
+
+std::string Token::sign_with_pin(const Session& session, std::string_view pin, CK_OBJECT_HANDLE key,
+                                 CK_MECHANISM_TYPE mechanism, std::string_view input) {
+  // A card spends the PIN on its next signature, whichever session asks for that.
+  const std::lock_guard lock(mutex_);
+  return session.sign(key, mechanism, input,
+                      [&] { login_.attempt(session, CKU_CONTEXT_SPECIFIC, pin); });
 }
 
 void Token::lend(Session& session, const Pin& pin, bool renew) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
   std::unique_lock lock(mutex_);
   forget_stale();
-  while (idle_.empty() && !open_session(session)) {
+  while (draining_ || (idle_.empty() && !add_session(session))) {
     if (returned_.wait_until(lock, deadline) == std::cv_status::timeout) {
       fail(Fault::key, "every session with the token {} has been busy for 30 s", label_);
     }
@@ -103,7 +118,7 @@ void Token::lend(Session& session, const Pin& pin, bool renew) {
   }
   session.epoch = epoch_;
   ++lent_;
-  if (session.renewed && pin) log_in(session, pin->view());
+  if (session.renewed && pin) login_.attempt(session, CKU_USER, pin->view());
 }
 
 void Token::take_back(const Session& session, CK_RV outcome) {
@@ -111,10 +126,17 @@ void Token::take_back(const Session& session, CK_RV outcome) {
   const std::lock_guard lock(mutex_);
   --lent_;
   forget_stale();
-  if (!is_dead(outcome) && session.epoch == epoch_) {
-    idle_.push_back(session.handle);
-    if (!leaves_session_sound(outcome)) close_idle();
+  if (session.epoch == epoch_) {
+    if (is_unknown_session(outcome)) {
+      forget_session(module_, session.handle);
+    } else {
+      // After CKR_SESSION_CLOSED, a YubiHSM's module keeps the handle and its useless login.
+      idle_.push_back(session.handle);
+      draining_ = draining_ || !leaves_session_sound(outcome);
+    }
   }
+  if (draining_) close_idle();
+  if (lent_ == 0) draining_ = false;
   returned_.notify_all();
 }
 
@@ -123,19 +145,16 @@ Slot Token::present_slot() const {
   for (const Slot& slot : list_slots(module_)) {
     if (slot.identity() == identity_) return slot;
   }
-  fail(Fault::key, "the token {} is not present", label_);
+  throw Failure(CKR_TOKEN_NOT_PRESENT, fmt::format("the token {} is not present", label_));
 }
 
 // False when the caller must wait for a session that is on loan.
-bool Token::open_session(Session& session) {
+bool Token::add_session(Session& session) {
   if (lent_ >= kMaxSessions) return false;
   const Slot slot = present_slot();
   forget_stale();
-  // AWS CloudHSM has no read-only sessions.
-  const bool writable = (slot.token.flags & CKF_WRITE_PROTECTED) == 0;
   CK_SESSION_HANDLE handle = CK_INVALID_HANDLE;
-  const CK_RV code = module_->C_OpenSession(
-      slot.id, CKF_SERIAL_SESSION | (writable ? CKF_RW_SESSION : 0), nullptr, nullptr, &handle);
+  const CK_RV code = open_session(slot, handle);
   if (code == CKR_SESSION_COUNT && lent_ > 0) return false;
   check(code, code == CKR_SESSION_COUNT ? "open a session, since other programs hold them all"
                                         : "open a session");
@@ -143,30 +162,8 @@ bool Token::open_session(Session& session) {
   return true;
 }
 
-// Wrong PINs lock a token. The lock on `mutex_` keeps threads from each trying the same one.
-void Token::log_in(const Session& session, std::string_view pin) {
-  const Tag seen = fingerprint(pin);
-  if (refused_pins_.contains(seen)) {
-    fail(Fault::key, "the token {} has refused this PIN, so it is not tried again", label_);
-  }
-  if ((present_slot().token.flags & CKF_USER_PIN_FINAL_TRY) != 0) {
-    fail(Fault::key, "one more wrong PIN would lock the token {}; log in once with its own tools",
-         label_);
-  }
-  const CK_RV code = module_->C_Login(session.handle, CKU_USER,
-                                      const_cast<unsigned char*>(unsigned_data(pin)), pin.size());
-  if (code == CKR_OK || code == CKR_USER_ALREADY_LOGGED_IN) return;
-  if (is_among(code, {CKR_PIN_INCORRECT, CKR_PIN_INVALID, CKR_PIN_LEN_RANGE})) {
-    refused_pins_.insert(seen);
-    fail(Fault::key, "the token {} refused the PIN", label_);
-  }
-  // Only a dead session shows that the PIN was not counted. A plain Error is not retried.
-  if (is_dead(code)) check(code, "log in");
-  fail(Fault::key, "{}", explain(code, "log in"));
-}
-
 void Token::close_idle() {
-  for (const CK_SESSION_HANDLE handle : idle_) module_->C_CloseSession(handle);
+  for (const CK_SESSION_HANDLE handle : idle_) close_session(module_, handle);
   idle_.clear();
 }
 

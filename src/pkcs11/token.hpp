@@ -5,10 +5,9 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <vector>
 
-#include "base/bytes.hpp"
+#include "pkcs11/login.hpp"
 #include "pkcs11/module.hpp"
 #include "pkcs11/session.hpp"
 
@@ -26,20 +25,24 @@ class Token {
   explicit Token(const Slot& slot);
 
   // Runs `work` on a session, which first logs in if it is new or `renew` is set. After a Failure
-  // it reconnects and runs `work` once more.
+  // it reconnects and runs `work` once more, and a last time if it could restart the module.
   void run(const Pin& pin, bool renew, const std::function<void(const Session&)>& work);
+
+  // Session::sign for a key that needs the PIN for each signature. Call it from `work`.
+  std::string sign_with_pin(const Session& session, std::string_view pin, CK_OBJECT_HANDLE key,
+                            CK_MECHANISM_TYPE mechanism, std::string_view input);
 
   [[nodiscard]] const std::string& label() const { return label_; }
 
  private:
+  void attempt(const Pin& pin, bool renew, const std::function<void(const Session&)>& work);
   void lend(Session& session, const Pin& pin, bool renew);
   void take_back(const Session& session, CK_RV outcome);
   void leave();
   [[nodiscard]] Slot present_slot() const;
 
   // These need `mutex_` held.
-  bool open_session(Session& session);
-  void log_in(const Session& session, std::string_view pin);
+  bool add_session(Session& session);
   void close_idle();
   void forget_stale();
 
@@ -53,7 +56,9 @@ class Token {
   std::size_t lent_ = 0;
   std::size_t users_ = 0;
   Epoch epoch_;  // of the idle sessions
-  std::set<Tag> refused_pins_;
+  // A session has failed. None is lent until all are closed, since only that ends their login.
+  bool draining_ = false;
+  Login login_;
 };
 
 }  // namespace wg::pkcs11

@@ -74,8 +74,11 @@ PublicKey read_public_key(const Session& session, CK_OBJECT_HANDLE private_key) 
 
 class TokenSigner final : public crypto::Signer {
  public:
-  TokenSigner(Place place, CK_OBJECT_HANDLE handle, PublicKey public_key)
-      : place_(std::move(place)), handle_(handle), public_key_(std::move(public_key)) {}
+  TokenSigner(Place place, CK_OBJECT_HANDLE handle, PublicKey public_key, bool always_authenticate)
+      : place_(std::move(place)),
+        handle_(handle),
+        public_key_(std::move(public_key)),
+        always_authenticate_(always_authenticate) {}
 
   [[nodiscard]] const PublicKey& public_key() const override { return public_key_; }
 
@@ -85,8 +88,8 @@ class TokenSigner final : public crypto::Signer {
       if (session.renewed) handle_ = place_.find_private_key(session);
       // Many modules have only the raw mechanism, so the hashing is done here.
       signature = public_key_.algorithm() == Algorithm::es256
-                      ? session.sign(handle_, CKM_ECDSA, crypto::sha256(message).view())
-                      : session.sign(handle_, CKM_EDDSA, message);
+                      ? sign_input(session, CKM_ECDSA, crypto::sha256(message).view())
+                      : sign_input(session, CKM_EDDSA, message);
       // A stale handle can come to mean another key, whose signature must not get out.
       if (!public_key_.verify(message, signature)) {
         throw Failure(CKR_SIGNATURE_INVALID,
@@ -97,9 +100,19 @@ class TokenSigner final : public crypto::Signer {
   }
 
  private:
+  std::string sign_input(const Session& session, CK_MECHANISM_TYPE mechanism,
+                         std::string_view input) const {
+    if (!always_authenticate_) return session.sign(handle_, mechanism, input);
+    if (!place_.pin) {
+      fail(Fault::key, "the key needs the PIN for each signature; add pin-source to its URI");
+    }
+    return place_.token->sign_with_pin(session, place_.pin->view(), handle_, mechanism, input);
+  }
+
   Place place_;
   mutable std::atomic<CK_OBJECT_HANDLE> handle_;
   PublicKey public_key_;
+  bool always_authenticate_;
 };
 
 // `obtain` gives the private key.
@@ -108,11 +121,14 @@ std::unique_ptr<crypto::Signer> signer_at(
   Place place(uri);
   CK_OBJECT_HANDLE handle = CK_INVALID_HANDLE;
   std::optional<PublicKey> public_key;
+  bool always_authenticate = false;
   place.token->run(place.pin, true, [&](const Session& session) {
     handle = obtain(place, session);
     public_key = read_public_key(session, handle);
+    always_authenticate = session.read_flag(handle, CKA_ALWAYS_AUTHENTICATE);
   });
-  return std::make_unique<TokenSigner>(std::move(place), handle, public_key.value());
+  return std::make_unique<TokenSigner>(std::move(place), handle, public_key.value(),
+                                       always_authenticate);
 }
 
 CK_OBJECT_HANDLE generate_pair(const Session& session, Attributes shared, Algorithm algorithm) {
@@ -136,6 +152,7 @@ std::unique_ptr<crypto::Signer> open_token_key(const Uri& uri) {
 }
 
 std::unique_ptr<crypto::Signer> generate_token_key(const Uri& uri, Algorithm algorithm) {
+  crypto::require_signing_algorithm(algorithm);
   const bool has_id = !uri.attribute(CKA_ID).value_or("").empty();
   if (!has_id && uri.attribute(CKA_LABEL).value_or("").empty()) {
     fail(Fault::invalid, "a new key needs a name: add object= to the PKCS#11 URI");

@@ -136,6 +136,68 @@ TEST_CASE("signing goes on after sessions die, the login ends or the module is f
   CHECK_CONTAINS(open_error(soft_uri("lasting-a", "")), "add pin-source");
 }
 
+TEST_CASE("sessions that the device has ended are closed, which lets it log in again") {
+  Faults& faults = fresh_faults();
+  faults.sign_microseconds = 2000;
+  {
+    const auto a = generate_key(faulty_uri("expiring-a"), Algorithm::es256);
+    const auto b = generate_key(faulty_uri("expiring-b"), Algorithm::ed25519);
+    for (const int threads : {1, 16, 1, 16, 16}) {
+      faults.expired = true;
+      CHECK(count_in_threads(threads, [&](int i) { return signs(i % 2 ? *a : *b); }) == threads);
+    }
+    // While other threads are signing.
+    CHECK(count_in_threads(8, [&](int i) {
+            const bool first = signs(*a);
+            if (i == 0) faults.expired = true;
+            return first && signs(*b) && signs(*a);
+          }) == 8);
+  }
+  CHECK(faults.sessions == 0);
+}
+
+void generate_always_authenticate(const std::string& name) {
+  const HostSession host;
+  const pkcs11::Attribute label{CKA_LABEL, name};
+  const pkcs11::Attribute kept = pkcs11::flag_attribute(CKA_TOKEN, true);
+  const pkcs11::Attribute p256{CKA_EC_PARAMS, "\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07"};
+  REQUIRE(host.generate(CKM_EC_KEY_PAIR_GEN, {label, kept, p256},
+                        {label, kept, pkcs11::flag_attribute(CKA_ALWAYS_AUTHENTICATE, true)}) != 0);
+}
+
+TEST_CASE("a key with CKA_ALWAYS_AUTHENTICATE logs in for each signature") {
+  Faults& faults = fresh_faults();
+  generate_always_authenticate("each");
+  const auto key = open_key(faulty_uri("each"));
+  faults.logins = 0;
+  for (int i = 0; i < 3; ++i) CHECK(signs(*key));
+  CHECK(faults.logins == 3);
+  CHECK(count_in_threads(12, [&](int) { return signs(*key); }) == 12);
+  faults.expired = true;
+  CHECK(signs(*key));
+}
+
+TEST_CASE("a key with CKA_ALWAYS_AUTHENTICATE sends a wrong PIN once, and says when it has none") {
+  Faults& faults = fresh_faults();
+  generate_always_authenticate("each-wrong");
+  // While this login holds, the token checks no PIN as a key is opened.
+  const auto right = open_key(faulty_uri("each-wrong"));
+  const auto wrong = open_key(faulty_uri("each-wrong", "wrong-4242"));
+  const auto none = open_key(faulty_uri("each-wrong", ""));
+  faults.logins = 0;
+  for (int i = 0; i < 3; ++i) {
+    CHECK_CONTAINS(error_of([&] { return wrong->sign("text"); }), "refused");
+  }
+  CHECK(faults.logins == 1);
+  CHECK_CONTAINS(error_of([&] { return none->sign("text"); }), "add pin-source");
+  CHECK(signs(*right));
+}
+
+TEST_CASE("no token makes an RS256 key") {
+  CHECK_CONTAINS(error_of([] { generate_key(soft_uri("rsa"), Algorithm::rs256); }),
+                 "only for passkeys");
+}
+
 TEST_CASE("a device error is tried once more, and a lasting one is reported") {
   Faults& faults = fresh_faults();
   const auto key = generate_key(faulty_uri("flaky"), Algorithm::es256);
@@ -230,6 +292,24 @@ TEST_CASE("a key opened before fork signs in each child, while the parent's thre
     return passed;
   };
   CHECK(count_in_threads(4, work) == 4);
+}
+
+TEST_CASE("a module that does not notice a fork gets no PIN and no signature from the child") {
+  Faults& faults = fresh_faults();
+  const auto key = generate_key(faulty_uri("inherited"), Algorithm::es256);
+  faults.ignore_fork = true;
+  faults.logins = 0;
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    const bool refused = contains(error_of([&] { return key->sign("text"); }), "after the fork") &&
+                         contains(open_error(faulty_uri("inherited")), "after the fork");
+    _exit(refused && faults.logins + faults.signatures + faults.foreign_calls == 0 ? 0 : 1);
+  }
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child);
+  CHECK(status == 0);
+  CHECK(signs(*key));
 }
 
 TEST_CASE("a process that still holds a key exits cleanly") {

@@ -31,6 +31,7 @@ bool is_foreign(CK_SESSION_HANDLE session) {
 CK_RV initialize(void* pointer) {
   const auto* arguments = static_cast<CK_C_INITIALIZE_ARGS*>(pointer);
   if (arguments == nullptr || (arguments->flags & CKF_OS_LOCKING_OK) == 0) return CKR_CANT_LOCK;
+  if (faults.ignore_fork && initialised_by != 0) return CKR_CRYPTOKI_ALREADY_INITIALIZED;
   const pid_t before = initialised_by.exchange(getpid());
   faults.initialisations = before == getpid() ? faults.initialisations + 1 : 1;
   if (before == getpid()) return CKR_CRYPTOKI_ALREADY_INITIALIZED;
@@ -38,6 +39,12 @@ CK_RV initialize(void* pointer) {
   faults.sessions = 0;
   const CK_RV code = real->C_Initialize(pointer);
   return code == CKR_CRYPTOKI_ALREADY_INITIALIZED ? CKR_OK : code;
+}
+
+CK_RV get_info(CK_INFO* info) {
+  const CK_RV code = real->C_GetInfo(info);
+  std::memset(info->manufacturerID, 'x', sizeof info->manufacturerID);
+  return code;
 }
 
 CK_RV get_token_info(CK_SLOT_ID slot, CK_TOKEN_INFO* info) {
@@ -65,7 +72,7 @@ CK_RV open_session(CK_SLOT_ID slot, CK_FLAGS flags, void* data, CK_NOTIFY notify
 
 CK_RV close_session(CK_SESSION_HANDLE session) {
   if (is_foreign(session)) return CKR_SESSION_HANDLE_INVALID;
-  --faults.sessions;
+  if (--faults.sessions == 0) faults.expired = false;
   return real->C_CloseSession(session);
 }
 
@@ -91,6 +98,7 @@ CK_RV get_attribute(CK_SESSION_HANDLE session, CK_OBJECT_HANDLE object, CK_ATTRI
 
 CK_RV sign_init(CK_SESSION_HANDLE session, CK_MECHANISM* mechanism, CK_OBJECT_HANDLE key) {
   if (is_foreign(session)) return CKR_SESSION_HANDLE_INVALID;
+  if (faults.expired) return CKR_SESSION_CLOSED;
   if (faults.sign_errors_left > 0) {
     --faults.sign_errors_left;
     return faults.sign_error;
@@ -119,6 +127,7 @@ extern "C" [[gnu::visibility("default")]] CK_RV C_GetFunctionList(CK_FUNCTION_LI
   reinterpret_cast<CK_C_GetFunctionList>(entry)(&real);
   wrapper = *real;
   wrapper.C_Initialize = initialize;
+  wrapper.C_GetInfo = get_info;
   wrapper.C_GetTokenInfo = get_token_info;
   wrapper.C_OpenSession = open_session;
   wrapper.C_CloseSession = close_session;
