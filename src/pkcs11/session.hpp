@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pkcs11/lifecycle.hpp"
+#include "pkcs11/module.hpp"
 
 namespace wg::pkcs11 {
 
