@@ -107,16 +107,17 @@ Assessment assess(const Capability& capability, const Inputs& inputs) {
     const Meter& meter = program.meters[i];
     const Limit& limit = capability.limits[i];
     std::size_t next = demands.size();
-    if (const auto error = scene.measure(meter, true, demands)) {
-      assessment.errors.push_back(rule_error(limit.id, *error));
+    if (!scene.measure_quickly(limit, meter, demands)) {
+      const auto error = scene.measure(meter, true, demands);
+      if (error) assessment.errors.push_back(rule_error(limit.id, *error));
     }
     for (; next < demands.size(); ++next) {
       Demand& demand = demands[next];
       demand.limit = &limit;
-      demand.name = limit.id;
+      if (demand.name.empty()) demand.name = limit.id;
       if (meter.each || (meter.per_resource && program.resource.list)) demand.name += demand.scope;
       for (const std::string_view counter : meter.adds_to) {
-        assessment.counts.push_back({counter, demand.scope, demand.amount});
+        assessment.counts.emplace_back(counter, demand.scope, demand.amount);
       }
     }
   }
@@ -127,7 +128,7 @@ Assessment assess(const Capability& capability, const Inputs& inputs) {
       assessment.errors.push_back(rule_error("", "a history needs its tenant, user and resource"));
     }
     for (std::string& key : keys)
-      assessment.counts.push_back({tally.counter, std::move(key), Decimal(1)});
+      assessment.counts.emplace_back(tally.counter, std::move(key), Decimal(1));
   }
   if (program.subject) name_subject(*program.subject, scene.slots(), assessment);
   return assessment;

@@ -77,6 +77,10 @@ struct Inputs {
 
 // An amount on one counter, under one key. It borrows from the policy.
 struct Count {
+  Count() = default;
+  Count(std::string_view on, std::string key, const Decimal& added)
+      : counter(on), scope(std::move(key)), amount(added) {}
+
   std::string_view counter;  // a key of Policy::counters
   std::string scope;  // the canonical JSON array of the `per` values, such as ["orders/ord_1"]
   Decimal amount;     // never negative
@@ -96,6 +100,11 @@ struct Rule;
 
 // What one request asks of one limit. A limit with `each` has one for each distinct key.
 struct Demand {
+  Demand() = default;
+  Demand(const Limit* of, std::string_view called, std::string key, const Decimal& added,
+         const Decimal& most)
+      : limit(of), name(called), scope(std::move(key)), amount(added), max(most) {}
+
   const Limit* limit = nullptr;
   std::string name;  // unique in its assessment: the limit's id, and with `each` then its scope
   std::string scope;

@@ -25,6 +25,26 @@ std::string default_message(const Limit& limit) {
                      limit.asks_approval ? ", so it needs an approval" : "");
 }
 
+// For a meter that makes one demand, after those that are `earlier`.
+void share_work(const std::vector<Meter>& earlier, Meter& meter) {
+  if (!earlier.empty() && !earlier.back().place) return;
+  meter.place = earlier.size();
+  const auto same_part = [](const ScopePart& a, const ScopePart& b) {
+    return a.expression.normalized() == b.expression.normalized();
+  };
+  for (const Meter& other : earlier) {
+    if (meter.sum.expression && other.sum.expression &&
+        meter.sum.expression->normalized() == other.sum.expression->normalized()) {
+      meter.same_sum = other.place;
+    }
+    if (!meter.in_budget && !other.in_budget &&
+        std::equal(meter.per.begin(), meter.per.end(), other.per.begin(), other.per.end(),
+                   same_part)) {
+      meter.same_scope = other.place;
+    }
+  }
+}
+
 }  // namespace
 
 Quantity ConditionReader::quantity(const Mapping& fields, std::string_view key) {
@@ -150,6 +170,7 @@ void ConditionReader::read_limit(const Node& node) {
   if (without_item) environment_ = std::move(*without_item);
   meter.reason = reason(fields, {"limit", limit.id, default_message(limit)});
   if (over || !fields.meant("over")) meter.by = approvers(fields, limit.asks_approval);
+  if (!meter.each && !(meter.per_resource && resource_.list)) share_work(read_.meters, meter);
   meter.recipe = meter_recipe(meter);
   limit.counter = counter_name(limit, meter);
   capability_.limits.push_back(std::move(limit));

@@ -48,6 +48,11 @@ struct Meter {
   std::string recipe;  // of what it counts: see Counter::recipe
   // The counters that it adds to. None if an earlier meter counts the same.
   std::vector<std::string_view> adds_to;
+  // While each limit so far makes one demand: its own place among them, and those of earlier ones
+  // with its `sum` and its `per`, which need not be worked out again.
+  std::optional<std::size_t> place;
+  std::optional<std::size_t> same_sum;
+  std::optional<std::size_t> same_scope;
   std::size_t offset = 0;  // in the file
 
   [[nodiscard]] bool is_per(ScopePart::Of of) const { return per.size() == 1 && per[0].of == of; }

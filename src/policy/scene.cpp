@@ -33,20 +33,23 @@ void merge_demands(std::vector<Demand>& demands, std::size_t first) {
   }
   demands.resize(first);
   for (const auto& [scope, both] : merged) {
-    demands.push_back({nullptr, {}, scope, both.first.rounded_up(), both.second});
+    demands.emplace_back(nullptr, "", scope, both.first.rounded_up(), both.second);
   }
 }
 
 }  // namespace
 
 Scene::Scene(const Capability& capability, const Inputs& inputs, bool rename)
-    : program_(*capability.program),
-      inputs_(inputs),
-      slots_{&inputs.args, &inputs.facts, inputs.agent, inputs.resource, inputs.now},
-      resources_(&inputs.resource, 1) {
+    : program_(*capability.program), inputs_(inputs), resources_(&inputs.resource, 1) {
+  slots_[kArgsSlot] = &inputs.args;
+  slots_[kFactsSlot] = &inputs.facts;
+  slots_[kAgentSlot] = inputs.agent;
+  slots_[kResourceSlot] = inputs.resource;
+  slots_[kNowSlot] = inputs.now;
   if (program_.reads_user && inputs.user) {
-    user_ = json::Object{{"id", inputs.user->id}, {"roles", json::array_of(inputs.user->roles)}};
-    slots_[program_.slots.user] = &user_;
+    json::Value& user = rare().user;
+    user = json::Object{{"id", inputs.user->id}, {"roles", json::array_of(inputs.user->roles)}};
+    slots_[program_.slots.user] = &user;
   }
   if (!inputs.tenant.empty()) slots_[program_.slots.tenant] = inputs.tenant;
   if (rename || program_.resource.list || program_.resource.respells) name_resources();
@@ -56,19 +59,26 @@ Scene::Scene(const Capability& capability, const Inputs& inputs, bool rename)
   }
 }
 
+Scene::Rare& Scene::rare() {
+  if (!rare_) rare_ = std::make_unique<Rare>();
+  return *rare_;
+}
+
 void Scene::name_resources() {
-  names_ = program_.resource.fill(inputs_.args, inputs_.user);
+  std::optional<ResourceTemplate::Names>& names = rare().names;
+  std::vector<std::string_view>& named = rare_->named;
+  names = program_.resource.fill(inputs_.args, inputs_.user);
   slots_[kResourceSlot] = std::monostate();
-  if (names_) {
+  if (names) {
     // Expressions see it as they see the arguments.
     slots_[kResourceSlot] =
-        std::string_view(names_->written.empty() ? names_->claim : names_->written);
-    named_.assign(names_->items.begin(), names_->items.end());
-    if (named_.empty()) named_.emplace_back(names_->claim);
-    std::sort(named_.begin(), named_.end());
-    named_.erase(std::unique(named_.begin(), named_.end()), named_.end());
+        std::string_view(names->written.empty() ? names->claim : names->written);
+    named.assign(names->items.begin(), names->items.end());
+    if (named.empty()) named.emplace_back(names->claim);
+    std::sort(named.begin(), named.end());
+    named.erase(std::unique(named.begin(), named.end()), named.end());
   }
-  resources_ = named_;
+  resources_ = named;
 }
 
 void Scene::split_history() {
@@ -80,12 +90,12 @@ void Scene::split_history() {
           is_split(history) ? fmt::format("{}[{}]", history.name, i) : history.name);
       if (count != nullptr) view.object().set(history.name, *count);
     }
-    if (seen.insert(json::canonical(view)).second) views_.push_back(std::move(view));
+    if (seen.insert(json::canonical(view)).second) rare().views.push_back(std::move(view));
   }
 }
 
 void Scene::show_view(std::size_t view) {
-  if (!views_.empty()) slots_[program_.slots.history] = &views_[view];
+  if (rare_ && !rare_->views.empty()) slots_[program_.slots.history] = &rare_->views[view];
 }
 
 std::optional<std::string> Scene::append_scope(const Meter& meter, std::string_view resource,
@@ -159,7 +169,8 @@ std::optional<std::string> Scene::measure_each(const Meter& meter, bool with_max
   }
   if (list == nullptr || !list->is_array()) return "an input does not fit its type";
   const json::Array& items = list->array();
-  const bool paired = meter.each_resource && names_;
+  const auto* names = meter.each_resource && rare_->names ? &rare_->names->items : nullptr;
+  const bool paired = names != nullptr;
   if (items.size() * (meter.per_resource && !paired ? resources_.size() : 1) > kMaxListed) {
     return fmt::format("a limit can go through at most {} items", kMaxListed);
   }
@@ -167,12 +178,28 @@ std::optional<std::string> Scene::measure_each(const Meter& meter, bool with_max
   std::optional<std::string> error;
   for (std::size_t i = 0; i < items.size() && !error; ++i) {
     slots_[program_.slots.item] = &items[i];
-    const std::string_view own = paired ? std::string_view(names_->items[i]) : "";
+    const std::string_view own = paired ? std::string_view((*names)[i]) : "";
     error = measure_on(meter, with_max, paired ? std::span(&own, 1) : resources_, demands);
   }
   slots_[program_.slots.item] = std::monostate();
   if (!error) merge_demands(demands, first);
   return error;
+}
+
+// The usual case, in which the request makes one demand. It must agree with `measure_on`.
+bool Scene::measure_quickly(const Limit& limit, const Meter& meter,
+                            std::vector<Demand>& demands) const {
+  if (meter.place != demands.size() || views() > 1 || resources_.empty()) return false;
+  const auto work_out = [&](const Quantity& quantity) {
+    return quantity.expression ? quantity.expression->decimal(slots_).value : quantity.fixed;
+  };
+  const auto amount = meter.same_sum ? demands[*meter.same_sum].amount : work_out(meter.sum);
+  const auto max = work_out(meter.max);
+  if (!amount || !max || amount->sign() < 0) return false;
+  std::string scope = meter.same_scope ? demands[*meter.same_scope].scope : std::string();
+  if (!meter.same_scope && append_scope(meter, resources_[0], scope)) return false;
+  demands.emplace_back(&limit, limit.id, std::move(scope), *amount, *max);
+  return true;
 }
 
 std::optional<std::string> Scene::measure(const Meter& meter, bool with_max,
@@ -204,7 +231,7 @@ void add_up(std::vector<Count>& counts) {
   for (Count& count : counts) totals[{count.counter, std::move(count.scope)}] += count.amount;
   counts.clear();
   for (const auto& [key, total] : totals)
-    counts.push_back({key.first, key.second, total.rounded_up()});
+    counts.emplace_back(key.first, key.second, total.rounded_up());
 }
 
 }  // namespace wg::policy

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 
 #include "policy/program.hpp"
@@ -19,12 +20,17 @@ class Scene {
 
   // The resources of a list each have their own history. These are the distinct ones, and there is
   // at least one.
-  [[nodiscard]] std::size_t views() const { return std::max<std::size_t>(views_.size(), 1); }
+  [[nodiscard]] std::size_t views() const {
+    return rare_ ? std::max<std::size_t>(rare_->views.size(), 1) : 1;
+  }
   void show_view(std::size_t view);
 
   // Adds a demand for each distinct key, with no limit or name, or else returns why it cannot.
   std::optional<std::string> measure(const Meter& meter, bool with_max,
                                      std::vector<Demand>& demands);
+  // Adds the whole demand of a limit that makes just one, after those of all the limits before it.
+  // False, with nothing added, where `measure` is needed.
+  bool measure_quickly(const Limit& limit, const Meter& meter, std::vector<Demand>& demands) const;
   // The request's keys in a history, one for each resource if that matters. None if it cannot tell.
   [[nodiscard]] std::vector<std::string> keys(Same same) const;
   // Whether the history has a count for each resource of a list.
@@ -33,6 +39,15 @@ class Scene {
   }
 
  private:
+  // What most requests do without.
+  struct Rare {
+    json::Value user;
+    std::optional<ResourceTemplate::Names> names;
+    std::vector<std::string_view> named;  // into `names`, sorted and distinct
+    std::vector<json::Value> views;
+  };
+
+  Rare& rare();
   void name_resources();
   void split_history();
   std::optional<std::string> measure_each(const Meter& meter, bool with_max,
@@ -46,11 +61,8 @@ class Scene {
   const Program& program_;
   const Inputs& inputs_;
   std::array<cel::Input, kSlotCount> slots_;
-  json::Value user_;
-  std::optional<ResourceTemplate::Names> names_;
-  std::vector<std::string_view> named_;          // into `names_`, sorted and distinct
   std::span<const std::string_view> resources_;  // empty if the arguments name none
-  std::vector<json::Value> views_;
+  std::unique_ptr<Rare> rare_;
 };
 
 // Makes one of the counts that have the same counter and scope, with their total.

@@ -136,14 +136,15 @@ std::optional<std::vector<Count>> count_again(const Capability& capability,
     if (own == meter.adds_to.end()) continue;
     std::vector<Demand> demands;
     if (scene.measure(meter, false, demands)) return std::nullopt;
-    for (Demand& demand : demands) counts.push_back({*own, std::move(demand.scope), demand.amount});
+    for (Demand& demand : demands)
+      counts.emplace_back(*own, std::move(demand.scope), demand.amount);
   }
   if (program.adds_up) add_up(counts);
   for (const Tally& tally : program.tallies) {
     if (tally.counter != counter) continue;
     std::vector<std::string> keys = scene.keys(tally.same);
     if (keys.empty()) return std::nullopt;
-    for (std::string& key : keys) counts.push_back({tally.counter, std::move(key), Decimal(1)});
+    for (std::string& key : keys) counts.emplace_back(tally.counter, std::move(key), Decimal(1));
   }
   return counts;
 }
