@@ -1,7 +1,7 @@
 #include "cel/calendar.hpp"
 
 #include <cctz/civil_time.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

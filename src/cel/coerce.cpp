@@ -1,6 +1,6 @@
 #include "cel/coerce.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

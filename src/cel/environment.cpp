@@ -1,6 +1,6 @@
 #include "cel/environment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "cel/lexer.hpp"

@@ -1,6 +1,6 @@
 #include "cel/operators.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "http.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <writgate/writgate.hpp>
 

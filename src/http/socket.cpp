@@ -1,6 +1,6 @@
 #include "socket.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>

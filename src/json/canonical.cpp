@@ -1,6 +1,6 @@
 #include "json/canonical.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
