@@ -122,7 +122,13 @@ TypedSchema Definitions::schema(const Mapping& capability, std::string_view key,
   TypedSchema& typed = schemas_[{mode, json::canonical(value)}];
   if (typed.schema) return typed;
 
-  const auto compiled = compile(value, node, mode);
+  auto compiled = compile(value, node, mode);
+  if (compiled && compiled->root().types == (schema::kObject | schema::kNull)) {
+    // OpenAPI lets a body be null, but arguments and facts are always an object.
+    value.object().erase("nullable");
+    value.object().set("type", "object");
+    compiled = compile(value, node, mode);
+  }
   if (compiled && compiled->root().types != schema::kObject) {
     capability.error(key, fmt::format("\"{}\" must describe an object", key));
   } else if (compiled) {

@@ -216,6 +216,13 @@ TEST_CASE("names that came later are a policy's own until it uses their keys") {
   CHECK(target_of(pay, args, User{"ann"}).value_or(Target()).claim == "accounts/7");
 }
 
+TEST_CASE("a body that may be null loads as an object") {
+  const auto policy =
+      load(pay_with("    args:\n", "    args:\n      type: object\n      nullable: true\n"), "");
+  CHECK(check_args(*policy->find("pay"), testing::J(R"({"account":1,"amount":1})")).empty());
+  CHECK(!check_args(*policy->find("pay"), nullptr).empty());
+}
+
 TEST_CASE("one user or resource gets a share of the waiting room") {
   const auto caps = [](const std::string& more) {
     const Approvers approvers = load(pay_text() + "    approval: {roles: [boss]" + more + "}\n", "")
