@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "cel/lexer.hpp"
+#include "cel/syntax/lexer.hpp"
 
 namespace wg::cel {
 namespace {

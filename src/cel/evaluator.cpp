@@ -6,7 +6,7 @@
 #include <new>
 
 #include "cel/calendar.hpp"
-#include "cel/functions.hpp"
+#include "cel/functions/table.hpp"
 #include "cel/input_field.hpp"
 
 namespace wg::cel {

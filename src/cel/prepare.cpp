@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "cel/evaluator.hpp"
-#include "cel/functions.hpp"
+#include "cel/functions/table.hpp"
 #include "cel/input_field.hpp"
 
 namespace wg::cel {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "cel/checker.hpp"
+#include "cel/check/checker.hpp"
 #include "cel/evaluator.hpp"
-#include "cel/lexer.hpp"
-#include "cel/parser.hpp"
+#include "cel/syntax/lexer.hpp"
+#include "cel/syntax/parser.hpp"
 
 namespace wg::cel {
 

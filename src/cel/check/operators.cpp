@@ -1,11 +1,11 @@
-#include "cel/operators.hpp"
+#include "cel/check/operators.hpp"
 
 #include <fmt/format.h>
 
 #include <utility>
 
-#include "cel/coerce.hpp"
-#include "cel/functions.hpp"
+#include "cel/check/coerce.hpp"
+#include "cel/functions/table.hpp"
 
 namespace wg::cel {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "cel/calendar.hpp"
-#include "cel/functions.hpp"
+#include "cel/functions/table.hpp"
 
 // The parts of a timestamp in a time zone, and of a duration.
 namespace wg::cel {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "cel/functions.hpp"
+#include "cel/functions/table.hpp"
 
 namespace wg::cel {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "cel/calendar.hpp"
-#include "cel/functions.hpp"
-#include "cel/names.hpp"
+#include "cel/check/names.hpp"
+#include "cel/functions/table.hpp"
 
 namespace wg::cel {
 namespace {

@@ -1,4 +1,4 @@
-#include "cel/lexer.hpp"
+#include "cel/syntax/lexer.hpp"
 
 #include <fmt/format.h>
 #include <utf8proc.h>

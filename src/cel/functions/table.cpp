@@ -1,4 +1,4 @@
-#include "cel/functions.hpp"
+#include "cel/functions/table.hpp"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 #include <re2/re2.h>
 
 #include "base/text.hpp"
-#include "cel/functions.hpp"
+#include "cel/functions/table.hpp"
 
 namespace wg::cel {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "cel/lexer.hpp"
-#include "cel/parser.hpp"
+#include "cel/syntax/lexer.hpp"
+#include "cel/syntax/parser.hpp"
 #include "json/canonical.hpp"
 
 // Stored counters are known by this text: a change to it resets them.

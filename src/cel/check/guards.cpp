@@ -1,4 +1,4 @@
-#include "cel/guards.hpp"
+#include "cel/check/guards.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cel/coerce.hpp"
+#include "cel/check/coerce.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "cel/names.hpp"
+#include "cel/check/names.hpp"
 
 #include <fmt/format.h>
 

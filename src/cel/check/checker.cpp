@@ -1,4 +1,4 @@
-#include "cel/checker.hpp"
+#include "cel/check/checker.hpp"
 
 #include <fmt/format.h>
 
@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "cel/coerce.hpp"
-#include "cel/functions.hpp"
-#include "cel/guards.hpp"
-#include "cel/names.hpp"
-#include "cel/operators.hpp"
+#include "cel/check/coerce.hpp"
+#include "cel/check/guards.hpp"
+#include "cel/check/names.hpp"
+#include "cel/check/operators.hpp"
+#include "cel/functions/table.hpp"
 
 namespace wg::cel {
 namespace {

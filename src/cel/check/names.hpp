@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cel/checker.hpp"
+#include "cel/check/checker.hpp"
 
 namespace wg::cel {
 

@@ -1,4 +1,4 @@
-#include "cel/parser.hpp"
+#include "cel/syntax/parser.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "cel/lexer.hpp"
+#include "cel/syntax/lexer.hpp"
 
 namespace wg::cel {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
-#include "cel/functions.hpp"
+#include "cel/functions/table.hpp"
 
 // The functions of CEL and of cel-go's strings extension. Positions count code points.
 namespace wg::cel {
