@@ -29,8 +29,28 @@ Value whole_arithmetic(Op op, Whole a, Whole b) {
   return overflow ? integer_overflow() : Value(result);
 }
 
+// For ints of which one is above 2^63 - 1. The result may be too.
+Value wide_arithmetic(Op op, const Value& a, const Value& b) {
+  const auto whole = [](const Value& value) {
+    return value.kind == Kind::integer ? __int128{value.integer}
+                                       : __int128{value.exact.to_unsigned().value_or(0)};
+  };
+  const __int128 left = whole(a);
+  const __int128 right = whole(b);
+  __int128 result = op == Op::add ? left + right : left - right;
+  if (op == Op::multiply && __builtin_mul_overflow(left, right, &result)) return integer_overflow();
+  if (op == Op::divide || op == Op::remainder) {
+    if (right == 0) return division_by_zero();
+    result = op == Op::divide ? left / right : left % right;
+  }
+  if (result == static_cast<std::int64_t>(result)) return Value(static_cast<std::int64_t>(result));
+  const auto natural = static_cast<std::uint64_t>(result);
+  return result == natural ? Value(Decimal::from_unsigned(natural)) : integer_overflow();
+}
+
 Value run_integers(const Node& node, Context& context) {
   return with_operands(node, context, [&](const Value& a, const Value& b) {
+    if (a.kind == Kind::decimal || b.kind == Kind::decimal) return wide_arithmetic(node.op, a, b);
     return a.kind == Kind::integer ? whole_arithmetic(node.op, a.integer, b.integer)
                                    : whole_arithmetic(node.op, a.natural, b.natural);
   });
@@ -100,6 +120,7 @@ Value run_negate(const Node& node, Context& context) {
   if (operand.failed()) return operand;
   switch (node.type.kind()) {
     case Kind::integer:
+      if (operand.kind == Kind::decimal) return wide_result(-operand.exact);
       return whole_arithmetic<std::int64_t>(Op::subtract, 0, operand.integer);
     case Kind::floating:
       return Value(-operand.floating);

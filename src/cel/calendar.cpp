@@ -9,7 +9,6 @@
 namespace wg::cel {
 namespace {
 
-constexpr Nanoseconds kFirstTime = -62'135'596'800 * kSecond;
 constexpr Nanoseconds kEndOfTime = 253'402'300'800 * kSecond;
 constexpr cctz::civil_second kUnixEpoch(1970);
 constexpr std::string_view kDigits = "0123456789";
@@ -135,6 +134,12 @@ Value parse_timestamp(std::string_view text) {
   if (text.size() == 6) offset = parse_utc_offset(text);
   if (!offset) return malformed;
   return timestamp_result((civil - kUnixEpoch - *offset) * kSecond + fraction);
+}
+
+Value parse_date_or_timestamp(std::string_view text) {
+  constexpr std::string_view kDate = "0000-00-00";
+  if (text.size() != kDate.size()) return parse_timestamp(text);
+  return parse_timestamp(std::string(text) + "T00:00:00Z");
 }
 
 Value parse_cel_duration(std::string_view text) {

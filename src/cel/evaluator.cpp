@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <new>
 
 #include "cel/calendar.hpp"
@@ -53,9 +52,23 @@ Value run_select(const Node& node, Context& context) {
   return read(present_member(*operand.source.value, node.name), node.type, context);
 }
 
+Value optional_entry(const Value& map, const Value& key, Context& context) {
+  const auto index = find_key(map, key, context);
+  return index ? wrapped(map_value_at(map, *index)) : no_value();
+}
+
+Value run_optional_select(const Node& node, Context& context) {
+  const Value operand = evaluate(node.children[0], context);
+  if (operand.failed() || !has_value(operand)) return operand;
+  if (operand.kind == Kind::map) return optional_entry(operand, {Kind::string, node.name}, context);
+  const json::Value* member = present_member(*operand.source.value, node.name);
+  return member != nullptr ? read(member, node.type.element(), context) : no_value();
+}
+
 Value run_has(const Node& node, Context& context) {
   const Value operand = evaluate(node.children[0], context);
   if (operand.failed()) return operand;
+  if (!has_value(operand)) return Value(false);
   if (operand.in_place) return Value(present_member(*operand.source.value, node.name) != nullptr);
   return Value(find_key(operand, {Kind::string, node.name}, context).has_value());
 }
@@ -63,42 +76,44 @@ Value run_has(const Node& node, Context& context) {
 Value run_index(const Node& node, Context& context) {
   return with_operands(node, context, [&](const Value& container, const Value& key) {
     if (container.kind == Kind::map) return look_up(container, key, context);
-    const auto index = static_cast<std::size_t>(key.integer);
+    const auto index = static_cast<std::size_t>(key.clamped());
     return index < count_items(container) ? item_at(container, index)
                                           : failure("a list index is out of range");
   });
 }
 
+Value run_optional_index(const Node& node, Context& context) {
+  const Value container = evaluate(node.children[0], context);
+  if (container.failed() || !has_value(container)) return container;
+  const Value key = evaluate(node.children[1], context);
+  if (key.failed()) return key;
+  if (container.kind == Kind::map) return optional_entry(container, key, context);
+  const auto index = static_cast<std::size_t>(key.clamped());
+  return index < count_items(container) ? wrapped(item_at(container, index)) : no_value();
+}
+
+// An entry that is left out has the kind `nothing`.
+Value run_maybe(const Node& node, Context& context) {
+  const Value entry = evaluate(node.children[0], context);
+  return has_value(entry) ? unwrapped(entry) : Value(Kind::nothing, std::string_view());
+}
+
+// For a map too, whose keys and values it gives in turn.
 Value run_list(const Node& node, Context& context) {
   Value* items = context.allocate_values(node.children.size());
   if (items == nullptr) return out_of_steps();
-  for (std::size_t i = 0; i < node.children.size(); ++i) {
-    if (new (items + i) Value(evaluate(node.children[i], context)); items[i].failed()) {
-      return items[i];
-    }
+  std::size_t count = 0;
+  for (const Node& child : node.children) {
+    const Value* item = new (items + count++) Value(evaluate(child, context));
+    if (item->failed()) return *item;
+    if (item->kind == Kind::nothing) count -= node.op == Op::map ? 2 : 1;
   }
-  return {Kind::list, Value::Items{items, node.children.size()}};
+  return {Kind::list, Value::Items{items, count}};
 }
 
 Value run_map(const Node& node, Context& context) {
   const Value written = run_list(node, context);
-  if (written.failed()) return written;
-  const std::size_t count = written.items.count / 2;
-  std::vector<const Value*> keys;
-  std::size_t cost = count;
-  for (std::size_t i = 0; i < count; ++i) {
-    const Value* key = keys.emplace_back(written.items.data + 2 * i);
-    if (key->kind == Kind::string) cost += key->text.size() / 16;
-  }
-  Value* items = context.allocate_values(2 * count);
-  if (!context.spend(cost * std::bit_width(count))) return out_of_steps();
-  std::sort(keys.begin(), keys.end(),
-            [](const Value* a, const Value* b) { return key_before(*a, *b); });
-  for (std::size_t i = 0; i < count; ++i) {
-    if (i > 0 && std::is_eq(order(*keys[i - 1], *keys[i]))) return failure("a map repeats a key");
-    std::uninitialized_copy_n(keys[i], 2, items + 2 * i);
-  }
-  return {Kind::map, Value::Items{items, count}};
+  return written.failed() ? written : make_map(items_of(written), context);
 }
 
 Value run_not(const Node& node, Context& context) {
@@ -160,6 +175,13 @@ Value run_in(const Node& node, Context& context) {
   });
 }
 
+// or() and orValue() read their argument only when they need it.
+Value run_fallback(const Node& node, Context& context) {
+  const Value first = evaluate(node.children[0], context);
+  if (!has_value(first)) return evaluate(node.children[1], context);
+  return node.name == "or" ? first : unwrapped(first);
+}
+
 Value run_call(const Node& node, Context& context) {
   std::array<Value, kMaxArguments> arguments;
   const std::size_t count = node.children.size();
@@ -183,11 +205,14 @@ Runner runner_for(const Node& node) {
     case Op::local:
       return run_local;
     case Op::select:
+      if (node.optional) return run_optional_select;
       return is_input_field(node) ? run_input_field : run_select;
     case Op::has:
       return run_has;
     case Op::index:
-      return run_index;
+      return node.optional ? run_optional_index : run_index;
+    case Op::maybe:
+      return run_maybe;
     case Op::list:
       return run_list;
     case Op::map:
@@ -210,7 +235,7 @@ Runner runner_for(const Node& node) {
     case Op::in:
       return run_in;
     case Op::call:
-      return run_call;
+      return node.function->apply == nullptr ? run_fallback : run_call;
     case Op::macro:
       return macro_runner(node);
     case Op::widen:

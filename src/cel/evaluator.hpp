@@ -7,8 +7,8 @@
 namespace wg::cel {
 
 // Makes a checked tree ready to run: picks each node's code, folds constants into `context`, and
-// reports the constants that can never work. Passes over the parts that are already wrong.
-void prepare(Node& root, Context& context, std::vector<Diagnostic>& diagnostics);
+// reports what can never work. Passes over the parts that are already wrong.
+void prepare(Node& root, Context& context, Origin origin, std::vector<Diagnostic>& diagnostics);
 
 // The code for a checked node, by its operator and types.
 Runner runner_for(const Node& node);

@@ -9,7 +9,7 @@ namespace wg::cel {
 
 inline bool is_input_field(const Node& node) {
   return node.op == Op::variable ||
-         (node.op == Op::select && node.children[0].type.kind() == Kind::object &&
+         (node.op == Op::select && !node.optional && node.children[0].type.kind() == Kind::object &&
           is_input_field(node.children[0]));
 }
 

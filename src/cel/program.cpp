@@ -71,7 +71,7 @@ Compiled compile(std::string_view source, const Environment& environment, Expect
   check(code->root, {code->source, environment, context, code->holdings, diagnostics}, expect);
   // Folding is bounded by the size of the source. What costs more is left for evaluation.
   context.set_steps(1000 + 16 * static_cast<std::int64_t>(source.size()));
-  prepare(code->root, context, diagnostics);
+  prepare(code->root, context, environment.origin(), diagnostics);
   code->holdings.memory = context.release_memory();
 
   if (diagnostics.empty()) return {Program(std::move(code)), {}};

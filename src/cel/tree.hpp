@@ -49,9 +49,13 @@ enum class Op : std::uint8_t {
   multiply,
   divide,
   remainder,
-  call,   // the function `name`; a receiver is the first child
-  macro,  // all, exists, exists_one, map or filter: the range, the variable, then the rest
+  call,  // the function `name`; a receiver is the first child
+  // The range, the variable that takes its items, then the rest. The `name` is all, exists,
+  // exists_one, filter, map (also for transformList), sortBy, transformMap or transformMapEntry.
+  // For bind, optMap and optFlatMap, the first child is the one value that the variable takes.
+  macro,
   widen,  // an int made a decimal
+  maybe,  // ?x in a list, or the value of ?key: x in a map
 };
 
 struct Function;
@@ -63,6 +67,8 @@ struct Node {
   std::string name;
   std::vector<Node> children;
   Span span;
+  bool optional = false;  // a select or an index that gives an optional, as a.?b and a[?b] do
+  bool keyed = false;     // a macro with a second variable, in `slot`, for the index or the key
 
   // The rest is for the compiler and the evaluator.
   Span name_span;

@@ -12,6 +12,7 @@ struct Type::Parts {
   Type element;
   std::vector<Field> fields;
   bool holds_opaque = false;
+  std::vector<Variant> variants;
 };
 
 namespace {
@@ -34,26 +35,47 @@ std::optional<Type> common_object(const std::vector<Field>& a, const std::vector
 
 }  // namespace
 
+Type Type::date() {
+  Type type = string();
+  type.date_ = true;
+  return type;
+}
+
 Type Type::list(Type element) {
   Type type = map(integer(), std::move(element));
   type.kind_ = Kind::list;
   return type;
 }
 
-Type Type::map(Type key, Type value) {
-  Type type(Kind::map);
-  const bool opaque = value.holds_opaque();
-  type.parts_ = std::make_shared<Parts>(Parts{std::move(key), std::move(value), {}, opaque});
+Type Type::optional(Type element) {
+  Type type = list(std::move(element));
+  type.kind_ = Kind::optional;
   return type;
 }
 
-Type Type::object(std::vector<Field> fields) {
+Type Type::map(Type key, Type value) {
+  Type type(Kind::map);
+  const bool opaque = value.holds_opaque();
+  type.parts_ = std::make_shared<Parts>(Parts{std::move(key), std::move(value), {}, opaque, {}});
+  return type;
+}
+
+Type Type::with_element(Type element) const {
+  Type type = map(key(), std::move(element));
+  type.kind_ = kind_;
+  return type;
+}
+
+Type Type::object(std::vector<Field> fields) { return one_of(std::move(fields), {}); }
+
+Type Type::one_of(std::vector<Field> fields, std::vector<Variant> variants) {
   std::sort(fields.begin(), fields.end(),
             [](const Field& a, const Field& b) { return a.name < b.name; });
   const bool opaque = std::any_of(fields.begin(), fields.end(),
                                   [](const Field& field) { return field.type.holds_opaque(); });
   Type type(Kind::object);
-  type.parts_ = std::make_shared<Parts>(Parts{{}, {}, std::move(fields), opaque});
+  type.parts_ =
+      std::make_shared<Parts>(Parts{{}, {}, std::move(fields), opaque, std::move(variants)});
   return type;
 }
 
@@ -65,6 +87,7 @@ const Type::Parts& Type::parts() const {
 const Type& Type::element() const { return parts().element; }
 const Type& Type::key() const { return parts().key; }
 const std::vector<Field>& Type::fields() const { return parts().fields; }
+const std::vector<Variant>& Type::variants() const { return parts().variants; }
 
 const Field* Type::field(std::string_view name) const {
   const auto found =
@@ -76,26 +99,38 @@ const Field* Type::field(std::string_view name) const {
 bool Type::holds_opaque() const { return parts_ ? parts_->holds_opaque : kind_ == Kind::opaque; }
 
 std::string_view kind_name(Kind kind) {
-  constexpr std::array<std::string_view, 17> kNames{
-      "error", "nothing",   "null",     "bool", "int",  "uint", "double", "decimal", "string",
-      "bytes", "timestamp", "duration", "type", "list", "map",  "object", "opaque"};
+  constexpr std::array<std::string_view, 22> kNames{
+      "error",    "nothing", "null",      "bool",     "int",    "uint", "double", "decimal",
+      "string",   "bytes",   "timestamp", "duration", "type",   "list", "map",    "object",
+      "optional", "ip",      "cidr",      "url",      "opaque", "T"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 
 std::string Type::name() const {
-  if (kind_ == Kind::list) return fmt::format("list({})", element().name());
   if (kind_ == Kind::map) return fmt::format("map({}, {})", key().name(), element().name());
+  if (has_element()) return fmt::format("{}({})", kind_name(kind_), element().name());
   return std::string(kind_name(kind_));
 }
 
 bool Type::operator==(const Type& other) const {
   if (kind_ != other.kind_) return false;
-  return parts_ == other.parts_ ||
-         (key() == other.key() && element() == other.element() && fields() == other.fields());
+  if (parts_ == other.parts_) return true;
+  // What narrows one union says nothing of another that has the same fields.
+  return variants().empty() && other.variants().empty() && key() == other.key() &&
+         element() == other.element() && fields() == other.fields();
+}
+
+bool is_ordered(Kind kind) {
+  return kind == Kind::nothing || (kind >= Kind::boolean && kind <= Kind::duration);
+}
+
+bool is_key(Kind kind) {
+  return kind == Kind::nothing || kind == Kind::boolean || kind == Kind::integer ||
+         kind == Kind::unsigned_integer || kind == Kind::string;
 }
 
 std::optional<Type> common_type(const Type& a, const Type& b) {
-  if (a == b || b.kind() == Kind::nothing) return a;
+  if (a == b || b.kind() == Kind::nothing) return b.is_date() ? b : a;
   if (a.kind() == Kind::nothing) return b;
   if (joins_decimals(a.kind()) && joins_decimals(b.kind())) return Type::decimal();
   if (a.kind() != b.kind()) return std::nullopt;
@@ -103,7 +138,7 @@ std::optional<Type> common_type(const Type& a, const Type& b) {
   const auto key = common_type(a.key(), b.key());
   const auto element = common_type(a.element(), b.element());
   if (!key || !element) return std::nullopt;
-  return a.kind() == Kind::list ? Type::list(*element) : Type::map(*key, *element);
+  return a.kind() == Kind::map ? Type::map(*key, *element) : a.with_element(*element);
 }
 
 }  // namespace wg::cel

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "cel/address.hpp"
 #include "cel/calendar.hpp"
 #include "json/canonical.hpp"
 
@@ -17,8 +18,8 @@ Value load_number(const Decimal& number, Kind kind) {
     return natural ? Value(*natural) : unfit_input();
   }
   if (kind != Kind::integer) return unfit_input();
-  const auto integer = number.to_int();
-  return integer ? Value(*integer) : failure("an input is not a whole number of 64 bits");
+  const Value whole = wide_result(number);
+  return whole.failed() ? failure("an input is not a whole number of 64 bits") : whole;
 }
 
 Value load_string(std::string_view text, Kind kind) {
@@ -55,6 +56,7 @@ class JsonWriter {
       case Kind::error:
         return refuse(value.text);
       case Kind::null:
+      case Kind::optional:
         return nullptr;
       case Kind::boolean:
         return value.boolean;
@@ -68,6 +70,7 @@ class JsonWriter {
         return refuse("the result is not a finite number");
       case Kind::string:
       case Kind::type:
+      case Kind::url:
       case Kind::bytes:
         if (!context_.spend_bytes(value.text.size())) return refuse(out_of_steps().text);
         return value.kind == Kind::bytes ? to_base64(value.text) : std::string(value.text);
@@ -75,6 +78,9 @@ class JsonWriter {
         return timestamp_text(value.nanoseconds);
       case Kind::duration:
         return duration_text(value.nanoseconds);
+      case Kind::ip:
+      case Kind::cidr:
+        return address_text(value);
       case Kind::list:
         return write_list(value);
       case Kind::map:
@@ -226,9 +232,16 @@ Value equal(const Value& a, const Value& b, Context& context) {
   if (a.failed()) return a;
   if (b.failed()) return b;
   if (a.kind == Kind::null || b.kind == Kind::null) return Value(a.kind == b.kind);
+  if (a.kind == Kind::optional || b.kind == Kind::optional) {
+    return Value(a.kind == b.kind && a.integer == b.integer);
+  }
   switch (a.kind) {
+    case Kind::ip:
+    case Kind::cidr:
+      return Value(a.address == b.address);
     case Kind::string:
     case Kind::bytes:
+    case Kind::url:
       if (a.text.size() != b.text.size()) return Value(false);
       return context.spend_bytes(a.text.size()) ? Value(a.text == b.text) : out_of_steps();
     case Kind::object:

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,7 +22,10 @@ namespace wg::cel {
 using Nanoseconds = __int128;
 
 // A value or an error during evaluation. It owns nothing: it points into the inputs, the program
-// or the context. Where the static type is decimal, the value may still be an int.
+// or the context. Its kind is that of its static type, with three exceptions:
+// - a decimal may be held as an int;
+// - an int above 2^63 - 1 is held as a decimal;
+// - an optional that has a value is held as that value. See `no_value`.
 struct Value {
   // A list's elements, or a map's keys and values in turn, sorted by key.
   struct Items {
@@ -34,6 +38,13 @@ struct Value {
     const Type* element;
     const std::vector<Field>* fields;
   };
+  // An IP address, or a network.
+  struct Address {
+    unsigned __int128 bits;  // from the top, also for IPv4
+    int width;               // 32 or 128
+    int prefix;              // of a network
+    bool operator==(const Address& other) const = default;
+  };
 
   Value() : integer(0) {}
   explicit Value(bool value) : kind(Kind::boolean), boolean(value) {}
@@ -44,10 +55,15 @@ struct Value {
   Value(Kind of, std::string_view value) : kind(of), text(value) {}
   Value(Kind of, Nanoseconds value) : kind(of), nanoseconds(value) {}
   Value(Kind of, Items value) : kind(of), items(value) {}
+  Value(Kind of, Address value) : kind(of), address(value) {}
   Value(Kind of, Json value) : kind(of), in_place(true), source(value) {}
 
   [[nodiscard]] bool failed() const { return kind == Kind::error; }
   [[nodiscard]] Decimal decimal() const { return kind == Kind::integer ? Decimal(integer) : exact; }
+  // An int as a position or a count, where any that is too large is as good as another.
+  [[nodiscard]] std::int64_t clamped() const {
+    return kind == Kind::integer ? integer : std::numeric_limits<std::int64_t>::max();
+  }
 
   Kind kind = Kind::null;
   bool in_place = false;
@@ -58,9 +74,10 @@ struct Value {
     double floating;
     Decimal exact;
     Nanoseconds nanoseconds;
-    std::string_view text;  // a string, bytes, a type's name or an error's cause
+    std::string_view text;  // a string, bytes, a URL, a type's name or an error's cause
     Items items;
     Json source;
+    Address address;
   };
 };
 
@@ -71,6 +88,31 @@ inline Value unfit_input() { return failure("an input does not fit its type"); }
 inline Value integer_overflow() { return failure("a whole number overflows"); }
 inline Value exact_result(const std::optional<Decimal>& number) {
   return number ? Value(*number) : failure("a decimal overflows its 38 digits or its range");
+}
+
+// An int of 64 bits, signed or unsigned.
+inline Value wide_result(const Decimal& number) {
+  if (const auto narrow = number.to_int()) return Value(*narrow);
+  return number.to_unsigned() ? Value(number) : integer_overflow();
+}
+
+// The empty optional. Its `integer` counts the optionals around it, which are not empty.
+inline Value no_value() {
+  Value none;
+  none.kind = Kind::optional;
+  return none;
+}
+inline bool has_value(const Value& optional) {
+  return optional.kind != Kind::optional || optional.integer > 0;
+}
+// Into an optional, and out of one that has a value. An error stays as it is.
+inline Value wrapped(Value value) {
+  if (value.kind == Kind::optional) ++value.integer;
+  return value;
+}
+inline Value unwrapped(Value optional) {
+  if (optional.kind == Kind::optional) --optional.integer;
+  return optional;
 }
 
 using Memory = std::vector<std::unique_ptr<char[]>>;
@@ -106,7 +148,7 @@ class Context {
   Inputs inputs_;
   std::int64_t steps_;
   Memory memory_;
-  std::array<const Value*, kMaxNesting> locals_;  // each is set before it is read
+  std::array<const Value*, std::size_t{2} * kMaxNesting> locals_;  // each is set before it is read
 };
 
 Value load(const json::Value& value, const Type& type);
@@ -119,6 +161,17 @@ Value item_at(const Value& container, std::size_t index);
 Value map_value_at(const Value& map, std::size_t index);
 std::optional<std::size_t> find_key(const Value& map, const Value& key, Context& context);
 bool key_before(const Value& a, const Value& b);
+
+// A list whose items are all read, so that `items` holds them. Or the first error among them.
+Value loaded_list(const Value& list, Context& context);
+// Each pays for itself, and may be an error.
+Value make_list(std::span<const Value> items, Context& context);
+Value make_map(std::span<const Value> keys_and_values, Context& context);
+// `items` in the order of their `keys`, with equal ones as they were.
+Value sorted_list(std::span<const Value> items, std::span<const Value> keys, Context& context);
+inline std::span<const Value> items_of(const Value& loaded) {
+  return {loaded.items.data, loaded.items.count};
+}
 
 // For two values whose static types have a common type.
 Value equal(const Value& a, const Value& b, Context& context);

@@ -20,28 +20,97 @@ json::Array literals_in(const cel::Node& node) {
   return value->is_object() ? json::Array() : json::Array{*value};
 }
 
+// Whether a node gives on the value of an operand, into an optional or out of one.
+bool passes_on(const cel::Node& node) {
+  return node.op == Op::maybe ||
+         (node.op == Op::call && (node.name == "orValue" || node.name == "or" ||
+                                  node.name == "value" || node.name.starts_with("optional.of")));
+}
+
+// Whether it compares the values of two operands, or their items, for equality.
+bool tests_equality(const cel::Node& node) {
+  if (node.op != Op::call) {
+    return node.op == Op::equal || node.op == Op::not_equal || node.op == Op::in;
+  }
+  return node.children.size() == 2 &&
+         (node.name.starts_with("sets.") || node.name.starts_with("has"));
+}
+
+void add_reads(const cel::Node& node, const Locals& locals, Read use, std::vector<Read>& found);
+
+// For a variable that is no field, what the body does with it counts as done with its source. The
+// variable goes under a name that no field has, and its uses are merged so that the source is
+// walked once.
+void add_reads_through(const cel::Node& macro, Locals locals, const Read& use,
+                       std::vector<Read>& found) {
+  const std::size_t slot = macro.children[1].slot;
+  const std::string name = "#" + std::to_string(slot);
+  locals[slot] = {name};
+  std::vector<Read> inner;
+  for (std::size_t i = 2; i < macro.children.size(); ++i) {
+    add_reads(macro.children[i], locals, use, inner);
+  }
+  std::optional<Read> merged;
+  if (macro.keyed) merged.emplace();
+  for (Read& read : inner) {
+    if (read.path[0] != name) {
+      found.push_back(std::move(read));
+      continue;
+    }
+    Read& all = merged ? *merged : merged.emplace();
+    all.ordered = all.ordered || read.ordered;
+    if (read.path.size() > 1) continue;
+    all.converted = all.converted || read.converted;
+    for (json::Value& literal : read.literals) all.literals.push_back(std::move(literal));
+  }
+  if (merged) add_reads(macro.children[0], locals, std::move(*merged), found);
+}
+
+void add_macro_reads(const cel::Node& node, const Locals& locals, const Read& use,
+                     std::vector<Read>& found) {
+  const cel::Node& range = node.children[0];
+  const auto field = field_of(range, locals);
+  if (node.name == "bind" || node.name == "optMap" || node.name == "optFlatMap") {
+    if (!field || is_exact_conversion(range)) return add_reads_through(node, locals, use, found);
+    Locals inner = locals;
+    inner[node.children[1].slot] = *field;
+    return add_reads(node.children[2], inner, use, found);
+  }
+  if (node.keyed && range.type.kind() == cel::Kind::map) {
+    return add_reads_through(node, locals, {.ordered = use.ordered}, found);
+  }
+  // The body's reads of a list that is no field cannot be traced, so all its sources count.
+  if (!field) {
+    add_reads(range, locals, {.ordered = true}, found);
+  } else if (node.name == "filter" || node.name == "sortBy") {
+    add_reads(range, locals, {.ordered = use.ordered}, found);
+  }
+  const Locals inner = locals_inside(node, locals);
+  for (std::size_t i = 2; i < node.children.size(); ++i) {
+    add_reads(node.children[i], inner, {.ordered = use.ordered}, found);
+  }
+}
+
 void add_reads(const cel::Node& node, const Locals& locals, Read use, std::vector<Read>& found) {
+  const bool converts = is_exact_conversion(node.op == Op::widen ? node.children[0] : node);
   if (auto path = field_of(node, locals)) {
     use.path = std::move(*path);
-    use.converted = is_exact_conversion(node.op == Op::widen ? node.children[0] : node);
+    use.converted = use.converted || converts;
     found.push_back(std::move(use));
     return;
   }
   if (node.op == Op::has) return;
-  if (node.op == Op::macro) {
-    // The body's reads of a list that is no field cannot be traced, so all its sources count.
-    if (!field_of(node.children[0], locals)) {
-      add_reads(node.children[0], locals, {.ordered = true}, found);
-    } else if (node.name == "filter") {
-      add_reads(node.children[0], locals, {.ordered = use.ordered}, found);
-    }
-    const Locals inner = locals_inside(node, locals);
-    for (std::size_t i = 2; i < node.children.size(); ++i) {
-      add_reads(node.children[i], inner, {.ordered = use.ordered}, found);
-    }
+  if (node.op == Op::call && node.name == "hasValue" && node.children.size() == 1 &&
+      field_of(node.children[0], locals)) {
     return;
   }
-  const bool tests = node.op == Op::equal || node.op == Op::not_equal || node.op == Op::in;
+  if (node.op == Op::macro) return add_macro_reads(node, locals, use, found);
+  if (passes_on(node) || converts || (node.op == Op::widen && passes_on(node.children[0]))) {
+    use.converted = use.converted || converts;
+    for (const cel::Node& child : node.children) add_reads(child, locals, use, found);
+    return;
+  }
+  const bool tests = tests_equality(node);
   const bool counts = node.op == Op::call && node.name == "size";
   const bool ordered =
       (node.op >= Op::less && node.op <= Op::greater_equal) || (use.ordered && !tests && !counts);
@@ -61,7 +130,8 @@ std::optional<cel::Path> field_of(const cel::Node& node, const Locals& locals) {
     const auto list = locals.find(node.slot);
     return list != locals.end() ? std::optional(list->second) : std::nullopt;
   }
-  if (node.op != Op::select && node.op != Op::widen && !is_exact_conversion(node)) {
+  const bool unwraps = node.op == Op::call && node.name == "value";
+  if (node.op != Op::select && node.op != Op::widen && !unwraps && !is_exact_conversion(node)) {
     return std::nullopt;
   }
   auto path = field_of(node.children[0], locals);

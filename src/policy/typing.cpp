@@ -9,6 +9,9 @@ namespace {
 using cel::Type;
 using schema::Shape;
 
+// Unions of unions are flattened up to this size.
+constexpr std::size_t kMostVariants = 256;
+
 bool has_parts(const Type& type) {
   return type.kind() == cel::Kind::object || type.kind() == cel::Kind::list ||
          type.kind() == cel::Kind::map;
@@ -25,13 +28,14 @@ class Typer {
 
  private:
   Type derive(const Shape& shape) {
-    if (!shape.alternatives.empty()) return common(shape.alternatives, false);
+    if (!shape.alternatives.empty()) return union_of(shape.alternatives);
     if (shape.is(schema::kBoolean)) return Type::boolean();
     if (shape.is(schema::kInteger)) return Type::integer();
     if (shape.is(schema::kNumber)) return Type::decimal();
     if (shape.is(schema::kString)) {
       const std::string_view format = shape.format != nullptr ? shape.format->name : "";
       if (format == "date-time") return Type::timestamp();
+      if (format == "date") return Type::date();
       return format == "duration" ? Type::duration() : Type::string();
     }
     if (shape.is(schema::kArray)) {
@@ -52,6 +56,33 @@ class Typer {
     return Type::object(std::move(fields));
   }
 
+  // Alternative objects remember what each is alone, and the values that tell them apart, so that
+  // a test of a discriminator narrows them.
+  Type union_of(const std::vector<const Shape*>& alternatives) {
+    Type joined = common(alternatives, false);
+    if (joined.kind() != cel::Kind::object) return joined;
+    std::vector<cel::Variant> variants;
+    for (const Shape* shape : alternatives) {
+      if ((shape->types & ~schema::kNull) == 0) continue;
+      const Type type = of(*shape);
+      const std::vector<cel::Variant>& inner = type.variants();
+      if (!inner.empty() && variants.size() + inner.size() <= kMostVariants) {
+        variants.insert(variants.end(), inner.begin(), inner.end());
+      } else {
+        variants.push_back({type, tags_of(*shape)});
+      }
+    }
+    return Type::one_of(joined.fields(), std::move(variants));
+  }
+
+  static json::Object tags_of(const Shape& shape) {
+    json::Object tags;
+    for (const schema::Property& property : shape.properties) {
+      if (property.shape->values) tags.set(property.name, *property.shape->values);
+    }
+    return tags;
+  }
+
   // One type for all of `shapes`, where a null pointer allows anything. An element cannot be
   // guarded with has(), so one that may be null is opaque.
   Type common(const std::vector<const Shape*>& shapes, bool elements) {
@@ -67,7 +98,7 @@ class Typer {
   // Alternative objects, such as a tagged union, have each other's fields as optional ones. Only
   // their own fields are joined, since shared definitions could make a deep walk exponential.
   static Type either(const Type& a, const Type& b, bool outermost) {
-    if (!has_parts(a) && a == b) return a;
+    if (!has_parts(a) && a == b) return b.is_date() ? b : a;
     const std::set<cel::Kind> kinds{a.kind(), b.kind()};
     if (kinds == std::set{cel::Kind::integer, cel::Kind::decimal}) return Type::decimal();
     if (kinds == std::set{cel::Kind::list})

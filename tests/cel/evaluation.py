@@ -12,8 +12,9 @@ SEED = int(os.environ.get("WRITGATE_SEED", "1"))
 CASES = int(os.environ.get("WRITGATE_CEL_CASES", "3000"))
 
 
-def request(source, variables=None, container=""):
-    return {"source": source, "variables": variables or {}, "container": container}
+def request(source, variables=None, container="", stored=True):
+    """A stored policy leaves to evaluation what always fails, as other runtimes do."""
+    return {"source": source, "variables": variables or {}, "container": container, "stored": stored}
 
 
 def evaluate(requests):

@@ -80,7 +80,8 @@ def as_request(case):
         name = binding["key"][0].decode()
         variables.setdefault(name, {"type": None})["value"] = as_input(value)
         variables[name]["type"] = variables[name]["type"] or expected(value)[0]
-    return request(case["expr"][0].decode(), variables, case.get("container", [b""])[0].decode())
+    container = case.get("container", [b""])[0].decode()
+    return request(case["expr"][0].decode(), variables, container, stored=False)
 
 
 def cause_to_leave_out(case):
@@ -101,7 +102,7 @@ def test_every_statically_typed_case_passes():
         pytest.skip("WRITGATE_VECTORS is not set")
     skipped = defaultdict(list)
     cases = []
-    for path in sorted(Path(os.environ["WRITGATE_VECTORS"], "cel-spec").glob("*.textproto")):
+    for path in sorted(Path(os.environ["WRITGATE_VECTORS"]).glob("cel-spec*/*.textproto")):
         for section in textproto.parse(path.read_bytes())["section"]:
             for case in section.get("test", []):
                 name = f"{path.stem}/{section['name'][0].decode()}/{case['name'][0].decode()}"

@@ -4,14 +4,13 @@
 
 #include <utility>
 
+#include "cel/check/calls.hpp"
+#include "cel/functions/table.hpp"
+
 namespace wg::cel {
 namespace {
 
-// The type of the scalars in a list or map, however deep.
-Kind innermost(const Type& type) {
-  const bool nested = type.kind() == Kind::list || type.kind() == Kind::map;
-  return nested ? innermost(type.element()) : type.kind();
-}
+Kind innermost(const Type& type) { return type.innermost().kind(); }
 
 bool needs_digits(const Node& node, const Type& target) {
   return innermost(node.type) == Kind::floating && innermost(target) != Kind::floating;
@@ -44,10 +43,27 @@ bool each_source(Tree& node, const Type& target, Visit visit) {
       return true;
     case Op::select:
     case Op::index: {
-      const Type& container = children[0].type;
+      const Type& operand = children[0].type;
+      const bool inside = operand.kind() == Kind::optional;
+      const Type& container = inside ? operand.element() : operand;
       if (container.kind() != Kind::list && container.kind() != Kind::map) return false;
-      visit(children[0], container.kind() == Kind::list ? Type::list(target)
-                                                        : Type::map(container.key(), target));
+      const Type wanted = container.with_element(node.optional ? target.element() : target);
+      visit(children[0], inside ? Type::optional(wanted) : wanted);
+      return true;
+    }
+    case Op::maybe:
+      visit(children[0], Type::optional(target));
+      return true;
+    case Op::macro:
+      if (node.name == "bind") visit(children[2], target);
+      return node.name == "bind";
+    case Op::call: {
+      const Function& function = *node.function;
+      if (innermost(function.result) != Kind::parameter || node.name == "flatten") return false;
+      const Type item = parameter_in(function.result, target);
+      for (std::size_t i = 0; i < children.size(); ++i) {
+        visit(children[i], with_parameter(function.parameters[i], item));
+      }
       return true;
     }
     default:

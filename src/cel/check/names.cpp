@@ -27,20 +27,24 @@ std::string_view type_value_name(Kind kind) {
   if (kind == Kind::null) return "null_type";
   if (kind == Kind::timestamp) return "google.protobuf.Timestamp";
   if (kind == Kind::duration) return "google.protobuf.Duration";
+  if (kind == Kind::optional) return "optional_type";
+  if (kind == Kind::ip) return "net.IP";
+  if (kind == Kind::cidr) return "net.CIDR";
+  if (kind == Kind::url) return "kubernetes.URL";
   return kind_name(kind == Kind::object ? Kind::map : kind);
 }
 
 bool Names::resolve(Node& node) const {
   const Node* first = &node;
-  while (first->op == Op::select) first = first->children.data();
+  while (first->op == Op::select && !first->optional) first = first->children.data();
   if (first->op != Op::variable) return false;
 
   const auto local = std::find_if(locals_.rbegin(), locals_.rend(),
-                                  [&](const Node* known) { return known->name == first->name; });
+                                  [&](const auto& known) { return known.name == first->name; });
   if (local != locals_.rend()) {
     if (first != &node) return false;
-    become(node, Op::local, node.name, (*local)->type);
-    node.slot = (*local)->slot;
+    become(node, Op::local, node.name, local->type);
+    node.slot = static_cast<std::size_t>(locals_.rend() - local - 1);
     return true;
   }
 
@@ -69,9 +73,11 @@ bool Names::resolve_global(const std::string& name, Node& node) const {
     compilation_.holdings.constants.push_back(std::move(constant));
     return true;
   }
-  for (int kind = static_cast<int>(Kind::null); kind <= static_cast<int>(Kind::map); ++kind) {
+  for (int kind = static_cast<int>(Kind::null); kind <= static_cast<int>(Kind::url); ++kind) {
     const std::string_view type = type_value_name(static_cast<Kind>(kind));
     if (type != name) continue;
+    // A policy may have a constant `net`, with a member IP.
+    if (kind > static_cast<int>(Kind::map) && is_known(type.substr(0, type.find('.')))) break;
     become(node, Op::constant, name, Type(Kind::type));
     node.value = {Kind::type, type};
     return true;
@@ -83,7 +89,7 @@ std::vector<std::string_view> Names::known() const {
   const Environment& environment = compilation_.environment;
   std::vector<std::string_view> names;
   if (environment.constants() != nullptr) names = environment.constants()->names();
-  for (const Node* local : locals_) names.emplace_back(local->name);
+  for (const auto& local : locals_) names.emplace_back(local.name);
   for (const auto& variable : environment.variables()) names.emplace_back(variable.name);
   return names;
 }
@@ -91,8 +97,10 @@ std::vector<std::string_view> Names::known() const {
 bool Names::is_known(std::string_view name) const {
   const auto& variables = compilation_.environment.variables();
   const auto matches = [name](const auto& variable) { return variable.name == name; };
-  return std::any_of(variables.begin(), variables.end(), matches) ||
-         std::any_of(locals_.begin(), locals_.end(), [&](const Node* n) { return matches(*n); });
+  const Constants* constants = compilation_.environment.constants();
+  return (constants != nullptr && constants->find(name)) ||
+         std::any_of(variables.begin(), variables.end(), matches) ||
+         std::any_of(locals_.begin(), locals_.end(), matches);
 }
 
 std::string Names::explain_unknown(std::string_view name) const {
@@ -112,7 +120,7 @@ void Names::enter(Node& node, const Type& type) {
   node.op = Op::local;
   node.type = type;
   node.slot = locals_.size();
-  locals_.push_back(&node);
+  locals_.push_back({node.name, type});
 }
 
 }  // namespace wg::cel

@@ -31,7 +31,7 @@ class Names {
   bool resolve_global(const std::string& name, Node& node) const;
 
   const Compilation& compilation_;
-  std::vector<const Node*> locals_;
+  std::vector<Environment::Variable> locals_;  // by slot
 };
 
 }  // namespace wg::cel

@@ -4,40 +4,19 @@
 
 #include <utility>
 
+#include "cel/check/advice.hpp"
+#include "cel/check/calls.hpp"
 #include "cel/check/coerce.hpp"
-#include "cel/functions/table.hpp"
 
 namespace wg::cel {
 namespace {
 
-bool is_ordered(Kind kind) {
-  return kind == Kind::nothing || (kind >= Kind::boolean && kind <= Kind::duration);
-}
-
-bool is_key(Kind kind) {
-  return kind == Kind::nothing || kind == Kind::boolean || kind == Kind::integer ||
-         kind == Kind::unsigned_integer || kind == Kind::string;
-}
-
 bool has_arithmetic(Op op, Kind kind) {
-  if (kind == Kind::integer || kind == Kind::decimal) return true;
+  if (kind == Kind::integer || kind == Kind::decimal || kind == Kind::nothing) return true;
   if (kind == Kind::unsigned_integer) return op != Op::negate;
   if (kind == Kind::floating) return op != Op::remainder;
   if (kind == Kind::duration) return op == Op::add || op == Op::subtract || op == Op::negate;
   return op == Op::add && (kind == Kind::string || kind == Kind::bytes || kind == Kind::list);
-}
-
-std::string_view advice_on_types(const Type& a, const Type& b) {
-  const auto either = [&](Kind kind) { return a.kind() == kind || b.kind() == kind; };
-  if (either(Kind::floating) && (either(Kind::decimal) || either(Kind::integer))) {
-    return "; a double is not exact, so convert one side with decimal() or double()";
-  }
-  if (either(Kind::string) && either(Kind::timestamp)) return "; convert with timestamp()";
-  if (either(Kind::string) && either(Kind::duration)) return "; convert with duration()";
-  if (either(Kind::boolean) && (either(Kind::decimal) || either(Kind::integer))) {
-    return "; join comparisons with &&, and put what ! negates in parentheses";
-  }
-  return "";
 }
 
 class OperatorTyper {
@@ -58,7 +37,9 @@ class OperatorTyper {
       case Op::in:
         return membership();
       case Op::call:
-        return call();
+        return type_call(node_, diagnostics_);
+      case Op::maybe:
+        return maybe();
       default:
         return node_.op <= Op::greater_equal ? comparison() : arithmetic();
     }
@@ -74,9 +55,10 @@ class OperatorTyper {
     const Type& a = operands_.front().type;
     const Type& b = operands_.back().type;
     const std::string types = operands_.size() == 1 ? a.name() : a.name() + " and " + b.name();
-    return report(node_.name_span, fmt::format("{} does not apply to {}{}",
-                                               node_.op == Op::index ? "[]" : symbol(node_.op),
-                                               types, advice_on_types(a, b)));
+    return report(
+        node_.name_span,
+        fmt::format("{} does not apply to {}{}", node_.op == Op::index ? "[]" : symbol(node_.op),
+                    types, advice_on_types(node_.op, operands_.front(), operands_.back())));
   }
 
   // Coerces both to their types, or neither.
@@ -91,8 +73,9 @@ class OperatorTyper {
   Type unite(std::vector<Node>& nodes, std::size_t first, std::size_t step, std::string_view what) {
     Type shared(Kind::nothing);
     const auto mixed = [&](const Node& node) {
-      return report(node.span, fmt::format("{} mixes {} and {}{}", what, shared.name(),
-                                           node.type.name(), advice_on_types(shared, node.type)));
+      return report(node.span,
+                    fmt::format("{} mixes {} and {}{}", what, shared.name(), node.type.name(),
+                                advice_on_types(Op::equal, nodes[first], node)));
     };
     for (std::size_t i = first; i < nodes.size(); i += step) {
       const auto common = common_type(shared, nodes[i].type);
@@ -132,12 +115,25 @@ class OperatorTyper {
   }
 
   Type index() {
-    const Type& container = operands_[0].type;
-    if (container.kind() == Kind::nothing) return container;
+    const Type& operand = operands_[0].type;
+    const bool inside = operand.kind() == Kind::optional;
+    const Type& container = inside ? operand.element() : operand;
+    node_.optional = node_.optional || inside;
+    const auto result = [&](const Type& type) {
+      return node_.optional ? Type::optional(type) : type;
+    };
+    if (container.kind() == Kind::nothing) return result(container);
     const bool fits = container.kind() == Kind::list
                           ? can_coerce(operands_[1], Type::integer())
                           : container.kind() == Kind::map && fits_key(operands_[1], container);
-    return fits ? container.element() : mismatch();
+    return fits ? result(container.element()) : mismatch();
+  }
+
+  Type maybe() {
+    const Type& type = operands_[0].type;
+    if (type.kind() == Kind::optional) return type.element();
+    return report(node_.name_span,
+                  fmt::format("? needs an optional, not {}; leave it out", type.name()));
   }
 
   Type membership() {
@@ -175,46 +171,6 @@ class OperatorTyper {
     return fits ? *common : mismatch();
   }
 
-  [[nodiscard]] bool accepts(const Function& function) const {
-    if (function.name != node_.name || function.parameters.size() != operands_.size() ||
-        function.style == (node_.method ? Style::global : Style::method)) {
-      return false;
-    }
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      const Type& wanted = function.parameters[i];
-      if (!is_any(wanted, operands_[i].type) && !can_coerce(operands_[i], wanted)) return false;
-    }
-    return true;
-  }
-
-  static bool is_any(const Type& wanted, const Type& given) {
-    return wanted.kind() == Kind::opaque ||
-           (wanted.holds_opaque() && wanted.kind() == given.kind());
-  }
-
-  Type call() {
-    // math.least(a, b) is math.least([a, b]).
-    if ((node_.name == "math.least" || node_.name == "math.greatest") && !operands_.empty() &&
-        operands_[0].type.kind() != Kind::list) {
-      Node gathered;
-      gathered.op = Op::list;
-      gathered.span = node_.span;
-      gathered.children = std::exchange(operands_, {});
-      gathered.type = list(gathered);
-      if (operands_.emplace_back(std::move(gathered)).type.kind() == Kind::error) return {};
-    }
-    for (const Function& function : functions()) {
-      if (!accepts(function)) continue;
-      for (std::size_t i = 0; i < operands_.size(); ++i) {
-        const Type& wanted = function.parameters[i];
-        if (!wanted.holds_opaque()) coerce(operands_[i], wanted, diagnostics_);
-      }
-      node_.function = &function;
-      return function.result;
-    }
-    return report(node_.name_span, explain_wrong_call(node_));
-  }
-
   Node& node_;
   std::vector<Node>& operands_;
   std::vector<Diagnostic>& diagnostics_;
@@ -228,7 +184,7 @@ Type type_operator(Node& node, std::vector<Diagnostic>& diagnostics) {
 
 Type nested_type(Type type, const Node& node, std::vector<Diagnostic>& diagnostics) {
   const Type* inner = &type;
-  for (int depth = 0; inner->kind() == Kind::list || inner->kind() == Kind::map; ++depth) {
+  for (int depth = 0; inner->has_element(); ++depth) {
     if (depth == kMaxNesting) {
       diagnostics.push_back(diagnostic(
           node.name_span, fmt::format("this value is more than {} levels deep", kMaxNesting)));

@@ -102,9 +102,16 @@ Value bytes_to_string(const Call& call) {
 }
 
 Value string_to_bytes(const Call& call) { return {Kind::bytes, call[0].text}; }
-Value string_to_timestamp(const Call& call) { return parse_timestamp(call[0].text); }
+
+// A date is its first instant in UTC. Any other string must give the time, as CEL specifies.
+Value string_to_timestamp(const Call& call) {
+  const Node& argument = call.node.children[0];
+  const bool may_be_date = argument.type.is_date() || argument.op == Op::constant;
+  return may_be_date ? parse_date_or_timestamp(call[0].text) : parse_timestamp(call[0].text);
+}
+
 Value string_to_duration(const Call& call) { return parse_cel_duration(call[0].text); }
-Value int_to_timestamp(const Call& call) { return timestamp_result(call[0].integer * kSecond); }
+Value int_to_timestamp(const Call& call) { return timestamp_result(call[0].clamped() * kSecond); }
 Value timestamp_to_int(const Call& call) { return Value(whole_seconds(call[0].nanoseconds)); }
 
 Value time_to_string(const Call& call) {

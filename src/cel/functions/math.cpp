@@ -9,7 +9,7 @@ namespace {
 Value absolute(const Call& call) {
   const Kind kind = call.node.type.kind();
   if (kind == Kind::floating) return Value(std::abs(call[0].floating));
-  if (kind == Kind::decimal) {
+  if (kind == Kind::decimal || call[0].kind == Kind::decimal) {
     const Decimal number = call[0].decimal();
     return Value(number.sign() < 0 ? -number : number);
   }
@@ -32,7 +32,9 @@ Value reduce_items(const Call& call, Value total, Combine combine) {
 template <bool kGreatest>
 Value extreme(const Call& call) {
   if (count_items(call[0]) == 0) return failure("an empty list has no least or greatest item");
-  return reduce_items(call, item_at(call[0], 0), [](const Value& best, const Value& item) {
+  return reduce_items(call, item_at(call[0], 0), [&](const Value& best, const Value& item) {
+    const bool text = item.kind == Kind::string || item.kind == Kind::bytes;
+    if (text && !call.context.spend_bytes(item.text.size())) return out_of_steps();
     const std::partial_ordering found = order(item, best);
     if (found == std::partial_ordering::unordered) return failure("NaN has no order");
     return (kGreatest ? std::is_gt(found) : std::is_lt(found)) ? item : best;
@@ -40,12 +42,15 @@ Value extreme(const Call& call) {
 }
 
 Value sum_of_items(const Call& call) {
-  const Value total = reduce_items(call, Value(Decimal()), [](const Value& sum, const Value& item) {
-    return exact_result(sum.exact.plus(item.decimal()));
-  });
+  bool wide = false;
+  const Value total =
+      reduce_items(call, Value(Decimal()), [&](const Value& sum, const Value& item) {
+        wide = wide || item.kind == Kind::decimal;
+        return exact_result(sum.exact.plus(item.decimal()));
+      });
   if (total.failed() || call.node.type.kind() == Kind::decimal) return total;
-  const auto whole = total.exact.to_int();
-  return whole ? Value(*whole) : integer_overflow();
+  // As with +, signed ints give a signed one.
+  return wide || total.exact.to_int() ? wide_result(total.exact) : integer_overflow();
 }
 
 // The whole number next to the argument: below it, above it, or (0) nearest, with halves away
@@ -78,6 +83,11 @@ void add_math_functions(std::vector<Function>& table) {
     if (number.kind() == Kind::floating) continue;
     table.push_back({"sum", Style::method, {list}, number, sum_of_items});
   }
+  const Type item(Kind::parameter);
+  table.push_back(
+      {"min", Style::method, {Type::list(item)}, item, extreme<false>, nullptr, Needs::order});
+  table.push_back(
+      {"max", Style::method, {Type::list(item)}, item, extreme<true>, nullptr, Needs::order});
   table.push_back({"math.floor", Style::global, {decimal}, decimal, rounded<-1>});
   table.push_back({"math.ceil", Style::global, {decimal}, decimal, rounded<1>});
   table.push_back({"math.round", Style::global, {decimal}, decimal, rounded<0>});

@@ -18,12 +18,6 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 Value string_result(std::string_view text) { return {Kind::string, text}; }
 Value bad_position() { return failure("a position in a string is out of range"); }
 
-// The byte after the character at `at`.
-std::size_t next_character(std::string_view text, std::size_t at) {
-  for (++at; at < text.size() && (text[at] & 0xc0) == 0x80;) ++at;
-  return at;
-}
-
 // The byte at which a position starts. The end is a position too.
 std::size_t byte_of(std::string_view text, std::int64_t position) {
   std::size_t at = 0;
@@ -46,8 +40,8 @@ Value position_result(std::string_view text, std::size_t at) {
 
 // The optional count that follows `required` arguments. A negative one is no bound.
 std::size_t bound_after(const Call& call, std::size_t required) {
-  const bool bounded = call.size() > required && call[required].integer >= 0;
-  return bounded ? call[required].integer : std::numeric_limits<std::size_t>::max();
+  const bool bounded = call.size() > required && call[required].clamped() >= 0;
+  return bounded ? call[required].clamped() : std::numeric_limits<std::size_t>::max();
 }
 
 Value size_of(const Call& call) {
@@ -64,29 +58,29 @@ Value ends_with(const Call& call) { return Value(call[0].text.ends_with(call[1].
 
 Value char_at(const Call& call) {
   const std::string_view text = call[0].text;
-  const std::size_t at = byte_of(text, call[1].integer);
+  const std::size_t at = byte_of(text, call[1].clamped());
   if (at == kNowhere) return bad_position();
   return string_result(text.substr(at, next_character(text, at) - at));
 }
 
 Value substring(const Call& call) {
   const std::string_view text = call[0].text;
-  const std::size_t begin = byte_of(text, call[1].integer);
-  const std::size_t end = call.size() > 2 ? byte_of(text, call[2].integer) : text.size();
+  const std::size_t begin = byte_of(text, call[1].clamped());
+  const std::size_t end = call.size() > 2 ? byte_of(text, call[2].clamped()) : text.size();
   if (end == kNowhere || begin > end) return bad_position();
   return string_result(text.substr(begin, end - begin));
 }
 
 Value index_of(const Call& call) {
   const std::string_view text = call[0].text;
-  const std::size_t from = call.size() > 2 ? byte_of(text, call[2].integer) : 0;
+  const std::size_t from = call.size() > 2 ? byte_of(text, call[2].clamped()) : 0;
   if (from == kNowhere) return bad_position();
   return position_result(text, find_part(text, call[1].text, from));
 }
 
 Value last_index_of(const Call& call) {
   const std::string_view text = call[0].text;
-  const std::size_t from = call.size() > 2 ? byte_of(text, call[2].integer) : text.size();
+  const std::size_t from = call.size() > 2 ? byte_of(text, call[2].clamped()) : text.size();
   if (from == kNowhere) return bad_position();
   if (!call.context.spend_bytes(from * (4 + call[1].text.size() / 16))) return out_of_steps();
   return position_result(text, text.rfind(call[1].text, from));

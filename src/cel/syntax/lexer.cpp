@@ -48,6 +48,10 @@ bool is_reserved(std::string_view word) {
   return std::binary_search(kWords.begin(), kWords.end(), word);
 }
 
+std::string field_spelling(std::string_view name) {
+  return is_identifier(name) ? std::string(name) : fmt::format("`{}`", name);
+}
+
 void Lexer::skip_while(bool (*wanted)(char)) {
   while (at_ < source_.size() && wanted(source_[at_])) ++at_;
 }

@@ -35,6 +35,8 @@ struct SyntaxError {
 
 [[nodiscard]] bool is_identifier(std::string_view text);
 [[nodiscard]] bool is_reserved(std::string_view word);
+// A field's name as it is written after a dot.
+std::string field_spelling(std::string_view name);
 
 class Lexer {
  public:

@@ -67,6 +67,12 @@ void wrap(Node& node, Op op, Span at) {
   adopt(node, std::move(first));
 }
 
+void make_last_optional(Node& literal, Span mark) {
+  wrap(literal.children.back(), Op::maybe, mark);
+  literal.height = std::max(literal.height, literal.children.back().height + 1);
+  if (literal.height > kMaxNesting) fail_nesting(mark);
+}
+
 // Each method fills in a new node in place, which keeps the frames of the recursion small.
 class Parser {
  public:
@@ -164,6 +170,7 @@ class Parser {
     for (;; node.span.end = last_.end) {
       if (take("[")) {
         wrap(node, Op::index, last_);
+        node.optional = take("?");
         child_expression(node);
         expect("]");
       } else if (take(".")) {
@@ -175,12 +182,14 @@ class Parser {
   }
 
   void field(Node& node) {
+    const bool optional = take("?");
     const bool quoted = token_.lexeme == Lexeme::quoted_name;
     if (!quoted && token_.lexeme != Lexeme::name) unexpected("a field name");
     wrap(node, Op::select, token_.span);
+    node.optional = optional;
     node.name = quoted ? token_.content : std::string(token_.text);
     advance();
-    if (quoted || !take("(")) return;
+    if (quoted || optional || !take("(")) return;
     node.op = Op::call;
     node.method = true;
     sequence(node, ")");
@@ -188,11 +197,14 @@ class Parser {
 
   void sequence(Node& node, std::string_view closer) {
     while (!take(closer)) {
+      const bool optional = node.op != Op::call && take("?");
+      const Span mark = last_;
       child_expression(node);
       if (node.op == Op::map) {
         expect(":");
         child_expression(node);
       }
+      if (optional) make_last_optional(node, mark);
       if (token_.text != closer && !take(",")) unexpected("\",\" or " + quote(closer));
     }
   }
@@ -269,11 +281,14 @@ class Parser {
     constexpr std::uint64_t kLargestInt = std::numeric_limits<std::int64_t>::max();
     std::uint64_t size = 0;
     if (std::from_chars(digits.begin(), digits.end(), size, hex ? 16 : 10).ec != std::errc() ||
-        (!natural && size > kLargestInt + std::uint64_t{negative})) {
-      fail_syntax(token_.span, "this number does not fit in 64 bits; end it in .0 for a decimal");
+        (negative && size > kLargestInt + 1)) {
+      const bool fits_decimal = !hex && !natural && digits.size() <= Decimal::kMaxDigits;
+      fail_syntax(token_.span, fmt::format("this number does not fit in 64 bits{}",
+                                           fits_decimal ? "; end it in .0 for a decimal" : ""));
     }
     node.value = natural ? Value(size) : Value(static_cast<std::int64_t>(negative ? -size : size));
     node.type = Type(node.value.kind);
+    if (!natural && !negative) node.value = wide_result(Decimal::from_unsigned(size));
     node.name = (negative ? "-" : "") + std::to_string(size) + (natural ? "u" : "");
     advance();
   }

@@ -43,6 +43,9 @@ std::string print_sequence(const Node& node, std::size_t first) {
   std::string text;
   for (std::size_t i = first; i < node.children.size(); ++i) {
     if (i > first) text += node.op == Op::map && i % 2 == 1 ? ": " : ", ";
+    // In a map, the mark of an optional value goes before its key.
+    const bool is_value = node.op == Op::map && i % 2 == 1;
+    if (!is_value && node.children[node.op == Op::map ? i + 1 : i].op == Op::maybe) text += '?';
     text += print(node.children[i]);
   }
   return text;
@@ -58,10 +61,11 @@ std::string print(const Node& node) {
     case Op::variable:
       return node.name;
     case Op::select:
-      return print_receiver(children[0]) + "." +
-             (is_identifier(node.name) ? node.name : "`" + node.name + "`");
+      return print_receiver(children[0]) + (node.optional ? ".?" : ".") + field_spelling(node.name);
     case Op::index:
-      return print_receiver(children[0]) + "[" + print(children[1]) + "]";
+      return print_receiver(children[0]) + (node.optional ? "[?" : "[") + print(children[1]) + "]";
+    case Op::maybe:
+      return print(children[0]);
     case Op::list:
       return "[" + print_sequence(node, 0) + "]";
     case Op::map:

@@ -1,5 +1,5 @@
 // Evaluates one expression for each line of standard input, for the Python tests.
-//   in:  {"source", "container", "variables": {NAME: {"type", "value"}}}
+//   in:  {"source", "container", "stored", "variables": {NAME: {"type", "value"}}}
 //   out: {"refused": MESSAGE} or {"error": MESSAGE} or {"value": [KIND, CONTENT], "normalized"}
 // A type is a name, ["list", TYPE] or ["map", TYPE].
 #include <iostream>
@@ -46,7 +46,7 @@ json::Value tagged(const Value& value, Context& context) {
 }
 
 json::Object answer(const json::Value& request) {
-  Environment environment;
+  Environment environment(nullptr, request.at("stored").boolean() ? Origin::stored : Origin::fresh);
   environment.set_container(request.at("container").string());
   std::vector<Input> inputs;
   for (const json::Member& variable : request.at("variables").object()) {
