@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "schema/variants.hpp"
+
 namespace wg::policy {
 namespace {
 
@@ -69,18 +71,10 @@ class Typer {
       if (!inner.empty() && variants.size() + inner.size() <= kMostVariants) {
         variants.insert(variants.end(), inner.begin(), inner.end());
       } else {
-        variants.push_back({type, tags_of(*shape)});
+        variants.push_back({type, schema::tags_of(*shape)});
       }
     }
     return Type::one_of(joined.fields(), std::move(variants));
-  }
-
-  static json::Object tags_of(const Shape& shape) {
-    json::Object tags;
-    for (const schema::Property& property : shape.properties) {
-      if (property.shape->values) tags.set(property.name, *property.shape->values);
-    }
-    return tags;
   }
 
   // One type for all of `shapes`, where a null pointer allows anything. An element cannot be

@@ -27,6 +27,16 @@ TEST_CASE("memory and work on strings count as steps") {
            std::string("args.text.split('').all(c, args.text.contains(c))"),
            std::string("args.text.matches('(a|b|ab){500}c')"),
            std::string("'a'.matches(args.text)"),
+           std::string("args.text.findAll('a*b|a')"),
+           std::string("lists.range(9223372036854775807)"),
+           std::string("lists.range(size(args.text)).distinct()"),
+           std::string("cel.bind(l, lists.range(9000), sets.equivalent(l, l))"),
+           std::string("lists.range(900).map(i, args.text).sort()"),
+           std::string("lists.range(900).map(i, args.text).max()"),
+           std::string("lists.range(900).all(i, isURL(args.text) || true)"),
+           std::string("cel.bind(l, lists.range(9000), l.map(i, l).flatten())"),
+           "cel.bind(s, args.text, " + repeated("cel.bind(s, s + s, ", 40) + "s" +
+               repeated(")", 41),
        }) {
     CHECK_MESSAGE(result(source, args) == kTooManySteps, source);
   }
@@ -41,16 +51,22 @@ TEST_CASE("size and depth are refused past their limits") {
   const std::string deepen = ".map(x, " + repeated("[", 40) + "x" + repeated("]", 40) + ")";
   CHECK_CONTAINS(faults("[1]" + repeated(deepen, 30)), "more than 100 levels deep");
   CHECK(result(repeated("[1].all(x, ", 98) + "true" + repeated(")", 98)) == "true");
+  CHECK(result(repeated("[1].all(i, x, ", 98) + "true" + repeated(")", 98)) == "true");
   CHECK(result(repeated("agent == 'x' || ", 3000) + "true") == "true");
 }
 
 TEST_CASE("any run of tokens gives a program or a diagnostic inside the source") {
   const std::vector<std::string> words{
-      "args", ".amount", ".items",  ".labels", ".region",     ".extras", ".a",  "agent", "now",
-      "caps", "x",       "(",       ")",       "[",           "]",       "{",   "}",     "[]",
-      "{}",   ",",       ":",       "?",       "!",           "-",       "+",   "/",     "==",
-      "<",    " in ",    "&&",      "1",       "0.5",         "2u",      "'a'", "null",  "true",
-      "has(", ".all(x,", ".map(x,", "size(",   "math.least(", ".sum()",  "'\\", "`"};
+      "args",       ".amount",     ".items",    ".labels", ".region",     ".extras",
+      ".a",         "agent",       "now",       "caps",    "x",           "(",
+      ")",          "[",           "]",         "{",       "}",           "[]",
+      "{}",         ",",           ":",         "?",       "!",           "-",
+      "+",          "/",           "==",        "<",       " in ",        "&&",
+      "1",          "0.5",         "2u",        "'a'",     "null",        "true",
+      "has(",       ".all(x,",     ".map(x,",   "size(",   "math.least(", ".sum()",
+      "'\\",        "`",           ".?a",       "[?",      ".?region",    ".orValue(",
+      ".first()",   "cel.bind(x,", ".all(x,y,", ".sort()", ".flatten()",  "optional.of(",
+      ".optMap(x,", ".hasValue()"};
   CHECK(rc::check([&] {
     for (int i = 0; i < 20; ++i) {
       std::string source;

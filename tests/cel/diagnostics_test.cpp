@@ -12,7 +12,7 @@ TEST_CASE("a slip is marked, with a suggestion") {
   CHECK_CONTAINS(faults("caps.smal"),
                  R"([smal] this map has no key "smal"; did you mean "small"?)");
   CHECK_CONTAINS(faults("agent.startswith('a')"), R"(did you mean "startsWith"?)");
-  CHECK_CONTAINS(faults("abs(args.amount)"), R"(did you mean "math.abs"?)");
+  CHECK_CONTAINS(faults("abs(args.amount)"), "write math.abs(n)");
   CHECK_CONTAINS(faults("agent.contains(1)"), "use string.contains(string)");
   CHECK_CONTAINS(faults("area.contains('FR')"), "write item in list");
   CHECK_CONTAINS(faults("args.flag == True"), R"(did you mean "true"?)");

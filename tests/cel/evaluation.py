@@ -14,7 +14,12 @@ CASES = int(os.environ.get("WRITGATE_CEL_CASES", "3000"))
 
 def request(source, variables=None, container="", stored=True):
     """A stored policy leaves to evaluation what always fails, as other runtimes do."""
-    return {"source": source, "variables": variables or {}, "container": container, "stored": stored}
+    return {
+        "source": source,
+        "variables": variables or {},
+        "container": container,
+        "stored": stored,
+    }
 
 
 def evaluate(requests):

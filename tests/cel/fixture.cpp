@@ -7,7 +7,7 @@
 namespace wg::cel::fixture {
 namespace {
 
-Environment make_environment() {
+Environment make_environment(Origin origin) {
   auto constants = std::make_shared<Constants>();
   const json::Value values = testing::J(R"({"ceiling": 200, "rate": 0.1, "area": ["FR", "BE"],
       "caps": {"small": 49.99, "large": 200}, "office": {"zone": "Europe/Paris", "opens": 9}})");
@@ -15,7 +15,7 @@ Environment make_environment() {
     REQUIRE_FALSE(constants->define(member.name, member.value));
   }
   const Type item = Type::object({{"price", Type::decimal()}, {"note", Type::string(), false}});
-  Environment environment(constants);
+  Environment environment(constants, origin);
   environment.declare("args", Type::object({{"amount", Type::decimal()},
                                             {"other", Type::decimal()},
                                             {"count", Type::integer()},
@@ -28,6 +28,7 @@ Environment make_environment() {
                                             {"counts", Type::list(Type::integer())},
                                             {"labels", Type::map(Type::string())},
                                             {"when", Type::timestamp()},
+                                            {"day", Type::date()},
                                             {"wait", Type::duration()},
                                             {"content-type", Type::string()},
                                             {"extra", Type::opaque(), false},
@@ -39,9 +40,9 @@ Environment make_environment() {
 
 }  // namespace
 
-Compiled compiled(std::string_view source, Expect expect) {
+Compiled compiled(std::string_view source, Expect expect, Origin origin) {
   // The environment is gone before the program runs, which shows that it keeps what it needs.
-  return compile(source, make_environment(), expect);
+  return compile(source, make_environment(origin), expect);
 }
 
 Program program(std::string_view source, Expect expect) {

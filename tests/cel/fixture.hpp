@@ -9,7 +9,8 @@
 // An environment like a policy's: args, agent, now and a few constants.
 namespace wg::cel::fixture {
 
-Compiled compiled(std::string_view source, Expect expect = Expect::anything);
+Compiled compiled(std::string_view source, Expect expect = Expect::anything,
+                  Origin origin = Origin::fresh);
 Program program(std::string_view source, Expect expect = Expect::anything);
 
 // The value as JSON, or "error: CAUSE", or "refused: MESSAGE".

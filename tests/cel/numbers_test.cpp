@@ -61,7 +61,8 @@ TEST_CASE("overflow and division by zero are errors, which no negation turns int
   CHECK(result("1 / args.amount > 2", R"({"amount": 0})") == "error: division by zero");
   CHECK_CONTAINS(result("args.amount + 1 > 0", R"({"amount": 1e60})"),
                  "error: a decimal overflows");
-  CHECK_CONTAINS(result("args.count > 0", R"({"count": 1e19})"), "error: an input is not a whole");
+  CHECK_CONTAINS(result("args.count > 0", R"({"count": 18446744073709551616})"),
+                 "error: an input is not a whole");
 }
 
 TEST_CASE("a result expected as a decimal takes ints and literals") {

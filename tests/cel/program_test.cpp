@@ -44,7 +44,7 @@ TEST_CASE("optional counts and positions in strings") {
   CHECK(result("'aaa'.replace('a', 'é', 2)") == R"("ééa")");
   CHECK(result("['éaéa'.indexOf('a', 2), 'éaéa'.lastIndexOf('a', 2)]") == "[3,1]");
   CHECK(result("'\\u00a0 a\\u2003'.trim()") == R"("a")");
-  CHECK_CONTAINS(result("agent.substring(-1)"), "error: a position");
+  CHECK_CONTAINS(result("agent.substring(99)"), "error: a position");
 }
 
 TEST_CASE("many threads share a program") {

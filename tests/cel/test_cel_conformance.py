@@ -14,7 +14,7 @@ MESSAGES = "needs protobuf messages"
 DYN = "calls dyn()"
 MIXED = "needs dyn: a list or map literal mixes types"
 UNCHECKED = "needs dyn: it is ill typed, and the case turns the checker off"
-SKIPPED = {MESSAGES: 98, DYN: 177, MIXED: 31, UNCHECKED: 26}
+SKIPPED = {MESSAGES: 109, DYN: 182, MIXED: 42, UNCHECKED: 26}
 PRIMITIVES = {b"INT64": "int", b"UINT64": "uint"}
 
 
@@ -132,4 +132,4 @@ def test_every_statically_typed_case_passes():
         print(f"{len(names)} skipped, {cause}:", *names, sep="\n  ")
     assert not failures, "\n".join(map(str, failures))
     assert {cause: len(names) for cause, names in skipped.items()} == SKIPPED
-    assert passed == 860
+    assert passed == 954

@@ -5,7 +5,7 @@ import random
 import re
 
 from cel_expr_python import cel
-from cel_expr_python.ext import ext_math, ext_strings
+from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
 
 from cel.evaluation import CASES, SEED, evaluate, request, untag
 
@@ -64,12 +64,16 @@ FORMS = {
         *["<string>.matches(<pattern>)", "has(<table>.a)", "(type(<int>) == type(<uint>))"],
         *["<ints>.<quantifier>(n, <bool:n>)", "<strings>.<quantifier>(s, <bool:s>)"] * 2,
         *["<table>.all(s, <bool:s>)", "<table>.exists(s, <bool:s>)"],
+        *["<table>.?a.hasValue()", "(<table>[?<string>] == optional.ofNonZeroValue(<int>))"],
+        *["cel.bind(n, <int>, <bool:n>)", "cel.bind(s, <string>, <bool:s>)"],
     ],
     "int": [
         *["(<int> <arithmetic> <int>)", "(<int> <arithmetic> <int> <arithmetic> <int>)"] * 2,
         *(f"size(<{kind}>)" for kind in ["string", "bytes", "ints", "table"]),
         *(f"int(<{kind}>)" for kind in ["uint", "double", "string", "timestamp"]),
         *["(-(<int>))", "<ints>[<int>]", "<table>[<string>]", "math.abs(<int>)"],
+        *["<table>.?a.or(<table>.?b).orValue(<int>)", "<ints>[?<small>].value()"],
+        "<table>[?<string>].optMap(n, <int:n>).orValue(<int>)",
         *["math.least(<int>, <int>)", "math.greatest(<int>, <int>, <int>)"],
         *["<timestamp>.get<part>(<zone>)", "<timestamp>.get<part>()", "<duration>.getMinutes()"],
         *["<string>.indexOf(<string>)", "<string>.lastIndexOf(<string>)"],
@@ -93,6 +97,8 @@ FORMS = {
     "ints": [
         *["[<int>, <int>]", "(<ints> + <ints>)", "<ints>.filter(n, <bool:n>)"],
         *["<strings>.map(s, <int:s>)", "<ints>.map(n, <bool:n>, <int:n>)"],
+        *["<ints>.sort()", "<ints>.distinct()", "<ints>.reverse()", "lists.range(<small>)"],
+        *["<ints>.slice(<small>, <small>)", "[<int>, ?<table>.?a]"],
     ],
     # "".split("") is [] here and in Go, and [""] in cel-cpp.
     "strings": ["[<string>]", "(<string> + 'a').split(<string>)", "<string>.split(',', <small>)"],
@@ -148,7 +154,13 @@ def test_random_expressions_agree_with_cel_cpp():
     r = random.Random(SEED)
     environment = cel.NewEnv(
         variables={f"v_{kind}": theirs for kind, (_, theirs) in TYPES.items()},
-        extensions=[ext_strings.ExtStrings(), ext_math.ExtMath()],
+        extensions=[
+            ext_strings.ExtStrings(),
+            ext_math.ExtMath(),
+            ext_bindings.ExtBindings(),
+            ext_lists.ExtLists(),
+            ext_optional.ExtOptional(),
+        ],
     )
     requests = []
     for _ in range(CASES):
