@@ -1,4 +1,4 @@
-#include "cel/lexer.hpp"
+#include "cel/syntax/lexer.hpp"
 
 #include <fmt/format.h>
 #include <utf8proc.h>
@@ -46,6 +46,10 @@ bool is_reserved(std::string_view word) {
       "function", "if",      "import", "in",       "let",  "loop",  "namespace",
       "null",     "package", "return", "true",     "var",  "void",  "while"};
   return std::binary_search(kWords.begin(), kWords.end(), word);
+}
+
+std::string field_spelling(std::string_view name) {
+  return is_identifier(name) ? std::string(name) : fmt::format("`{}`", name);
 }
 
 void Lexer::skip_while(bool (*wanted)(char)) {
