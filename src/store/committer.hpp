@@ -7,12 +7,13 @@
 
 namespace wg::store {
 
-// Group commit: callers that arrive while one commit is syncing share the next.
+// Group commit: callers that arrive while one commit is syncing share the next. A shared store
+// has a few commits under way at once.
 class Committer {
  public:
   using Work = std::function<void(Draft&)>;
   // Called with each batch once it is durable, and how long its transaction took, before any caller
-  // returns. Must not throw.
+  // returns. Must not throw. For a shared store, several threads may call it at once.
   using Observer = std::function<void(const Batch&, std::chrono::nanoseconds)>;
 
   explicit Committer(Store& store, Observer observer = {})
@@ -27,8 +28,11 @@ class Committer {
  private:
   struct Job;
 
-  void take_batch();
-  void commit(Job* first) noexcept;
+  Job* next_waiting();
+  void take_batch(Job& first);
+  // False if what they read has changed, and they must run again.
+  bool commit(Job* first) noexcept;
+  void persist(Job& job);
   static void release(Job* first) noexcept;
 
   Store& store_;
@@ -37,8 +41,8 @@ class Committer {
   Job* first_waiting_ = nullptr;
   Job* last_waiting_ = nullptr;
   std::size_t waiting_ = 0;
-  std::size_t taken_ = 0;  // by the latest batch
-  bool led_ = false;       // some caller is committing, or has been told to
+  std::size_t taken_ = 0;    // by the latest batch
+  std::size_t leaders_ = 0;  // callers that are committing, or have been told to
 };
 
 }  // namespace wg::store

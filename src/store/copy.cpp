@@ -24,6 +24,15 @@ Batch row_changes(const std::vector<Row>& old, const std::vector<Row>& wanted) {
   return batch;
 }
 
+// `to` may check a row of its own in each transaction, from what this process last saw of it.
+void store_batch(Store& to, const Batch& batch) {
+  constexpr int kAttempts = 16;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (to.write()->commit(batch)) return;
+  }
+  fail(Fault::store, "another process keeps changing the store to copy into");
+}
+
 }  // namespace
 
 bool is_empty(Reader& reader) {
@@ -55,7 +64,7 @@ std::uint64_t copy_entries(Reader& from, Store& to, std::uint64_t first,
     for (const Entry& entry : page) {
       batch.entries.push_back({entry.index, entry.line, entry.labels, entry.evidence});
     }
-    to.write()->commit(batch);
+    store_batch(to, batch);
     count += page.size();
     first = page.back().index + 1;
     if (reached) reached(first);
@@ -72,7 +81,7 @@ void copy_rows(Reader& from, Store& to, const std::vector<std::string_view>& exc
     std::erase_if(batch.rows, [&](const Batch::Change& change) {
       return std::find(except.begin(), except.end(), change.key) != except.end();
     });
-    if (!batch.rows.empty()) to.write()->commit(batch);
+    if (!batch.rows.empty()) store_batch(to, batch);
     next = end;
   }
 }

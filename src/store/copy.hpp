@@ -2,8 +2,9 @@
 
 #include "store/store.hpp"
 
-// Each takes many commits, so `to` is fit for use only once it has returned. Pass a transaction as
-// `from` to keep writers out meanwhile.
+// Each takes many commits, so `to` is fit for use only once it has returned. Pass a local store's
+// transaction as `from` to keep writers out meanwhile. Queued values are copied as the rows that
+// they read as.
 namespace wg::store {
 
 // Copies every entry and row of one snapshot into `to`, which must be empty (Fault::refused).

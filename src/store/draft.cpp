@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "store/members.hpp"
 
 namespace wg::store {
 
@@ -44,7 +45,8 @@ void Draft::scan(const Scan& scan, const Visitor& visit) {
   for (std::size_t i = 0, count = entries_.size(); going && i < count; ++i) {
     const Entry& entry = entries_[scan.newest_first ? count - 1 - i : i];
     if (entry.index < scan.first || entry.index >= scan.end || !scan.admits(entry.line) ||
-        entry.labels.find(scan.label) == std::string::npos) {
+        (!scan.label.empty() && !has_label(entry.labels, scan.label)) ||
+        !has_members(entry.line, scan.members)) {
       continue;
     }
     going =

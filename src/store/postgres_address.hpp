@@ -13,8 +13,9 @@ struct PostgresAddress {
   // Throws Fault::invalid, quoting nothing, unless `location` is a URL with only one reading.
   explicit PostgresAddress(std::string location);
 
-  std::string url;
-  std::string label;  // for messages: its hosts, ports and database alone
+  std::string url;     // for libpq: without the parameter `schema`
+  std::string schema;  // quoted for SQL, or empty to follow the session's search_path
+  std::string label;   // for messages: its hosts, ports and database alone
 };
 
 }  // namespace wg::store

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/pack.hpp"
@@ -15,8 +16,17 @@ namespace wg::store {
 namespace {
 
 constexpr std::size_t kMaxParameterSize = std::size_t{1} << 30;  // the server's own limit
+constexpr std::size_t kArrayHeaderSize = 20;
+constexpr std::uint64_t kNullSize = 0xffffffff;
+constexpr Time kPostgresEpoch{std::chrono::seconds(946'684'800)};
 
 std::string four_bytes(std::uint64_t number) { return big_endian(number).substr(4); }
+
+std::uint64_t number_of(std::string_view bytes) {
+  std::uint64_t value = 0;
+  for (const char byte : bytes) value = value << 8 | static_cast<unsigned char>(byte);
+  return value;
+}
 
 std::string one_line(std::string text) {
   std::erase(text, '\t');
@@ -35,8 +45,8 @@ PGconn* dial(const std::string& url) {
       "connect_timeout",  "keepalives_idle",      "keepalives_interval",
       "keepalives_count", "target_session_attrs", "fallback_application_name",
       "dbname",           "client_encoding"};
-  const std::array<const char*, 9> values{"10",      "10",       "5",         "3",
-                                          "primary", "writgate", url.c_str(), "UTF8"};
+  const std::array<const char*, 9> values{"10",         "10",       "5",         "3",
+                                          "read-write", "writgate", url.c_str(), "UTF8"};
   PGconn* connection = libpq().PQconnectdbParams(keywords.data(), values.data(), 1);
   if (connection == nullptr) throw std::bad_alloc();
   return connection;
@@ -55,10 +65,34 @@ std::string_view PostgresRows::bytes(int row, int column) const {
           static_cast<std::size_t>(libpq().PQgetlength(result_.get(), row, column))};
 }
 
+std::optional<std::string> PostgresRows::value(int row, int column) const {
+  const std::string_view found = bytes(row, column);
+  if (libpq().PQgetisnull(result_.get(), row, column) != 0) return std::nullopt;
+  return std::string(found);
+}
+
 std::uint64_t PostgresRows::number(int row, int column) const {
-  std::uint64_t value = 0;
-  for (const char byte : bytes(row, column)) value = value << 8 | static_cast<unsigned char>(byte);
-  return value;
+  return number_of(bytes(row, column));
+}
+
+Time PostgresRows::time(int row, int column) const {
+  return kPostgresEpoch + Duration(number(row, column));
+}
+
+std::vector<std::optional<std::string>> PostgresRows::array(int row, int column) const {
+  std::vector<std::optional<std::string>> elements;
+  const std::string_view whole = bytes(row, column);
+  for (std::size_t at = kArrayHeaderSize; at < whole.size();) {
+    const std::uint64_t size = number_of(whole.substr(at, 4));
+    at += 4;
+    if (size == kNullSize) {
+      elements.emplace_back();
+    } else {
+      elements.emplace_back(whole.substr(at, size));
+      at += size;
+    }
+  }
+  return elements;
 }
 
 // As array_recv reads it: dimensions, flags, element type, length and lower bound.
@@ -66,13 +100,18 @@ PostgresArray::PostgresArray(Of type) {
   for (const int word : {1, 0, static_cast<int>(type), 0, 1}) bytes_ += four_bytes(word);
 }
 
-void PostgresArray::add(std::string_view element) {
-  bytes_.append(four_bytes(element.size())).append(element);
+void PostgresArray::add(std::optional<std::string_view> element) {
+  bytes_.append(four_bytes(element ? element->size() : kNullSize)).append(element.value_or(""));
   bytes_.replace(12, 4, four_bytes(++count_));
 }
 
+std::string postgres_time(Time time) { return big_endian((time - kPostgresEpoch).count()); }
+
 PostgresConnection::PostgresConnection(const PostgresAddress& address, Duration patience)
-    : label_(address.label), patience_(patience), connection_(dial(address.url), libpq().PQfinish) {
+    : label_(address.label),
+      schema_(address.schema),
+      patience_(patience),
+      connection_(dial(address.url), libpq().PQfinish) {
   const Libpq& pq = libpq();
   check(pq.PQstatus(connection_.get()) == CONNECTION_OK);
   pq.PQsetNoticeReceiver(connection_.get(), take_notice, this);
@@ -104,14 +143,17 @@ void PostgresConnection::fail_with(const pg_result* error) {
   fail(Fault::store, "the store {} failed: {}", label_, one_line(std::string(cause)));
 }
 
-void PostgresConnection::queue(const char* sql,
-                               std::initializer_list<std::string_view> parameters) {
-  const Libpq& pq = libpq();
-  fit_ = false;  // until its answer has been read
-  const auto [statement, is_new] = prepared_.try_emplace(sql, std::to_string(prepared_.size()));
-  const char* name = statement->second.c_str();
-  if (is_new) check(pq.PQsendPrepare(connection_.get(), name, sql, 0, nullptr) == 1);
+std::string PostgresConnection::with_schema(std::string_view sql) const {
+  std::string whole;
+  for (std::size_t at = 0; (at = sql.find('@')) != std::string_view::npos;) {
+    whole.append(sql.substr(0, at)).append(schema_).append(schema_.empty() ? "" : ".");
+    sql.remove_prefix(at + 1);
+  }
+  return whole.append(sql);
+}
 
+void PostgresConnection::queue(std::string_view sql, Parameters parameters) {
+  fit_ = false;  // until its answer has been read
   std::vector<const char*> values;
   std::vector<int> sizes;
   for (const std::string_view parameter : parameters) {
@@ -122,8 +164,9 @@ void PostgresConnection::queue(const char* sql,
     sizes.push_back(static_cast<int>(parameter.size()));
   }
   const std::vector<int> binary(values.size(), 1);
-  check(pq.PQsendQueryPrepared(connection_.get(), name, static_cast<int>(values.size()),
-                               values.data(), sizes.data(), binary.data(), 1) == 1);
+  check(libpq().PQsendQueryParams(connection_.get(), with_schema(sql).c_str(),
+                                  static_cast<int>(values.size()), nullptr, values.data(),
+                                  sizes.data(), binary.data(), 1) == 1);
 }
 
 void PostgresConnection::exchange_bytes() {
@@ -147,55 +190,92 @@ void PostgresConnection::exchange_bytes() {
   if (pq.PQconsumeInput(connection_.get()) != 1) check(pq.PQisBusy(connection_.get()) == 0);
 }
 
-std::vector<PostgresRows> PostgresConnection::trip() {
-  const Libpq& pq = libpq();
-  fit_ = false;
-  warning_.clear();
-  check(pq.PQpipelineSync(connection_.get()) == 1);
-  ++trips_unanswered_;
+pg_result* PostgresConnection::next_result() {
+  while (libpq().PQisBusy(connection_.get()) != 0) exchange_bytes();
+  return libpq().PQgetResult(connection_.get());
+}
+
+std::vector<PostgresRows> PostgresConnection::read_answers() {
   std::vector<PostgresRows> answers;
-  for (bool between_statements = false; trips_unanswered_ > 0;) {
-    while (pq.PQisBusy(connection_.get()) != 0) exchange_bytes();
-    PGresult* result = pq.PQgetResult(connection_.get());
+  for (bool between_statements = false;;) {
+    PGresult* result = next_result();
     PostgresRows owned(result);
     // One null ends each statement's results. Two mean that no more will come.
     check(result != nullptr || !between_statements);
     between_statements = result == nullptr;
     if (result == nullptr) continue;
-    switch (pq.PQresultStatus(result)) {
+    switch (libpq().PQresultStatus(result)) {
       case PGRES_TUPLES_OK:
         answers.push_back(std::move(owned));
         break;
       case PGRES_COMMAND_OK:
-        last_tag_ = pq.PQcmdStatus(result);
         break;
       case PGRES_PIPELINE_SYNC:
-        --trips_unanswered_;
-        break;
+        return answers;
       default:
         fail_with(result);
     }
   }
+}
+
+std::vector<PostgresRows> PostgresConnection::trip() {
+  fit_ = false;
+  warning_.clear();
+  check(libpq().PQpipelineSync(connection_.get()) == 1);
+  std::vector<PostgresRows> answers = read_answers();
   fit_ = true;
   return answers;
 }
 
-PostgresRows PostgresConnection::ask(const char* sql,
-                                     std::initializer_list<std::string_view> parameters) {
+PostgresRows PostgresConnection::ask(std::string_view sql, Parameters parameters) {
   queue(sql, parameters);
   return std::move(trip().back());
+}
+
+void PostgresConnection::run(std::string_view script) {
+  const Libpq& pq = libpq();
+  fit_ = false;
+  warning_.clear();
+  check(pq.PQexitPipelineMode(connection_.get()) == 1);
+  check(pq.PQsendQuery(connection_.get(), with_schema(script).c_str()) == 1);
+  while (PGresult* result = next_result()) {
+    const PostgresRows owned(result);
+    const ExecStatusType status = pq.PQresultStatus(result);
+    if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) fail_with(result);
+  }
+  check(pq.PQenterPipelineMode(connection_.get()) == 1);
+  fit_ = true;
+}
+
+void PostgresConnection::require_no_warning() {
+  if (warning_.empty()) return;
+  fail(Fault::store, "the store {} did not confirm a commit: {}", label_, warning_);
 }
 
 void PostgresConnection::roll_back() noexcept {
   if (!fit_) return;
   try {
     queue("ROLLBACK");
-    ++trips_unanswered_;
+    rolling_back_ = true;
     fit_ =
         libpq().PQpipelineSync(connection_.get()) == 1 && libpq().PQflush(connection_.get()) == 0;
   } catch (const std::exception&) {
     // It is unfit now, and closing it does as well.
   }
+}
+
+// Nothing is sent while an answer is due, since a pooler may hand the server's connection to
+// another client once that answer passes.
+bool PostgresConnection::wake() {
+  try {
+    if (std::exchange(rolling_back_, false)) read_answers();
+  } catch (const Error&) {
+    if (!dropped_) throw;
+    return false;
+  }
+  // A server that is asked nothing speaks only to say goodbye.
+  pollfd socket{libpq().PQsocket(connection_.get()), POLLIN, 0};
+  return poll(&socket, 1, 0) == 0;
 }
 
 }  // namespace wg::store

@@ -6,16 +6,17 @@ namespace wg::store {
 
 #define WG_LIBPQ_FUNCTIONS(X) \
   X(PQclear)                  \
-  X(PQcmdStatus)              \
   X(PQconnectdbParams)        \
   X(PQconninfoFree)           \
   X(PQconninfoParse)          \
   X(PQconsumeInput)           \
   X(PQenterPipelineMode)      \
   X(PQerrorMessage)           \
+  X(PQexitPipelineMode)       \
   X(PQfinish)                 \
   X(PQflush)                  \
   X(PQgetResult)              \
+  X(PQgetisnull)              \
   X(PQgetlength)              \
   X(PQgetvalue)               \
   X(PQisBusy)                 \
@@ -23,8 +24,8 @@ namespace wg::store {
   X(PQpipelineSync)           \
   X(PQresultErrorField)       \
   X(PQresultStatus)           \
-  X(PQsendPrepare)            \
-  X(PQsendQueryPrepared)      \
+  X(PQsendQuery)              \
+  X(PQsendQueryParams)        \
   X(PQsetNoticeReceiver)      \
   X(PQsetnonblocking)         \
   X(PQsocket)                 \

@@ -38,9 +38,10 @@ PostgresPool::Lease::~Lease() {
   pool_.returned_.notify_one();
 }
 
-void PostgresPool::Lease::reconnect() {
+PostgresConnection& PostgresPool::Lease::reconnect() {
   connection_.reset();
   connection_ = pool_.connect_();
+  return *connection_;
 }
 
 }  // namespace wg::store

@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 
+#include "base/error.hpp"
 #include "base/fork.hpp"
 #include "store/postgres_connection.hpp"
 
@@ -23,9 +24,28 @@ class PostgresPool {
     Lease& operator=(const Lease&) = delete;
     ~Lease();
 
-    // Null when none was idle.
+    // Readies a connection, and returns what `first_trip` gives for it. One that has been idle may
+    // have died, or its server may have been fenced. If it fails so that `is_safe` holds, the trip
+    // is made again on a new one.
+    template <typename Trip, typename Condition>
+    auto start(const Trip& first_trip, const Condition& is_safe) {
+      if (connection_ && connection_->wake()) {
+        try {
+          return first_trip(*connection_);
+        } catch (const Error&) {
+          if (!is_safe(*connection_)) throw;
+        }
+      }
+      return first_trip(reconnect());
+    }
+    // The same for a trip that only reads.
+    template <typename Trip>
+    auto start(const Trip& first_trip) {
+      return start(first_trip, [](const PostgresConnection& old) { return old.was_dropped(); });
+    }
+    PostgresConnection& reconnect();
+    // Null when there is none.
     [[nodiscard]] PostgresConnection* connection() const { return connection_.get(); }
-    void reconnect();
 
    private:
     PostgresPool& pool_;
@@ -44,7 +64,7 @@ class PostgresPool {
   std::condition_variable returned_;
   std::vector<ConnectionPtr> idle_;
   std::size_t lent_ = 0;
-  // A child that held a copy of a socket would keep its dead parent's write lock alive.
+  // A child that held a copy of a socket would keep its dead parent's sessions alive.
   BeforeFork before_fork_{[this] { idle_.clear(); }};
 };
 

@@ -6,8 +6,6 @@ namespace wg::store {
 
 // The longest that anything is waited for.
 struct PostgresWaits {
-  // A host that holds the write lock and sends nothing.
-  Duration stall = std::chrono::seconds(10);
   // A lock at the server, or a free connection in this process.
   Duration lock = std::chrono::seconds(30);
   // A server that owes an answer and sends nothing.

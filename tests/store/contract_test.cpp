@@ -82,21 +82,28 @@ TEST_CASE("a reader keeps its snapshot, and neither waits for a writer nor holds
   CHECK(scanned(*reader, {}).size() == 1);
 }
 
-TEST_CASE("a transaction that waited for another reads what the other wrote") {
+TEST_CASE("of two transactions that overlap, the later commits only on what the earlier wrote") {
   const EitherStore store;
   const auto other = store.open_again();
   auto first = store->write();
   CHECK_FALSE(first->get("n"));
   std::optional<std::string> seen;
-  std::thread second([&] { seen = other->write()->get("n"); });
+  std::thread second([&] {
+    for (bool stored = false; !stored;) {
+      const auto transaction = other->write();
+      seen = transaction->get("n");
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+      stored = transaction->commit({.rows = {{"m", "1"}}});
+    }
+  });
   std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  first->commit({.rows = {{"n", "1"}}});
+  const bool first_stored = !first->get("m") && first->commit({.rows = {{"n", "1"}}});
   first.reset();
   second.join();
-  CHECK(seen == "1");
+  CHECK(seen == (first_stored ? std::optional<std::string>("1") : std::nullopt));
 }
 
-TEST_CASE("transactions exclude each other, across threads and openings") {
+TEST_CASE("transactions run as if one by one, across threads and openings") {
   const EitherStore store;
   const auto other = store.open_again();
   std::vector<std::thread> threads;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "store/members.hpp"
 #include "store/stores.hpp"
 
 namespace wg::store {
@@ -31,9 +32,20 @@ struct Model {
                                             rc::gen::element('\0', 'a', 'B', '\\', '\xfe'));
   }
 
+  static std::string random_label() {
+    return std::string(kLabelSize, *rc::gen::element('\0', 'a', '\xfe'));
+  }
+  static Members::value_type random_member() {
+    return {*rc::gen::element("agent", "state"), *rc::gen::element("", "a", "B")};
+  }
+
   [[nodiscard]] Entry random_entry(std::size_t offset) const {
     const bool evidenced = *rc::gen::arbitrary<bool>();
-    return {entries.size() + offset, "{" + random_text(), evidenced ? random_text(1) : "",
+    const std::string line = *rc::gen::arbitrary<bool>()
+                                 ? "{" + random_text()
+                                 : fmt::format(R"({{"agent":"{}","state":"{}"}})",
+                                               random_member().second, random_member().second);
+    return {entries.size() + offset, line, evidenced ? random_label() + random_label() : "",
             evidenced ? random_text(1) : ""};
   }
 
@@ -53,8 +65,11 @@ struct Model {
 
     Scan scan{.first = *rc::gen::inRange<std::uint64_t>(0, entries.size() + 2),
               .newest_first = *rc::gen::arbitrary<bool>(),
-              .with_evidence = *rc::gen::arbitrary<bool>(),
-              .label = random_text()};
+              .with_evidence = *rc::gen::arbitrary<bool>()};
+    if (*rc::gen::arbitrary<bool>()) scan.label = random_label();
+    for (int more = *rc::gen::element(0, 0, 1, 2); more > 0; --more) {
+      scan.members.push_back(random_member());
+    }
     if (*rc::gen::arbitrary<bool>()) scan.end = *rc::gen::inRange<std::uint64_t>(0, 20);
     if (*rc::gen::arbitrary<bool>()) scan.containing = {random_text(), "{"};
     const auto most = *rc::gen::element<std::size_t>(1, 2, 1000);
@@ -67,6 +82,9 @@ struct Model {
       bool wanted = entry.index >= scan.first && entry.index < scan.end &&
                     testing::contains(entry.labels, scan.label);
       for (const std::string& part : scan.containing) wanted &= testing::contains(entry.line, part);
+      for (const auto& [name, text] : scan.members) {
+        wanted &= testing::contains(entry.line, fmt::format(R"("{}":"{}")", name, text));
+      }
       if (!wanted) continue;
       found.push_back(fmt::format("{}:{}:{}:{}", entry.index, entry.line,
                                   scan.with_evidence ? entry.labels : "",

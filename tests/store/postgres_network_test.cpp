@@ -24,21 +24,37 @@ struct WiredStore {
 
 }  // namespace
 
-TEST_CASE("the lock, the clock and the hinted rows take one round trip, and a commit another") {
+TEST_CASE("unknown rows take one round trip, known ones and the clock none, and a commit one") {
   WiredStore wired;
-  count_up(*wired.store);
+  put_row(*wired.store, "n", "1");
+  put_row(*open(wired.url, Opening::existing), "theirs", "1");
   const int before = wired.wire.trips();
-  const auto transaction = wired.store->write();
-  transaction->prefetch({"a", "n"});
-  transaction->prefetch({"b"});
+  auto transaction = wired.store->write();
+  transaction->prefetch({"a", "n", "new"});
+  transaction->prefetch_first({{"t", "u"}, {"x", "y"}});
+  transaction->presume_absent({"new", "n"});
+  CHECK(transaction->get("n") == "1");
+  CHECK_FALSE(transaction->get("new"));
+  CHECK_FALSE(transaction->peek("theirs"));
+  CHECK(transaction->now());
   CHECK(wired.wire.trips() == before);
   CHECK_FALSE(transaction->get("unhinted"));
-  CHECK(transaction->get("n") == "1");
-  CHECK_FALSE(transaction->get("b"));
-  CHECK(transaction->now());
+  CHECK_FALSE(transaction->get("a"));
+  CHECK(transaction->range("t", "u", 1) == std::vector<Row>{{"theirs", "1"}});
+  CHECK(transaction->range("x", "y", 1).empty());
   CHECK(wired.wire.trips() == before + 1);
-  transaction->commit({.rows = {{"a", "1"}, {"n", {}}}, .entries = {{1, "line", "l", "e"}}});
+  CHECK(transaction->commit({.rows = {{"a", "1"}, {"n", {}}}, .entries = {{1, "line", "l", "e"}}}));
   CHECK(wired.wire.trips() == before + 2);
+
+  // A conflict tells the next transaction all that it needs.
+  put_row(*open(wired.url, Opening::existing), "a", "2");
+  transaction = wired.store->write();
+  CHECK(transaction->get("a") == "1");
+  CHECK_FALSE(transaction->commit({.rows = {{"b", "1"}}}));
+  transaction = wired.store->write();
+  CHECK(transaction->get("a") == "2");
+  CHECK(transaction->commit({.rows = {{"b", "2"}}}));
+  CHECK(wired.wire.trips() == before + 4);
 }
 
 TEST_CASE("connections are kept and shared, and long reads shut nobody out") {
@@ -62,43 +78,36 @@ TEST_CASE("a commit that is cut off is an error, is whole or absent, and is not 
     wired.wire.break_at(how, "line");
     CHECK_CONTAINS(error_of([&] { count_up(*wired.store); }), "not known whether the commit");
     count += int{how == Wire::Break::cut_after || how == Wire::Break::silence};
-    const auto transaction = wired.store->write();
-    CHECK(transaction->get("n") == std::to_string(count));
-    CHECK(std::ssize(scanned(*transaction, {})) == count);
+    const auto reader = wired.store->read();
+    CHECK(reader->get("n") == std::to_string(count));
+    CHECK(std::ssize(scanned(*reader, {})) == count);
   }
 }
 
-TEST_CASE("a transaction that loses its connection never goes on with another") {
+TEST_CASE("a reader that loses its connection never goes on with another") {
   WiredStore wired;
-  const auto transaction = wired.store->write();
-  transaction->get("first");
+  const auto reader = wired.store->read();
+  reader->get("first");
   wired.wire.break_at(Wire::Break::cut_before, "second");
-  CHECK_CONTAINS(error_of([&] { transaction->get("second"); }), "failed");
-  CHECK_CONTAINS(error_of([&] { transaction->get("second"); }), "has ended");
-  CHECK_CONTAINS(error_of([&] { transaction->commit({.rows = {{"k", "v"}}}); }), "has ended");
+  CHECK_CONTAINS(error_of([&] { reader->get("second"); }), "failed");
+  CHECK_CONTAINS(error_of([&] { reader->get("second"); }), "has ended");
+  CHECK_CONTAINS(error_of([&] { reader->confirm(); }), "has ended");
+}
+
+TEST_CASE("a transaction whose read failed commits nothing") {
+  WiredStore wired({.silence = 300ms});
+  const auto transaction = wired.store->write();
+  wired.wire.break_at(Wire::Break::silence, "unheard");
+  CHECK_CONTAINS(error_of([&] { transaction->get("unheard"); }), "has not answered");
+  CHECK_CONTAINS(error_of([&] {
+                   transaction->commit({.rows = {{"k", "v"}}});
+                 }),
+                 "has not answered");
   CHECK_FALSE(wired.store->read()->get("k"));
 }
 
-TEST_CASE("a host that stalls with the write lock loses it, and cannot commit afterwards") {
-  WiredStore stalling({.stall = 200ms});
-  const auto other = open(stalling.url, Opening::existing);
-  const auto stalled = stalling.store->write();
-  CHECK_FALSE(stalled->get("n"));
-  count_up(*other);
-  CHECK_CONTAINS(error_of([&] { stalled->commit({.rows = {{"n", "stale"}}}); }), "failed");
-  CHECK(other->read()->get("n") == "1");
-}
-
-TEST_CASE("waits for the lock, for a free connection and for a silent server all end") {
-  WiredStore wired({.lock = 100ms});
-  const auto other = open(wired.url, Opening::existing);
-  auto holder = other->write();
-  holder->now();
-  CHECK_CONTAINS(error_of([&] { count_up(*wired.store); }), "lock timeout");
-  holder = wired.store->write();
-  while (error_of([&] { holder->now(); }) != "no error") holder = wired.store->write();
-  CHECK_CONTAINS(error_of([&] { count_up(*wired.store); }), "have all been busy");
-
+TEST_CASE("the wait for a silent server ends") {
+  WiredStore wired;
   wired.wire.break_at(Wire::Break::silence, "search_path");
   CHECK_CONTAINS(error_of([&] {
                    open(wired.wire.reroute(wired.url) + "&connect_timeout=2", Opening::existing);

@@ -80,8 +80,8 @@ TEST_CASE("a newer format is refused") {
   Postgres& server = Postgres::shared();
   const std::string schema = server.new_schema();
   open(server.url(schema), Opening::create);
-  server.sql("UPDATE writgate_format SET version = 2", schema);
-  CHECK_CONTAINS(error_of([&] { open(server.url(schema), Opening::existing); }), "has format 2");
+  server.sql("UPDATE writgate_format SET version = 3", schema);
+  CHECK_CONTAINS(error_of([&] { open(server.url(schema), Opening::existing); }), "has format 3");
 }
 
 TEST_CASE("a commit is synchronous whatever the session's default, and needs logged tables") {
@@ -137,7 +137,7 @@ TEST_CASE("a server that could forget a commit is refused, and one that comes ba
   std::filesystem::permissions(server.folder() + "/data/standby.signal",
                                std::filesystem::perms::all);
   server.start();
-  CHECK_CONTAINS(error_of([&] { store->read()->get("n"); }), "standby");
+  CHECK_CONTAINS(error_of([&] { store->read()->get("n"); }), "read-only");
   CHECK_CONTAINS(error_of([&] { open(url + "&target_session_attrs=any", Opening::existing); }),
                  "is a standby");
 }
@@ -150,7 +150,7 @@ TEST_CASE("a scrub that a long read stands in the way of says so, and holds no w
   before->now();
   store->write()->commit({.erasures = {9}});
   CHECK_CONTAINS(error_of([&] { store->scrub(); }), "keeps its old rows alive");
-  count_up(*store);
+  CHECK(store->write()->commit({.entries = {{10, "line", "l", "e"}}}));
   CHECK(before->entry(9)->evidence == "e");
 }
 

@@ -33,9 +33,12 @@ inline void put_row(Store& store, std::string_view key, std::string_view value) 
 // Adds one to the row "n", and logs an entry whose index is the number before.
 inline void count_up(Store& store) {
   const ForkGuard guard;
-  const auto transaction = store.write();
-  const std::uint64_t count = std::stoull(transaction->get("n").value_or("0"));
-  transaction->commit({.rows = {{"n", std::to_string(count + 1)}}, .entries = {{count, "line"}}});
+  for (bool stored = false; !stored;) {
+    const auto transaction = store.write();
+    const std::uint64_t count = std::stoull(transaction->get("n").value_or("0"));
+    stored = transaction->commit(
+        {.rows = {{"n", std::to_string(count + 1)}}, .entries = {{count, "line"}}});
+  }
 }
 
 // Each entry as "index:line:labels:evidence".

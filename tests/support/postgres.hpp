@@ -29,6 +29,9 @@ class Postgres {
   std::string url(const std::string& schema, const std::string& role = "keeper") {
     return call({"url", schema, role});
   }
+  std::string pooled_url(const std::string& schema, const std::string& role = "keeper") {
+    return call({"pooled_url", schema, role});
+  }
   std::string new_store() { return call({"new_store"}); }
   std::string new_store_on_clock(const std::string& file) {
     return call({"new_store_on_clock", file});

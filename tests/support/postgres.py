@@ -22,7 +22,22 @@ HOST_GRANTS = """
     GRANT SELECT ON writgate_format TO host;
     GRANT SELECT, INSERT ON writgate_records, writgate_evidence TO host;
     GRANT SELECT, INSERT, UPDATE, DELETE ON writgate_state TO host;
-    GRANT UPDATE ON writgate_lock TO host;
+    GRANT SELECT, INSERT, DELETE ON writgate_queue TO host;
+    GRANT SELECT, INSERT, UPDATE ON writgate_members, writgate_labels TO host;
+    GRANT SELECT, UPDATE ON writgate_turn TO host;
+"""
+POOLER_SETTINGS = """
+[databases]
+postgres = host={0} port=5432
+[pgbouncer]
+unix_socket_dir = {0}
+listen_port = 6432
+auth_type = trust
+auth_file = {0}/users
+pool_mode = transaction
+default_pool_size = 3
+server_round_robin = 1
+max_client_conn = 200
 """
 STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
 
@@ -39,6 +54,7 @@ class Server:
         self._folder = Path(tempfile.mkdtemp(prefix="writgate-pg-", dir=parent))
         self._data = self._folder / "data"
         self._process = None
+        self._pooler = None
         self._stores = 0
         # No PG* variable may point a program at another server.
         self._how = {"env": {"PATH": os.environ["PATH"], "LC_ALL": "C"}, "cwd": self._folder}
@@ -64,6 +80,9 @@ class Server:
         self.close()
 
     def close(self):
+        if self._pooler is not None:
+            self._pooler.kill()
+            self._pooler.wait()
         self.stop("immediate")
         shutil.rmtree(self._folder)
 
@@ -75,21 +94,8 @@ class Server:
         """Each setting is NAME=VALUE."""
         usual = ["listen_addresses=", f"unix_socket_directories={self._folder}", "port=5432"]
         options = [f"--{setting}" for setting in [*usual, *settings]]
-        with (self._folder / "log").open("ab") as log:
-            self._process = subprocess.Popen(
-                [self._bin / "postgres", "-D", self._data, *options],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                **self._how,
-            )
-        deadline = time.monotonic() + 120
-        while self._process.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(RuntimeError):
-                self._run("pg_isready", "-d", self.url("public", "admin"))
-                return
-            time.sleep(0.02)
-        raise RuntimeError("PostgreSQL did not start:\n" + (self._folder / "log").read_text())
+        self._process = self._launch(self._bin / "postgres", "-D", self._data, *options)
+        self._await(self._process, self.url("public", "admin"))
 
     def stop(self, mode="fast"):
         """An "immediate" stop is a crash: the next start recovers from the write-ahead log."""
@@ -115,6 +121,17 @@ class Server:
             f"?options=-csearch_path%3D{schema}"
         )
 
+    def pooled_url(self, schema, role="keeper"):
+        """By way of PgBouncer, which gives each transaction the next of three connections."""
+        url = f"postgresql://{role}@{quote(self.folder(), safe='')}:6432/postgres"
+        if self._pooler is None:
+            (self._folder / "users").write_text('"keeper" ""\n"host" ""\n')
+            (self._folder / "pgbouncer.ini").write_text(POOLER_SETTINGS.format(self._folder))
+            program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+            self._pooler = self._launch(program, "pgbouncer.ini")
+            self._await(self._pooler, url)
+        return f"{url}?schema={schema}"
+
     def new_store(self):
         """A URL for `writgate init --store`."""
         return self.url(self.new_schema())
@@ -133,6 +150,22 @@ class Server:
     def sql(self, text, schema="public", role="admin"):
         """The rows, one a line."""
         return self._run("psql", "-XqAt", "-d", self.url(schema, role), "-c", text).strip()
+
+    def _launch(self, *command):
+        with (self._folder / "log").open("ab") as log:
+            return subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self._how
+            )
+
+    def _await(self, process, url):
+        deadline = time.monotonic() + 120
+        while process.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(RuntimeError):
+                self._run("pg_isready", "-d", url)
+                return
+            time.sleep(0.02)
+        log = (self._folder / "log").read_text()
+        raise RuntimeError(f"{process.args[0]} did not start:\n{log}")
 
     def _run(self, program, *arguments):
         done = subprocess.run(
