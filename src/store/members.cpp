@@ -8,19 +8,53 @@
 
 namespace wg::store {
 
-Members indexed_members(std::string_view line) {
-  Members members;
-  try {
-    const json::Value body = json::parse(line, "the line");
-    if (!body.is_object()) return {};
-    for (const std::string_view name : kIndexedMembers) {
-      const json::Value* value = body.find(name);
-      if (value != nullptr && value->is_string()) members.emplace_back(name, value->string());
-    }
-  } catch (const Error&) {
-    return {};
+namespace {
+
+// The JSON string at the start of `text`, with its quotes. Empty if it does not end.
+std::string_view string_token(std::string_view text) {
+  for (std::size_t end = 0; (end = text.find('"', end + 1)) != std::string_view::npos;) {
+    const std::size_t backslashes = end - 1 - text.find_last_not_of('\\', end - 1);
+    if (backslashes % 2 == 0) return text.substr(0, end + 1);
   }
+  return {};
+}
+
+std::string_view text_of(std::string_view token, std::string& buffer) {
+  if (token.find('\\') == std::string_view::npos) return token.substr(1, token.size() - 2);
+  return buffer = json::parse(token, "a member").string();
+}
+
+}  // namespace
+
+// This runs in the writer's turn for every entry, where parsing the whole line took a fifth of the
+// store's time. So it only follows strings and brackets.
+Members indexed_members(std::string_view line) try {
+  Members members;
+  if (!line.starts_with('{')) return members;
+  members.reserve(kIndexedMembers.size());
+  std::string buffer;
+  std::string_view name;  // the token before the present one
+  int depth = 0;
+  bool is_value = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char c = line[at];
+    if (c == '{' || c == '[') ++depth;
+    if (c == '}' || c == ']') --depth;
+    if (depth == 1 && (c == ':' || c == ',')) is_value = c == ':' && !name.empty();
+    if (c != '"') continue;
+    const std::string_view token = string_token(line.substr(at));
+    if (token.empty()) return {};
+    at += token.size() - 1;
+    if (depth == 1 && is_value) {
+      const auto* known = std::ranges::find(kIndexedMembers, text_of(name, buffer));
+      if (known != kIndexedMembers.end()) members.emplace_back(*known, text_of(token, buffer));
+    }
+    name = token;
+  }
+  if (depth != 0) members.clear();
   return members;
+} catch (const Error&) {
+  return {};
 }
 
 bool has_members(std::string_view line, const Members& wanted) {

@@ -10,7 +10,8 @@ namespace wg::store {
 
 using Members = std::vector<std::pair<std::string, std::string>>;
 
-// The members of kIndexedMembers that hold a string. A line that is no JSON object has none.
+// The members of kIndexedMembers that hold a string, in the line's order. It does not check that
+// the line is valid JSON.
 Members indexed_members(std::string_view line);
 bool has_members(std::string_view line, const Members& wanted);
 // Whether one of `labels`, which are kLabelSize bytes each, is `label`.

@@ -13,7 +13,8 @@ namespace wg::store {
 SqliteConnection::SqliteConnection(std::string path) : path_(std::move(path)) {
   try {
     check(sqlite3_open_v2(path_.c_str(), &database_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                          nullptr));
+                          path_.empty() ? nullptr : sqlite_vfs()));
+    sqlite3_file_control(database_, "main", SQLITE_FCNTL_FILE_POINTER, &file_);
     sqlite3_busy_timeout(database_, 30000);
     // A trigger or view that someone added to the file must not run inside the gate.
     sqlite3_db_config(database_, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
@@ -46,7 +47,7 @@ void SqliteConnection::script(const std::string& sql) {
 
 std::int64_t SqliteConnection::number(const char* sql) {
   Statement statement = prepare(sql);
-  return statement.step() ? statement.number(0) : 0;
+  return statement.step() ? static_cast<std::int64_t>(statement.number(0)) : 0;
 }
 
 bool SqliteConnection::roll_back() noexcept {
@@ -58,11 +59,7 @@ bool SqliteConnection::roll_back() noexcept {
   }
 }
 
-bool SqliteConnection::has_moved() const {
-  int moved = 0;
-  sqlite3_file_control(database_, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-  return moved != 0;
-}
+void SqliteConnection::checkpoint() noexcept { sqlite3_wal_checkpoint(database_, "main"); }
 
 void SqliteConnection::sync_wal() {
   sqlite3_file* wal = nullptr;
@@ -103,12 +100,6 @@ SqliteConnection::Statement& SqliteConnection::Statement::bind(std::string_view 
   return *this;
 }
 
-SqliteConnection::Statement& SqliteConnection::Statement::bind_text(std::string_view text) {
-  connection_.check(sqlite3_bind_text64(statement_, ++bound_, text.data(), text.size(),
-                                        SQLITE_STATIC, SQLITE_UTF8));
-  return *this;
-}
-
 SqliteConnection::Statement& SqliteConnection::Statement::bind(std::uint64_t number) {
   connection_.check(sqlite3_bind_int64(statement_, ++bound_, static_cast<sqlite3_int64>(number)));
   return *this;
@@ -129,8 +120,8 @@ std::string_view SqliteConnection::Statement::bytes(int column) const {
   return "";
 }
 
-std::int64_t SqliteConnection::Statement::number(int column) const {
-  return sqlite3_column_int64(statement_, column);
+std::uint64_t SqliteConnection::Statement::number(int column) const {
+  return static_cast<std::uint64_t>(sqlite3_column_int64(statement_, column));
 }
 
 }  // namespace wg::store

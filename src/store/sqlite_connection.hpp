@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "store/sqlite_vfs.hpp"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
@@ -23,11 +25,10 @@ class SqliteConnection {
     ~Statement();
 
     Statement& bind(std::string_view bytes);
-    Statement& bind_text(std::string_view text);
     Statement& bind(std::uint64_t number);
     bool step();  // whether there is a row
     [[nodiscard]] std::string_view bytes(int column) const;
-    [[nodiscard]] std::int64_t number(int column) const;
+    [[nodiscard]] std::uint64_t number(int column) const;
 
    private:
     SqliteConnection& connection_;
@@ -48,8 +49,11 @@ class SqliteConnection {
   std::int64_t number(const char* sql);
   // Ends any open transaction. False if the connection is no longer fit for use.
   bool roll_back() noexcept;
-  // Whether the file was deleted or replaced since it was opened.
-  [[nodiscard]] bool has_moved() const;
+  // Whether the file, its WAL or its WAL index was deleted or replaced since the first read.
+  [[nodiscard]] bool has_moved() const { return !has_its_files(file_); }
+  [[nodiscard]] WalSize wal_size() const { return store::wal_size(file_); }
+  // Copies into the file what no reader keeps it from copying. After a failure, the WAL has it all.
+  void checkpoint() noexcept;
   // Makes the write-ahead log durable. Call it after a first read, which opens that log.
   void sync_wal();
   void keep_wal_on_close() noexcept;
@@ -59,6 +63,7 @@ class SqliteConnection {
 
   std::string path_;
   sqlite3* database_ = nullptr;
+  sqlite3_file* file_ = nullptr;
   std::unordered_map<const char*, std::vector<sqlite3_stmt*>> idle_;
 };
 

@@ -1,36 +1,18 @@
 #include "store/sqlite_journal.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <limits>
 #include <map>
 #include <memory_resource>
 
 #include "base/error.hpp"
 #include "base/pack.hpp"
 #include "store/sort_key.hpp"
+#include "store/sqlite_hash.hpp"
 
 namespace wg::store {
-namespace {
-
-// Bounds the pause for a fold, and what a process reads before its first request.
-constexpr std::size_t kMaxJournalBytes = std::size_t{1} << 20;
-
-void write_row(SqliteConnection& connection, const Batch::Change& change) {
-  if (change.value) {
-    connection.prepare("INSERT OR REPLACE INTO state VALUES (?, ?)")
-        .bind(change.key)
-        .bind(*change.value)
-        .step();
-  } else {
-    connection.prepare("DELETE FROM state WHERE key = ?").bind(change.key).step();
-  }
-}
-
-}  // namespace
 
 // Every version of every row in a journal, so that it serves each snapshot of that journal.
-// Commits are numbered from 1 after each fold. Each has a random token, which tells it from the
+// Commits are numbered from 1 after each flush. Each has a random token, which tells it from the
 // commit of that number in any other journal.
 class JournalIndex {
  public:
@@ -48,16 +30,15 @@ class JournalIndex {
   bool extend(SqliteConnection& connection) {
     const std::lock_guard lock(mutex_);
     auto select = connection.prepare(
-        "SELECT number, token, changes FROM recent WHERE number >= ? ORDER BY number");
+        "SELECT number, token, changes FROM commits WHERE number >= ? ORDER BY number");
     select.bind(std::uint64_t{tokens_.size()});
-    const auto token = [&] { return static_cast<std::uint64_t>(select.number(1)); };
-    if (!tokens_.empty() && !(select.step() && token() == tokens_.back())) return false;
+    if (!tokens_.empty() && !(select.step() && select.number(1) == tokens_.back())) return false;
     while (select.step()) {
-      if (select.number(0) != std::ssize(tokens_) + 1) {
+      if (select.number(0) != tokens_.size() + 1) {
         fail(Fault::store, "the store's journal has lost a commit; restore a backup");
       }
       add(select.bytes(2));
-      tokens_.push_back(token());
+      tokens_.push_back(select.number(1));
     }
     return true;
   }
@@ -69,12 +50,13 @@ class JournalIndex {
     return row != rows_.end() ? change_at(*row, commits) : std::nullopt;
   }
 
-  [[nodiscard]] std::vector<Batch::Change> changes(std::string_view from, std::string_view to,
+  [[nodiscard]] std::vector<Batch::Change> changes(std::string_view from,
+                                                   std::optional<std::string_view> to,
                                                    std::size_t limit, std::uint64_t commits) const {
     const std::lock_guard lock(mutex_);
     std::vector<Batch::Change> found;
     for (auto row = rows_.lower_bound(SortKey(from));
-         limit > 0 && row != rows_.end() && row->first.text < to; ++row) {
+         limit > 0 && row != rows_.end() && (!to || row->first.text < *to); ++row) {
       if (const auto change = change_at(*row, commits)) {
         found.push_back(*change);
         if (change->value) --limit;
@@ -117,58 +99,58 @@ class JournalIndex {
   std::size_t bytes_ = 0;
 };
 
-std::optional<Batch::Change> Journal::find(std::string_view key) const {
-  return index_ ? index_->find(key, commits_) : std::nullopt;
+JournalHead JournalHead::read(SqliteConnection& connection) {
+  auto last = connection.prepare(
+      "SELECT number, token, flushes, segments, indexed_end FROM commits"
+      " ORDER BY number DESC LIMIT 1");
+  if (!last.step()) fail(Fault::store, "the store's journal is empty; restore a backup");
+  return {last.number(0), last.number(1), {last.number(2), last.number(3)}, last.number(4)};
 }
 
-std::vector<Batch::Change> Journal::changes(std::string_view from, std::string_view to,
-                                            std::size_t limit) const {
-  return index_ ? index_->changes(from, to, limit, commits_) : std::vector<Batch::Change>();
-}
-
-bool Journal::append(SqliteConnection& connection, const std::vector<Batch::Change>& rows) const {
-  const std::string packed = pack(rows);
-  if (packed.size() + (index_ ? index_->bytes() : 0) > kMaxJournalBytes) return false;
-  std::uint64_t token = 0;
-  std::memcpy(&token, random_bytes(sizeof token).data(), sizeof token);
-  connection.prepare("INSERT INTO recent VALUES (?, ?, ?)")
-      .bind(commits_ + 1)
-      .bind(token)
-      .bind(packed)
+void JournalHead::append(SqliteConnection& connection, std::string_view changes) const {
+  connection.prepare("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)")
+      .bind(commit + 1)
+      .bind(random_token())
+      .bind(runs.flushes)
+      .bind(runs.token)
+      .bind(indexed_end)
+      .bind(changes)
       .step();
-  return true;
 }
 
-void Journal::fold(SqliteConnection& connection, const std::vector<Batch::Change>& rows) const {
-  if (index_) connection.prepare("DELETE FROM recent").step();
-  for (const auto& change : changes("", prefix_end(""), std::numeric_limits<std::size_t>::max())) {
-    write_row(connection, change);
-  }
-  for (const auto& change : rows) write_row(connection, change);
+void JournalHead::clear(SqliteConnection& connection) {
+  connection.prepare("DELETE FROM commits").step();
+  commit = 0;
 }
 
-Journal JournalCache::open(SqliteConnection& connection) {
-  // Taken before the snapshot starts, so that a fold just after cannot replace it.
-  std::unique_lock lock(mutex_);
-  std::shared_ptr<JournalIndex> index = latest_;
-  lock.unlock();
+std::optional<Batch::Change> Journal::find(std::string_view key) const {
+  return index_->find(key, commits_);
+}
 
-  auto last = connection.prepare("SELECT number, token FROM recent ORDER BY number DESC LIMIT 1");
-  if (!last.step()) return {};
-  const auto commits = static_cast<std::uint64_t>(last.number(0));
-  const auto serves = [&] { return index && index->holds(commits, last.number(1)); };
-  if (serves()) return {index, commits};
+std::vector<Batch::Change> Journal::changes(std::string_view from,
+                                            std::optional<std::string_view> to,
+                                            std::size_t limit) const {
+  return index_->changes(from, to, limit, commits_);
+}
 
-  lock.lock();
+std::size_t Journal::bytes() const { return index_->bytes(); }
+
+Journal JournalCache::open(SqliteConnection& connection, const JournalHead& head) {
+  const std::lock_guard lock(mutex_);
+  const auto serves = [&](const auto& index) {
+    return index && index->holds(head.commit, head.token);
+  };
+  if (serves(latest_)) return {latest_, head.commit};
+
   // An index that an exception leaves half extended is not put back.
-  index = std::move(latest_);
-  if (!serves() && !(index && index->extend(connection))) {
+  std::shared_ptr<JournalIndex> index = std::move(latest_);
+  if (!index || !index->extend(connection)) {
     index = std::make_shared<JournalIndex>();
     index->extend(connection);
   }
-  if (!serves()) fail(Fault::store, "the store's journal is damaged; restore a backup");
+  if (!serves(index)) fail(Fault::store, "the store's journal is damaged; restore a backup");
   latest_ = index;
-  return {index, commits};
+  return {index, head.commit};
 }
 
 }  // namespace wg::store

@@ -1,9 +1,8 @@
 #include "store/sqlite_store.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
-#include <atomic>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 
@@ -11,7 +10,9 @@
 #include "base/file.hpp"
 #include "base/fork.hpp"
 #include "base/text.hpp"
+#include "store/sqlite_checkpoints.hpp"
 #include "store/sqlite_session.hpp"
+#include "store/sqlite_tables.hpp"
 
 namespace wg::store {
 namespace {
@@ -22,6 +23,12 @@ class SqliteStore final : public Store {
  public:
   explicit SqliteStore(std::string path) : path_(std::move(path)), lock_path_(path_ + "-lock") {
     idle_readers_.reserve(kMaxIdleReaders);
+    ConnectionPtr first = open_connection();
+    if (needs_sqlite_upgrade(*first)) {
+      const FileLock lock(lock_file(), lock_path_);
+      upgrade_sqlite_tables(*first);
+    }
+    set_anchor(std::move(first));
   }
 
   std::unique_ptr<Reader> read() override { return std::make_unique<Reading>(*this); }
@@ -55,11 +62,12 @@ class SqliteStore final : public Store {
 
  private:
   static constexpr std::size_t kMaxIdleReaders = 16;
+  static constexpr std::uintmax_t kKeptWalBytes = 64 << 20;
 
   class Reading final : public SqliteSession {
    public:
     explicit Reading(SqliteStore& store)
-        : SqliteSession(store.journals_), store_(store), connection_(store.take_reader()) {
+        : SqliteSession(store.caches_), store_(store), connection_(store.take_reader()) {
       connection_->prepare("BEGIN").step();
     }
     ~Reading() override {
@@ -79,7 +87,7 @@ class SqliteStore final : public Store {
   class Glancing final : public SqliteSession {
    public:
     Glancing(SqliteStore& store, std::unique_lock<std::mutex> turn)
-        : SqliteSession(store.journals_), writer_(store.writer_), turn_(std::move(turn)) {}
+        : SqliteSession(store.caches_), writer_(store.writer_), turn_(std::move(turn)) {}
     ~Glancing() override {
       if (!writer_->roll_back()) writer_.reset();
     }
@@ -90,25 +98,32 @@ class SqliteStore final : public Store {
     std::unique_lock<std::mutex> turn_;
   };
 
-  // SQLite up to 3.51.2 can corrupt a WAL database when one connection writes while another
-  // checkpoints, and it checkpoints after dropping its own write lock. The lock file covers both.
+  // Writers queue at the lock file, which also lets a restore replace the store between commits.
   class Writing final : public SqliteSession {
    public:
     explicit Writing(SqliteStore& store)
-        : SqliteSession(store.journals_),
+        : SqliteSession(store.caches_),
           store_(store),
           turn_(store.writer_mutex_),
           lock_(store.lock_file(), store.lock_path_) {
       is_first_ = !store.writer_;
       if (is_first_) store.writer_ = store.connect_writer();
-      if (store.writer_->has_moved()) store.fail_replaced();
+      store.check_files();
     }
     ~Writing() override {
       if (!store_.writer_->roll_back()) store_.writer_.reset();
     }
     SqliteConnection& connection() override { return *store_.writer_; }
-    // A journal would save nothing for a command that commits once.
-    [[nodiscard]] bool folds() const override { return is_first_; }
+    bool commit(const Batch& batch) override {
+      const WalSize before = connection().wal_size();
+      SqliteSession::commit(batch);
+      store_.checkpoints_.after_commit(connection(), before);
+      return true;
+    }
+    // Commands that commit once each would otherwise all read a long journal.
+    [[nodiscard]] std::size_t journal_limit() const override {
+      return is_first_ ? kFullJournal / 16 : kFullJournal;
+    }
 
    private:
     bool is_first_ = false;
@@ -122,32 +137,47 @@ class SqliteStore final : public Store {
          inert(path_));
   }
 
-  [[nodiscard]] ConnectionPtr connect() const {
+  [[nodiscard]] ConnectionPtr open_connection() const {
     auto connection = std::make_unique<SqliteConnection>(path_);
-    // Connections are made as they are needed, and each must be to the file of the first.
-    struct stat file {};
-    if (stat(path_.c_str(), &file) != 0) fail_replaced();
-    ino_t first = 0;
-    if (!inode_.compare_exchange_strong(first, file.st_ino) && first != file.st_ino) {
-      fail_replaced();
-    }
-    check_sqlite_format(*connection, path_);
     // Any connection may be the last to close, which checkpoints.
-    connection->script("PRAGMA synchronous = FULL");
-    // The first connection recovers what a dead process wrote, even if it never lived to sync it.
-    // Nothing may be answered or signed from that while a power cut could still take it back.
-    if (!wal_synced_) {
-      connection->sync_wal();
-      wal_synced_ = true;
-    }
+    connection->script("PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST");
     return connection;
   }
 
-  [[nodiscard]] ConnectionPtr connect_writer() const {
+  void set_anchor(ConnectionPtr connection) {
+    check_sqlite_format(*connection, path_);
+    // After a fork too, it must be the file that was first opened.
+    const ino_t inode = inode_of(path_.c_str());
+    if (inode_ == 0) inode_ = inode;
+    if (inode != inode_) fail_replaced();
+    // The first connection recovers what a dead process wrote, even if it never lived to sync it.
+    // Nothing may be answered or signed from that while a power cut could still take it back.
+    connection->sync_wal();
+    anchor_ = std::move(connection);
+  }
+
+  // Refuses to go on unless the store's names lead to the files that every connection has open.
+  void check_files() {
+    const std::lock_guard lock(anchor_mutex_);
+    if (is_lost_) fail_replaced();
+    if (!anchor_) set_anchor(open_connection());
+    if (anchor_->has_moved()) fail_replaced();
+  }
+
+  [[nodiscard]] ConnectionPtr connect() {
+    check_files();  // before, so as to make no new WAL beside a lost one
+    ConnectionPtr connection = open_connection();
+    check_sqlite_format(*connection, path_);
+    check_files();
+    return connection;
+  }
+
+  [[nodiscard]] ConnectionPtr connect_writer() {
     ConnectionPtr connection = connect();
-    connection->script(
-        "PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16384;"
-        "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864");
+    connection->script(fmt::format(
+        "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 0;"
+        "PRAGMA journal_size_limit = {}",
+        kKeptWalBytes));
     return connection;
   }
 
@@ -169,40 +199,61 @@ class SqliteStore final : public Store {
   }
 
   bool try_emptying_wal() {
-    const Writing exclusive(*this);
     const ConnectionPtr connection = connect();
+    connection->checkpoint();  // most of the copying, while writers go on
+    Writing exclusive(*this);
+    if (connection->wal_size().waiting > WalCheckpoints::kMostWaitedFor) return false;
     connection->script("PRAGMA busy_timeout = 20");
-    return connection->number("PRAGMA wal_checkpoint(TRUNCATE)") == 0;
+    std::error_code error;
+    if (const auto size = std::filesystem::file_size(path_ + "-wal", error);
+        error || size <= kKeptWalBytes) {
+      return connection->number("PRAGMA wal_checkpoint(TRUNCATE)") == 0;
+    }
+    // Cutting a long WAL at once would stall writers. Each commit that starts it over cuts a piece.
+    if (connection->number("PRAGMA wal_checkpoint(RESTART)") == 0) {
+      exclusive.connection().prepare("BEGIN IMMEDIATE").step();
+      exclusive.commit({});
+    }
+    return false;
   }
 
-  // A child must neither use nor close its parent's connections. Even new ones would share SQLite's
-  // record of locks that only the parent holds. So none is open across a fork.
+  // A child must neither use nor close its parent's connections, and would share their locks. So
+  // none is open across a fork.
   void close_all() noexcept {
+    checkpoints_.finish();
+    lock_file_ = Descriptor();
     for (const ConnectionPtr& reader : idle_readers_) reader->keep_wal_on_close();
     if (writer_) writer_->keep_wal_on_close();
     idle_readers_.clear();
     writer_.reset();
-    lock_file_ = Descriptor();
-    wal_synced_ = false;
+    if (!anchor_) return;
+    anchor_->keep_wal_on_close();
+    // Forgetting a lost WAL would let the next call go on without its commits.
+    is_lost_ = is_lost_ || anchor_->has_moved();
+    anchor_.reset();
   }
 
   const std::string path_;
   const std::string lock_path_;
-  JournalCache journals_;
+  SqliteCaches caches_;
+  std::mutex anchor_mutex_;
+  ConnectionPtr anchor_;  // only keeps the files open, from before any other connection to after
+  ino_t inode_ = 0;
+  bool is_lost_ = false;
   std::mutex readers_mutex_;
   std::vector<ConnectionPtr> idle_readers_;
   std::mutex writer_mutex_;
   ConnectionPtr writer_;
   Descriptor lock_file_;
-  mutable std::atomic<ino_t> inode_ = 0;
-  mutable std::atomic<bool> wal_synced_ = false;
+  WalCheckpoints checkpoints_{[this] { return connect(); }};
   BeforeFork before_fork_{[this] { close_all(); }};
 };
 
 class ScratchStore final : public Store {
  public:
   explicit ScratchStore(Users users) : users_(users) {
-    connection_.script("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -16384");
+    connection_.script(
+        "PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -16384; PRAGMA secure_delete = FAST");
     create_sqlite_tables(connection_);
   }
   std::unique_ptr<Reader> read() override { return write(); }
@@ -213,7 +264,7 @@ class ScratchStore final : public Store {
   class Turn final : public SqliteSession {
    public:
     explicit Turn(ScratchStore& store)
-        : SqliteSession(store.journals_), connection_(store.connection_) {
+        : SqliteSession(store.caches_), connection_(store.connection_) {
       if (store.users_ == Users::any_thread) turn_ = std::unique_lock(store.mutex_);
       connection_.prepare("BEGIN").step();
     }
@@ -227,7 +278,7 @@ class ScratchStore final : public Store {
 
   const Users users_;
   std::mutex mutex_;
-  JournalCache journals_;
+  SqliteCaches caches_;
   SqliteConnection connection_{""};
 };
 
@@ -237,16 +288,12 @@ std::unique_ptr<Store> open_sqlite(const std::string& path, Opening opening) {
   if (opening == Opening::create) {
     create_file(path, "");  // SQLite gives its other files this one's private mode
     SqliteConnection connection(path);
-    connection.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    connection.script(
+        "PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; "
+        "PRAGMA synchronous = FULL");
     create_sqlite_tables(connection);
-  } else {
-    SqliteConnection connection(path);
-    connection.keep_wal_on_close();
-    upgrade_sqlite_tables(connection);
   }
-  auto store = std::make_unique<SqliteStore>(path);
-  store->read();  // so that a missing or foreign file is refused now
-  return store;
+  return std::make_unique<SqliteStore>(path);
 }
 
 std::unique_ptr<Store> open_scratch(Users users) { return std::make_unique<ScratchStore>(users); }

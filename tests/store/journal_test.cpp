@@ -8,7 +8,7 @@ namespace {
 
 struct TwoOpenings {
   [[nodiscard]] std::int64_t journalled() const {
-    return SqliteConnection(path).number("SELECT count(*) FROM recent");
+    return SqliteConnection(path).number("SELECT count(*) FROM commits");
   }
 
   TemporaryFolder folder;
@@ -17,11 +17,11 @@ struct TwoOpenings {
                                                open(path, Opening::existing)};
 };
 
-TEST_CASE("readers keep their snapshots while two openings extend and fold the journal") {
+TEST_CASE("readers keep their snapshots while two openings extend and flush the journal") {
   const TwoOpenings file;
   Model model;
   std::deque<std::pair<std::unique_ptr<Reader>, Model>> snapshots;
-  int folds = 0;
+  int flushes = 0;
   const std::string ballast(200'000, 'x');
   CHECK(rc::check([&] {
     for (int step = 0; step < 3; ++step) {
@@ -32,27 +32,25 @@ TEST_CASE("readers keep their snapshots while two openings extend and fold the j
       // Past the keys that the model asks about.
       if (*rc::gen::inRange(0, 4) == 0) batch.rows.push_back({"\xfe\xfe\xfe", ballast});
       file.stores[*rc::gen::arbitrary<bool>()]->write()->commit(batch);
-      if (file.journalled() == 0) ++folds;
+      if (file.journalled() == 1) ++flushes;
 
       snapshots.emplace_back(file.stores[*rc::gen::arbitrary<bool>()]->read(), model);
       if (snapshots.size() > 8) snapshots.pop_front();
       for (const auto& [reader, then] : snapshots) then.question(*reader);
     }
   }));
-  CHECK(folds > 5);
+  CHECK(flushes > 5);
 }
 
 TEST_CASE("a journal that was put back and went another way is not mistaken for the known one") {
   const TwoOpenings file;
   auto& [first, second] = file.stores;
-  put_row(*second, "k", "folded");
-  put_row(*first, "k", "folded again");
   put_row(*first, "k", "kept");
   put_row(*first, "k", "lost");
-  REQUIRE(file.journalled() == 2);
+  REQUIRE(file.journalled() == 3);
   CHECK(first->read()->get("k") == "lost");
 
-  SqliteConnection(file.path).script("DELETE FROM recent WHERE number = 2");
+  SqliteConnection(file.path).script("DELETE FROM commits WHERE number = 3");
   put_row(*second, "other", "new");
   SUBCASE("at the same length") {}
   SUBCASE("and grew longer") { put_row(*second, "more", "new"); }
@@ -63,8 +61,9 @@ TEST_CASE("a journal that was put back and went another way is not mistaken for 
 TEST_CASE("a journal with a commit missing or damaged is an error, not an older state") {
   const TwoOpenings file;
   for (const char* value : {"1", "2", "3", "4"}) put_row(*file.stores[0], "k", value);
-  SUBCASE("missing") { SqliteConnection(file.path).script("DELETE FROM recent WHERE number = 2"); }
-  SUBCASE("damaged") { SqliteConnection(file.path).script("UPDATE recent SET changes = x'05'"); }
+  SUBCASE("missing") { SqliteConnection(file.path).script("DELETE FROM commits WHERE number = 2"); }
+  SUBCASE("all missing") { SqliteConnection(file.path).script("DELETE FROM commits"); }
+  SUBCASE("damaged") { SqliteConnection(file.path).script("UPDATE commits SET changes = x'05'"); }
   CHECK_THROWS_AS(file.stores[1]->read()->get("k"), Error);
 }
 

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "store/sqlite_segment.hpp"
+
+// Rows that have left the journal are in sorted runs, and the newest run that has a key gives its
+// value. A flush writes a run of level 0, and eight runs of one level are merged into one of the
+// next. So storing a row costs a share of a few pages written in order, however large the store is.
+// A removed row is taken out of every run, so that no range has to step over what is gone.
+namespace wg::store {
+
+struct RunsVersion {
+  std::uint64_t flushes = 0;
+  std::uint64_t token = 0;  // changes with any segment
+};
+
+struct Segment {
+  struct Loaded {
+    std::atomic<bool> is_ready = false;
+    Outline outline;
+  };
+
+  std::uint64_t id = 0;
+  std::uint64_t token = 0;  // changes with its blocks
+  std::string first_key;    // rows before it have been merged away
+  std::string last_key;
+  std::shared_ptr<Loaded> loaded;
+};
+
+// Run n of level 0 is flush n. Run n of a higher level is made of runs 8n to 8n + 7 of the one
+// below.
+struct Run {
+  std::uint64_t level = 0;
+  std::uint64_t number = 0;
+  std::vector<Segment> segments;  // in order
+};
+
+// What the connections of a process have read. Tokens keep it valid across commits.
+class RunsCache {
+ private:
+  friend class Runs;
+  using Blocks = std::unordered_map<std::uint64_t, std::shared_ptr<const Block>>;
+
+  std::mutex mutex_;
+  std::uint64_t token_ = 0;
+  std::shared_ptr<const std::vector<Run>> runs_;
+  Blocks young_;  // becomes `old_` when it is full
+  Blocks old_;
+  std::size_t young_memory_ = 0;
+};
+
+// The runs as one SQLite transaction sees them.
+class Runs {
+ public:
+  Runs(SqliteConnection& connection, RunsCache& cache, std::uint64_t token);
+
+  [[nodiscard]] std::span<const Run> newest_first() const { return *runs_; }
+  [[nodiscard]] std::optional<std::string> get(std::string_view key) const;
+
+  struct Found {
+    const Segment* segment;
+    std::uint64_t number;
+    std::shared_ptr<const Block> block;
+    std::string_view value;
+  };
+  // `hash` is the key's stored_hash.
+  [[nodiscard]] std::optional<Found> find(const Run& run, std::string_view key,
+                                          std::uint64_t hash) const;
+  [[nodiscard]] const Outline& outline(const Segment& segment) const;
+  // A merge reads each block once, and would only push others out of the cache.
+  enum class Use { again, once };
+  [[nodiscard]] std::shared_ptr<const Block> block(const Segment& segment, std::uint64_t number,
+                                                   Use use) const;
+
+ private:
+  SqliteConnection& connection_;
+  RunsCache& cache_;
+  std::shared_ptr<const std::vector<Run>> runs_;
+};
+
+// Goes through the rows of some runs in order, with the newest value of each key.
+class RunsCursor {
+ public:
+  // With no `to`, it is for a merge.
+  RunsCursor(const Runs& runs, std::span<const Run> newest_first, std::string_view from,
+             std::optional<std::string_view> to);
+
+  // Null at the end. It lasts until `advance`.
+  [[nodiscard]] const RowView* row() const { return least_; }
+  void advance();
+
+ private:
+  struct Position {
+    [[nodiscard]] const RowView& row() const { return block->rows()[at]; }
+    std::span<const Segment> segments;  // from the present one on
+    std::optional<std::size_t> place;   // in its outline
+    std::shared_ptr<const Block> block;
+    std::size_t at = 0;
+  };
+
+  // Moves on to a row if it is at none. False if the run has no more in the range.
+  bool settle(Position& position) const;
+  void choose_least();
+
+  const Runs& runs_;
+  const std::string_view from_;
+  const std::optional<std::string_view> to_;
+  std::optional<std::uint64_t> start_hash_;  // if every key of the range starts the same
+  std::vector<Position> positions_;
+  const RowView* least_ = nullptr;
+};
+
+}  // namespace wg::store
