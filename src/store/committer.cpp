@@ -13,7 +13,7 @@ namespace wg::store {
 namespace {
 
 constexpr std::size_t kSharedBatches = 4;
-constexpr int kMostAttempts = 100;
+constexpr int kMostAttempts = 60;
 constexpr Duration kLongestContention = std::chrono::seconds(30);
 constexpr Duration kFirstPause = std::chrono::milliseconds(2);
 constexpr Duration kLongestPause = std::chrono::milliseconds(100);

@@ -76,17 +76,24 @@ class LogScan {
         "SELECT idx, line, labels, body FROM (SELECT *, sum(length(line) + coalesce(length(body), "
         "0))"
         " OVER (ORDER BY idx {0} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before"
-        " FROM (SELECT idx, line, {1} WHERE idx >= $1::int8 AND idx < $2::int8 {2}"
+        " FROM (SELECT idx, line, {1} AS body, {2} WHERE idx >= $1::int8 AND idx < $2::int8 {3}"
         " AND (cardinality($5::bytea[]) = 0 OR NOT EXISTS"
         " (SELECT FROM unnest($5) part WHERE position(part IN line) = 0))"
         " ORDER BY idx {0} LIMIT $3::int8) page) sized"
         " WHERE coalesce(before, 0) < $4::int8 ORDER BY idx {0}",
-        order_,
-        scan_.with_evidence
-            ? "labels, body FROM writgate_records LEFT JOIN LATERAL (SELECT labels, body"
+        order_, scan_.with_evidence ? "body" : "''::bytea",
+        scan_.with_evidence || !scan_.label.empty()
+            ? "labels FROM writgate_records LEFT JOIN LATERAL (SELECT labels, body"
               " FROM writgate_evidence e WHERE e.idx = writgate_records.idx OFFSET 0) e ON true"
-            : "''::bytea AS labels, ''::bytea AS body FROM writgate_records",
+            : "''::bytea AS labels FROM writgate_records",
         is_listed ? "AND idx = ANY ($6::int8[])" : "AND cardinality($6::int8[]) = 0");
+  }
+
+  // A host's role can add to the index, so what it finds is checked against the entry itself.
+  [[nodiscard]] bool offer(EntryView entry) const {
+    if (!scan_.label.empty() && !has_label(entry.labels, scan_.label)) return true;
+    if (!scan_.with_evidence) entry.labels = {};
+    return !has_members(entry.line, scan_.members) || visit_(entry);
   }
 
   // Visits the entries from `first` to `end`, or only the listed ones. False when the visitor
@@ -104,7 +111,7 @@ class LogScan {
       for (int row = 0; row < page.size(); ++row) {
         const EntryView entry{page.number(row, 0), page.bytes(row, 1), page.bytes(row, 2),
                               page.bytes(row, 3)};
-        if (!visit_(entry)) return false;
+        if (!offer(entry)) return false;
         bytes += entry.line.size() + entry.evidence.size();
         (scan_.newest_first ? end : first) = scan_.newest_first ? entry.index : entry.index + 1;
       }

@@ -23,7 +23,8 @@ class PostgresStore final : public Store {
   PostgresStore(const std::string& url, Opening opening, const PostgresWaits& waits)
       : address_(url), waits_(waits) {
     if (opening != Opening::existing) {
-      PostgresConnection owner(address_, kLongestRewrite);
+      PostgresConnection owner(address_,
+                               opening == Opening::create ? waits.silence : kLongestRewrite);
       (opening == Opening::create ? create_postgres_tables : upgrade_postgres_tables)(owner);
     }
     // This sets the clock, and refuses a wrong address or a foreign database now.

@@ -64,8 +64,10 @@ void index_all_members(PostgresConnection& connection) {
     for (const Entry& entry : entries) views.push_back({entry.index, entry.line});
     const MemberRows rows(views);
     connection.queue(
-        add_to_index_sql("writgate_members",
-                         "SELECT unnest($1::bytea[]), unnest($2::int8[]), unnest($3::bit[])"),
+        add_to_index_sql(
+            "writgate_members",
+            fmt::format("SELECT unnest($1::bytea[]), unnest($2::int8[]), unnest($3::bit({})[])",
+                        kBlockSize)),
         {rows.terms, rows.blocks, rows.bits});
     connection.trip();
     entries.clear();

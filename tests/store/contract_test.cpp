@@ -47,6 +47,9 @@ TEST_CASE("a store answers as its model does, after any batches") {
     if (*rc::gen::arbitrary<bool>()) {
       batch.erasures = {*rc::gen::inRange<std::uint64_t>(0, entry.index + 2)};
     }
+    if (entry.index > 0 && *rc::gen::element(true, false, false)) {
+      batch.removals = {*rc::gen::inRange<std::uint64_t>(0, entry.index)};
+    }
     {
       const auto transaction = store->write();
       model.question(*transaction);
@@ -158,6 +161,36 @@ TEST_CASE("a long scan is whole in both directions, and its visitor may use the 
     CHECK(scanned(*reader, {.newest_first = newest_first, .containing = {"rare"}}) == rare);
     CHECK(scanned(*reader, {.newest_first = newest_first, .label = "R"}) == rare);
     CHECK(scanned(*reader, {.newest_first = newest_first, .label = "U"}).size() == 44995);
+  }
+}
+
+TEST_CASE("a search by labels and members is whole, however its terms are spread") {
+  const EitherStore store;
+  // Far apart, so that an index has many parts. One term comes in runs, and one is rare.
+  std::vector<Entry> entries;
+  Batch batch;
+  for (std::uint64_t i = 0; i < 6000; ++i) {
+    entries.push_back({i * 97,
+                       fmt::format(R"({{"agent":"{}","state":"{}","type":"{}"}})", i % 3,
+                                   i / 900 % 2, i % 1499 == 0 ? "rare" : "usual"),
+                       std::string(kLabelSize, static_cast<char>('a' + i % 2)), "e"});
+  }
+  for (const Entry& entry : entries) {
+    batch.entries.push_back({entry.index, entry.line, entry.labels, entry.evidence});
+  }
+  store->write()->commit(batch);
+  const Model model{.entries = entries};
+  const auto reader = store->read();
+  for (const Members& members : std::vector<Members>{{{"agent", "1"}},
+                                                     {{"state", "1"}, {"agent", "2"}},
+                                                     {{"agent", "0"}, {"type", "rare"}},
+                                                     {{"state", "0"}, {"state", "1"}}}) {
+    for (int way = 0; way < 8; ++way) {
+      Scan scan{.newest_first = (way & 1) != 0, .members = members};
+      if ((way & 2) != 0) scan.label = std::string(kLabelSize, 'b');
+      if ((way & 4) != 0) std::tie(scan.first, scan.end) = std::pair(1001 * 97, 5003 * 97);
+      CHECK((scanned(*reader, scan) == model.answer(scan, SIZE_MAX)));
+    }
   }
 }
 

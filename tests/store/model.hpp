@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "store/members.hpp"
 #include "store/stores.hpp"
@@ -24,6 +25,7 @@ struct Model {
     for (const std::uint64_t index : batch.erasures) {
       if (index < entries.size()) entries[index].labels = entries[index].evidence = "";
     }
+    removed.insert(batch.removals.begin(), batch.removals.end());
   }
 
   // Few letters, so that keys meet; and the bytes that encodings and collations trip on.
@@ -85,7 +87,7 @@ struct Model {
       for (const auto& [name, text] : scan.members) {
         wanted &= testing::contains(entry.line, fmt::format(R"("{}":"{}")", name, text));
       }
-      if (!wanted) continue;
+      if (!wanted || removed.contains(entry.index)) continue;
       found.push_back(fmt::format("{}:{}:{}:{}", entry.index, entry.line,
                                   scan.with_evidence ? entry.labels : "",
                                   scan.with_evidence ? entry.evidence : ""));
@@ -97,6 +99,7 @@ struct Model {
 
   std::map<std::string, std::string> rows;
   std::vector<Entry> entries;
+  std::set<std::uint64_t> removed;
 };
 
 }  // namespace wg::store

@@ -25,6 +25,8 @@ class Postgres {
   void start(std::vector<std::string> settings = {});
   void stop() { call({"stop"}); }
   void crash() { call({"stop", "immediate"}); }
+  void put_aside() { call({"put_aside"}); }
+  void go_back() { call({"go_back"}); }
   std::string new_schema() { return call({"new_schema"}); }
   std::string url(const std::string& schema, const std::string& role = "keeper") {
     return call({"url", schema, role});

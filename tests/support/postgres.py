@@ -144,6 +144,14 @@ class Server:
         )
         return self.url(schema) + "%2Cpg_catalog"
 
+    def put_aside(self):
+        """Copies the files of the stopped server, for `go_back`."""
+        subprocess.run(["cp", "-a", self._data, self._folder / "aside"], check=True)
+
+    def go_back(self):
+        shutil.rmtree(self._data)
+        (self._folder / "aside").rename(self._data)
+
     def grant_to_host(self, schema):
         self.sql(HOST_GRANTS, schema, "keeper")
 
