@@ -3,6 +3,7 @@
 #include <semaphore.h>
 
 #include <algorithm>
+#include <new>
 #include <thread>
 #include <utility>
 
@@ -165,6 +166,8 @@ bool Committer::commit(Job* first) noexcept {
       try {
         job->work(draft);
         draft.keep();
+      } catch (const std::bad_alloc&) {
+        throw;  // it may have cut a change to the draft short
       } catch (...) {
         // In a shared store, rows that were remembered need not fit together, so any failure counts
         // only once they are checked. If the store itself failed, so will its commit.

@@ -67,7 +67,8 @@ BEGIN
   {use_path}
   fenced := {is_fenced};
   {use_indexes}
-  ignored := set_config('enable_hashjoin', 'off', true) || set_config('enable_mergejoin', 'off', true)
+  ignored := set_config('enable_hashjoin', 'off', true)
+    || set_config('enable_mergejoin', 'off', true)
           || set_config('max_parallel_workers_per_gather', '0', true)
           || set_config('tcp_keepalives_idle', '10', true)
           || set_config('tcp_keepalives_interval', '5', true)
@@ -90,7 +91,8 @@ BEGIN
   {use_path}
   {use_indexes}
   IF cardinality(keys) > 0 THEN
-    RETURN QUERY SELECT 0::int8, key, content, NULL::bytea FROM writgate_state WHERE key = ANY (keys);
+    RETURN QUERY
+      SELECT 0::int8, key, content, NULL::bytea FROM writgate_state WHERE key = ANY (keys);
   END IF;
   IF cardinality(lows) > 0 THEN
     RETURN QUERY SELECT place, key, content, stamp
@@ -122,7 +124,8 @@ END $$;
 CREATE FUNCTION writgate_guard_index() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   IF NOT pg_catalog.has_table_privilege(TG_RELID, 'DELETE') THEN
-    RAISE insufficient_privilege USING MESSAGE = 'permission denied to take a record out of the index';
+    RAISE insufficient_privilege
+      USING MESSAGE = 'permission denied to take a record out of the index';
   END IF;
   RETURN NEW;
 END $$;
@@ -138,7 +141,8 @@ BEGIN
   IF cardinality(indexes) > 0 THEN
     INSERT INTO writgate_records SELECT unnest(indexes), unnest(lines);
     INSERT INTO writgate_evidence
-    SELECT * FROM (SELECT unnest(indexes), unnest(labelings) AS labels, unnest(bodies) AS body) given
+    SELECT * FROM (SELECT unnest(indexes), unnest(labelings) AS labels, unnest(bodies)
+      AS body) given
     WHERE labels <> '' OR body <> '';
     {index_members};
     {index_labels};
@@ -148,7 +152,8 @@ BEGIN
     DECLARE gone record;
     BEGIN
       FOR gone IN {erased_labels} LOOP
-        DELETE FROM writgate_labels WHERE term = gone.term AND block = gone.block AND bits = gone.bits;
+        DELETE FROM writgate_labels
+          WHERE term = gone.term AND block = gone.block AND bits = gone.bits;
         CONTINUE WHEN FOUND;
         UPDATE writgate_labels SET bits = bits & ~gone.bits
         WHERE term = gone.term AND block = gone.block;
@@ -192,11 +197,13 @@ BEGIN
   {read_committed}
   {use_path}
   ignored := set_config('lock_timeout', patience, true);
-  SELECT tableoid::int4, version, {is_fenced} INTO STRICT store, format, fenced FROM writgate_format;
+  SELECT tableoid::int4, version, {is_fenced}
+    INTO STRICT store, format, fenced FROM writgate_format;
   IF fenced THEN RAISE read_only_sql_transaction USING MESSAGE = 'its server is read-only'; END IF;
   IF format <> {format} THEN RAISE 'it has format % by now; upgrade Writgate', format; END IF;
   -- Only a permanent table is publishable.
-  IF NOT (pg_relation_is_publishable('writgate_state') AND pg_relation_is_publishable('writgate_queue')
+  IF NOT (pg_relation_is_publishable('writgate_state')
+    AND pg_relation_is_publishable('writgate_queue')
           AND pg_relation_is_publishable('writgate_records')
           AND pg_relation_is_publishable('writgate_evidence')) THEN
     refusal := 'it has an unlogged table';
@@ -208,12 +215,13 @@ BEGIN
   {use_indexes}
   stored := true;
 
-  -- The log's part is long, so it comes before any row is locked. A crash can lose a queued value and
-  -- give its number to another, which the stamp tells apart.
+  -- The log's part is long, so it comes before any row is locked. A crash can lose a queued value
+  -- and give its number to another, which the stamp tells apart.
   IF writes_log THEN
     PERFORM pg_advisory_xact_lock(store, 0);
     stored := NOT EXISTS (SELECT FROM unnest(seen_keys, seen_stamps) AS seen (k, s)
-                          WHERE s IS DISTINCT FROM (SELECT stamp FROM writgate_queue WHERE key = k));
+                          WHERE s IS DISTINCT FROM (SELECT stamp FROM writgate_queue
+                            WHERE key = k));
     rewrites := coalesce((SELECT min(i) FROM unnest(indexes) i)
                          <= (SELECT max(idx) FROM writgate_records), false);
     IF stored AND NOT rewrites THEN
@@ -241,7 +249,8 @@ BEGIN
   END LOOP;
   FOR i IN 1..cardinality(amounts) LOOP
     total := coalesce(encode(present[reads + i], 'escape')::numeric, 0);
-    stored := stored AND (total >= floors[i]::numeric AND total <= ceilings[i]::numeric) IS NOT FALSE;
+    stored := stored AND (total >= floors[i]::numeric
+      AND total <= ceilings[i]::numeric) IS NOT FALSE;
     total := total + amounts[i]::numeric;
     totals[i] := decode(trim_scale(nullif(total, 0))::text, 'escape');
     CONTINUE WHEN amounts[i] = '0';
@@ -258,19 +267,27 @@ BEGIN
     ROLLBACK;
     RETURN;
   END IF;
-  IF rewrites THEN RAISE unique_violation USING MESSAGE = 'a record can only follow the last'; END IF;
+  IF rewrites THEN
+    RAISE unique_violation USING MESSAGE = 'a record can only follow the last';
+  END IF;
 
   IF cardinality(put_keys) > 0 THEN
     INSERT INTO writgate_state SELECT unnest(put_keys), unnest(put_contents)
     ON CONFLICT (key) DO UPDATE SET content = excluded.content;
   END IF;
-  IF cardinality(removed_keys) > 0 THEN DELETE FROM writgate_state WHERE key = ANY (removed_keys); END IF;
+  IF cardinality(removed_keys) > 0 THEN
+    DELETE FROM writgate_state WHERE key = ANY (removed_keys);
+  END IF;
   IF cardinality(copied_numbers) > 0 THEN
-    INSERT INTO writgate_queue (number, content) SELECT unnest(copied_numbers), unnest(copied_contents);
-    PERFORM setval(numbers, greatest(nextval(numbers), (SELECT max(n) FROM unnest(copied_numbers) n)))
+    INSERT INTO writgate_queue (number, content)
+      SELECT unnest(copied_numbers), unnest(copied_contents);
+    PERFORM setval(numbers, greatest(nextval(numbers), (SELECT max(n)
+      FROM unnest(copied_numbers) n)))
     FROM pg_get_serial_sequence('writgate_queue', 'number') numbers;
   END IF;
-  IF cardinality(queued) > 0 THEN INSERT INTO writgate_queue (content) SELECT unnest(queued); END IF;
+  IF cardinality(queued) > 0 THEN
+    INSERT INTO writgate_queue (content) SELECT unnest(queued);
+  END IF;
   present := totals;
 
   -- Rows are committed without waiting, which frees their locks. Entries show only once durable.

@@ -34,7 +34,9 @@ constexpr std::string_view kCopyEvidence = R"(
       {index_labels};
       last_copied := coalesce((SELECT max(idx) FROM writgate_evidence_copy), -1);
       PERFORM set_config('enable_seqscan', 'off', true);
-      IF erasures_before <> (SELECT erasures FROM writgate_format) THEN RAISE serialization_failure; END IF;
+      IF erasures_before <> (SELECT erasures FROM writgate_format) THEN
+        RAISE serialization_failure;
+      END IF;
       EXIT WHEN is_locked;
       give_up := coalesce(give_up, pg_catalog.clock_timestamp() + interval '{micros} microseconds');
       CONTINUE WHEN copied > 1000 AND pg_catalog.clock_timestamp() < give_up;
