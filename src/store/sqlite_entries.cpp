@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "store/compact.hpp"
 #include "store/members.hpp"
+#include "store/sqlite_evidence.hpp"
 #include "store/sqlite_postings.hpp"
 #include "store/sqlite_reshape.hpp"
 
@@ -14,21 +15,24 @@ namespace {
 constexpr std::uint64_t kLastIndex = std::numeric_limits<std::int64_t>::max();
 
 constexpr ErasableTable kEntriesTable{
-    2,
-    "SELECT idx, length(labels) + length(line) + length(evidence), labels, evidence FROM entries"
-    " WHERE idx >= ? ORDER BY idx",
-    "SELECT idx, length(labels) + length(line) + length(evidence), labels, evidence FROM entries"
-    " WHERE idx <= ? ORDER BY idx DESC",
-    "UPDATE entries SET labels = zeroblob(length(labels)), evidence = zeroblob(length(evidence))"
-    " WHERE idx = ?",
-    "UPDATE entries SET labels = ?, evidence = ? WHERE idx = ?"};
+    "SELECT idx, length(labels) + length(line), labels FROM entries WHERE idx >= ? ORDER BY idx",
+    "SELECT idx, length(labels) + length(line), labels FROM entries WHERE idx <= ? ORDER BY idx "
+    "DESC",
+    "UPDATE entries SET labels = zeroblob(length(labels)) WHERE idx = ?",
+    "UPDATE entries SET labels = ? WHERE idx = ?"};
+
+// What the entries of one scan are read into.
+struct EntryBuffers {
+  std::string line;
+  EvidenceReader evidence;
+};
 
 // The entries of a range, in the order of a scan.
 class EntryRows {
  public:
   EntryRows(SqliteConnection& connection, const Scan& scan, std::uint64_t first, std::uint64_t end,
-            std::string& buffer)
-      : scan_(scan), select_(connection.prepare(sql(scan))), buffer_(buffer) {
+            EntryBuffers& buffers)
+      : scan_(scan), select_(connection.prepare(sql(scan))), buffers_(buffers) {
     select_.bind(std::min(first, kLastIndex)).bind(std::min(end, kLastIndex));
   }
 
@@ -40,7 +44,7 @@ class EntryRows {
   // that record wrong, and can go on.
   [[nodiscard]] std::string_view line() const {
     try {
-      return expand(select_.bytes(3), buffer_);
+      return expand(select_.bytes(3), buffers_.line);
     } catch (const Error&) {
       return select_.bytes(3);
     }
@@ -53,32 +57,30 @@ class EntryRows {
     if (!scan_.admits(entry.line) || !has_members(entry.line, scan_.members)) return true;
     if (scan_.with_evidence && !is_erased()) {
       entry.labels = labels();
-      entry.evidence = select_.bytes(4);
+      entry.evidence = buffers_.evidence.read({select_.number(4), select_.number(5)});
     }
     return visit(entry);
   }
 
  private:
   static const char* sql(const Scan& scan) {
-#define WG_SELECT(more) \
-  "SELECT idx, erased, labels, line" more " FROM entries WHERE idx >= ? AND idx < ? ORDER BY idx"
-    if (scan.newest_first) {
-      return scan.with_evidence ? WG_SELECT(", evidence") " DESC" : WG_SELECT("") " DESC";
-    }
-    return scan.with_evidence ? WG_SELECT(", evidence") : WG_SELECT("");
+#define WG_SELECT                                                             \
+  "SELECT idx, erased, labels, line, evidence_at, evidence_size FROM entries" \
+  " WHERE idx >= ? AND idx < ? ORDER BY idx"
+    return scan.newest_first ? WG_SELECT " DESC" : WG_SELECT;
 #undef WG_SELECT
   }
   [[nodiscard]] bool is_erased() const { return select_.number(1) != 0; }
 
   const Scan& scan_;
   SqliteConnection::Statement select_;
-  std::string& buffer_;
+  EntryBuffers& buffers_;
 };
 
 bool offer_range(SqliteConnection& connection, const Scan& scan, std::uint64_t first,
                  const Visitor& visit) {
-  std::string buffer;
-  for (EntryRows rows(connection, scan, first, scan.end, buffer); rows.next();) {
+  EntryBuffers buffers{"", EvidenceReader(connection)};
+  for (EntryRows rows(connection, scan, first, scan.end, buffers); rows.next();) {
     if (!rows.offer(visit)) return false;
   }
   return true;
@@ -87,10 +89,10 @@ bool offer_range(SqliteConnection& connection, const Scan& scan, std::uint64_t f
 // `indexes` are in the scan's order. Many in a row may be of entries that were removed.
 bool offer_each(SqliteConnection& connection, const Scan& scan,
                 const std::vector<std::uint64_t>& indexes, const Visitor& visit) {
-  std::string buffer;
+  EntryBuffers buffers{"", EvidenceReader(connection)};
   for (auto index = indexes.begin(); index != indexes.end();) {
     EntryRows rows(connection, scan, scan.newest_first ? 0 : *index,
-                   scan.newest_first ? *index + 1 : kLastIndex, buffer);
+                   scan.newest_first ? *index + 1 : kLastIndex, buffers);
     if (!rows.next()) break;
     const std::uint64_t found = rows.index();
     if (found == *index) {
@@ -108,47 +110,49 @@ bool offer_each(SqliteConnection& connection, const Scan& scan,
 void add_postings(SqliteConnection& connection, Postings& postings, std::uint64_t first,
                   std::uint64_t end) {
   const Scan lines;
-  std::string buffer;
-  for (EntryRows rows(connection, lines, first, end, buffer); rows.next();) {
+  EntryBuffers buffers{"", EvidenceReader(connection)};
+  for (EntryRows rows(connection, lines, first, end, buffers); rows.next();) {
     postings.add({rows.index(), rows.line(), rows.labels()});
   }
   postings.store();
 }
 
-void insert_entry(SqliteConnection& connection, const EntryView& entry) {
+void insert_entry(SqliteConnection& connection, const EntryView& entry, std::uint64_t evidence_at) {
   const std::string line = compact(entry.line);
-  connection.prepare("INSERT INTO entries VALUES (?, 0, ?, ?, ?)")
+  connection.prepare("INSERT INTO entries VALUES (?, 0, ?, ?, ?, ?)")
       .bind(entry.index)
+      .bind(evidence_at)
+      .bind(std::uint64_t{entry.evidence.size()})
       .bind(entry.labels)
       .bind(line)
-      .bind(entry.evidence)
       .step();
 }
 
-void insert_among_others(SqliteConnection& connection, const EntryView& entry) {
+void insert_among_others(SqliteConnection& connection, const EntryView& entry,
+                         std::uint64_t evidence_at) {
   reshape_without_copies(connection, kEntriesTable, {entry.index}, [&] {
-    insert_entry(connection, {entry.index, entry.line, std::string(entry.labels.size(), '\0'),
-                              std::string(entry.evidence.size(), '\0')});
+    const std::string zeros(entry.labels.size(), '\0');
+    insert_entry(connection, {entry.index, entry.line, zeros, entry.evidence}, evidence_at);
   });
-  connection.prepare(kEntriesTable.overwrite)
-      .bind(entry.labels)
-      .bind(entry.evidence)
-      .bind(entry.index)
-      .step();
+  connection.prepare(kEntriesTable.overwrite).bind(entry.labels).bind(entry.index).step();
 }
 
-void insert_entries(SqliteConnection& connection, Postings& postings,
+void insert_entries(SqliteConnection& connection, Postings& postings, std::uint64_t& evidence_end,
                     const std::vector<EntryView>& entries) {
   std::uint64_t end = connection.number("SELECT max(idx) + 1 FROM entries");
+  std::string evidence;
   for (const EntryView& entry : entries) {
     if (entry.index >= end) {
-      insert_entry(connection, entry);
+      insert_entry(connection, entry, evidence_end + evidence.size());
       end = entry.index + 1;
     } else {
-      insert_among_others(connection, entry);
+      insert_among_others(connection, entry, evidence_end + evidence.size());
     }
+    evidence += entry.evidence;
     if (entry.index < postings.end()) postings.add(entry);
   }
+  append_evidence(connection, evidence_end, evidence);
+  evidence_end += evidence.size();
   postings.store();
   const std::uint64_t indexed_end = postings.end();
   if (end / kShortSpan * kShortSpan <= indexed_end) return;
@@ -156,24 +160,28 @@ void insert_entries(SqliteConnection& connection, Postings& postings,
   add_postings(connection, postings, indexed_end, postings.end());
 }
 
-void erase_postings(SqliteConnection& connection, Postings& postings,
-                    const std::vector<std::uint64_t>& indexes) {
+// Takes the entries' evidence out of the store, and their labels out of the postings.
+void clear_other_tables(SqliteConnection& connection, Postings& postings,
+                        const std::vector<std::uint64_t>& indexes) {
+  std::vector<EvidencePlace> places;
   for (const std::uint64_t index : indexes) {
-    auto select = connection.prepare("SELECT labels FROM entries WHERE idx = ? AND NOT erased");
-    if (select.bind(index).step()) postings.erase_labels(index, select.bytes(0));
+    auto select =
+        connection.prepare("SELECT labels, evidence_at, evidence_size FROM entries WHERE idx = ?");
+    if (!select.bind(index).step()) continue;
+    postings.erase_labels(index, select.bytes(0));
+    places.push_back({select.number(1), select.number(2)});
   }
   postings.store();
+  clear_evidence(connection, places);
 }
 
 // Overwrites in place, at the same size: SQLite stores both 0 and 1 in no bytes.
 void erase_entries(SqliteConnection& connection, Postings& postings,
                    const std::vector<std::uint64_t>& indexes) {
-  erase_postings(connection, postings, indexes);
+  clear_other_tables(connection, postings, indexes);
   for (const std::uint64_t index : indexes) {
     connection
-        .prepare(
-            "UPDATE entries SET erased = 1, labels = zeroblob(length(labels)),"
-            " evidence = zeroblob(length(evidence)) WHERE idx = ?")
+        .prepare("UPDATE entries SET erased = 1, labels = zeroblob(length(labels)) WHERE idx = ?")
         .bind(index)
         .step();
   }
@@ -193,7 +201,7 @@ void shrink_postings(SqliteConnection& connection, Postings& postings, std::uint
 void remove_entries(SqliteConnection& connection, Postings& postings,
                     const std::vector<std::uint64_t>& indexes) {
   const std::int64_t free_before = connection.number("PRAGMA freelist_count");
-  erase_postings(connection, postings, indexes);
+  clear_other_tables(connection, postings, indexes);
   const std::set<std::uint64_t> ids(indexes.begin(), indexes.end());
   reshape_without_copies(connection, kEntriesTable, ids, [&] {
     for (const std::uint64_t id : ids) {
@@ -229,13 +237,12 @@ void search_entries(SqliteConnection& connection, std::uint64_t indexed_end, con
   if (goes_on && !scan.newest_first) offer_rest();
 }
 
-std::uint64_t change_entries(SqliteConnection& connection, std::uint64_t indexed_end,
-                             const Batch& batch) {
-  Postings postings(connection, indexed_end);
-  if (!batch.entries.empty()) insert_entries(connection, postings, batch.entries);
-  erase_entries(connection, postings, batch.erasures);
+void change_entries(SqliteConnection& connection, LogEnds& ends, const Batch& batch) {
+  Postings postings(connection, ends.indexed);
+  if (!batch.entries.empty()) insert_entries(connection, postings, ends.evidence, batch.entries);
+  if (!batch.erasures.empty()) erase_entries(connection, postings, batch.erasures);
   if (!batch.removals.empty()) remove_entries(connection, postings, batch.removals);
-  return postings.end();
+  ends.indexed = postings.end();
 }
 
 }  // namespace wg::store

@@ -3,17 +3,20 @@
 #include "store/sqlite_connection.hpp"
 #include "store/store.hpp"
 
-// The log: the table `entries`, whose lines are in compact form, and its postings. `indexed_end` is
-// the journal's.
+// The log: the table `entries`, whose lines are in compact form, with its evidence and postings.
 namespace wg::store {
+
+struct LogEnds {
+  std::uint64_t indexed = 0;   // the entries before it have postings
+  std::uint64_t evidence = 0;  // in bytes
+};
 
 void scan_entries(SqliteConnection& connection, const Scan& scan, const Visitor& visit);
 // For a scan with a label or members.
 void search_entries(SqliteConnection& connection, std::uint64_t indexed_end, const Scan& scan,
                     const Visitor& visit);
 
-// Stores a batch's entries, erasures and removals. Returns the new `indexed_end`.
-std::uint64_t change_entries(SqliteConnection& connection, std::uint64_t indexed_end,
-                             const Batch& batch);
+// Stores a batch's entries, erasures and removals.
+void change_entries(SqliteConnection& connection, LogEnds& ends, const Batch& batch);
 
 }  // namespace wg::store

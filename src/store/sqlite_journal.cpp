@@ -101,19 +101,23 @@ class JournalIndex {
 
 JournalHead JournalHead::read(SqliteConnection& connection) {
   auto last = connection.prepare(
-      "SELECT number, token, flushes, segments, indexed_end FROM commits"
+      "SELECT number, token, flushes, segments, indexed_end, evidence_end FROM commits"
       " ORDER BY number DESC LIMIT 1");
   if (!last.step()) fail(Fault::store, "the store's journal is empty; restore a backup");
-  return {last.number(0), last.number(1), {last.number(2), last.number(3)}, last.number(4)};
+  return {last.number(0),
+          last.number(1),
+          {last.number(2), last.number(3)},
+          {last.number(4), last.number(5)}};
 }
 
 void JournalHead::append(SqliteConnection& connection, std::string_view changes) const {
-  connection.prepare("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)")
+  connection.prepare("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?)")
       .bind(commit + 1)
       .bind(random_token())
       .bind(runs.flushes)
       .bind(runs.token)
-      .bind(indexed_end)
+      .bind(log.indexed)
+      .bind(log.evidence)
       .bind(changes)
       .step();
 }

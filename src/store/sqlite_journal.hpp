@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "store/sqlite_connection.hpp"
+#include "store/sqlite_entries.hpp"
 #include "store/sqlite_runs.hpp"
 #include "store/store.hpp"
 
@@ -23,7 +24,7 @@ struct JournalHead {
   std::uint64_t commit = 0;
   std::uint64_t token = 0;
   RunsVersion runs;
-  std::uint64_t indexed_end = 0;  // the entries before it have postings
+  LogEnds log;
 };
 
 class JournalIndex;

@@ -45,7 +45,7 @@ struct Postings::Tier {
 };
 
 #define WG_POSTINGS_QUERIES(name)                                                                 \
-  {1, "SELECT id, length(data), data FROM " name " WHERE id >= ? ORDER BY id",                    \
+  {"SELECT id, length(data), data FROM " name " WHERE id >= ? ORDER BY id",                       \
    "SELECT id, length(data), data FROM " name " WHERE id <= ? ORDER BY id DESC",                  \
    "UPDATE " name " SET data = zeroblob(length(data)) WHERE id = ?",                              \
    "UPDATE " name " SET data = ? WHERE id = ?"},                                                  \

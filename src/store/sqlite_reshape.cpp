@@ -12,11 +12,11 @@ constexpr std::uint64_t kReachOfBalance = std::uint64_t{3} * 4096;
 // there.
 std::uint64_t size_in_page(std::uint64_t size) { return size <= 4000 ? size + 4 : 489; }
 
-using Neighbours = std::map<std::uint64_t, std::vector<std::string>>;
+using Neighbours = std::map<std::uint64_t, std::string>;
 
 // Collects the rows that follow each id, in the order of `sql` and of `before`.
-void collect_neighbours(SqliteConnection& connection, const char* sql, int columns, auto id,
-                        auto end, auto before, Neighbours& found) {
+void collect_neighbours(SqliteConnection& connection, const char* sql, auto id, auto end,
+                        auto before, Neighbours& found) {
   while (id != end) {
     auto select = connection.prepare(sql);
     select.bind(*id);
@@ -30,8 +30,7 @@ void collect_neighbours(SqliteConnection& connection, const char* sql, int colum
       }
       if (is_reshaped) continue;
       distance += size_in_page(select.number(1));
-      const auto [values, is_new] = found.try_emplace(row);
-      for (int i = 0; is_new && i < columns; ++i) values->second.emplace_back(select.bytes(2 + i));
+      found.try_emplace(row, select.bytes(2));
     }
   }
 }
@@ -41,19 +40,19 @@ void collect_neighbours(SqliteConnection& connection, const char* sql, int colum
 void reshape_without_copies(SqliteConnection& connection, const ErasableTable& table,
                             const std::set<std::uint64_t>& ids,
                             const std::function<void()>& reshape) {
+  if (ids.empty()) return;
   Neighbours neighbours;
-  collect_neighbours(connection, table.upwards, table.columns, ids.begin(), ids.end(), std::less(),
+  collect_neighbours(connection, table.upwards, ids.begin(), ids.end(), std::less(), neighbours);
+  collect_neighbours(connection, table.downwards, ids.rbegin(), ids.rend(), std::greater(),
                      neighbours);
-  collect_neighbours(connection, table.downwards, table.columns, ids.rbegin(), ids.rend(),
-                     std::greater(), neighbours);
   for (const std::uint64_t id : ids) connection.prepare(table.blank).bind(id).step();
-  for (const auto& [id, values] : neighbours) connection.prepare(table.blank).bind(id).step();
+  for (const auto& [id, value] : neighbours) connection.prepare(table.blank).bind(id).step();
+  // Otherwise SQLite need not write a page that it frees, nor so the zeros.
+  connection.script("PRAGMA secure_delete = ON");
   reshape();
-  for (const auto& [id, values] : neighbours) {
-    auto update = connection.prepare(table.overwrite);
-    for (const std::string& value : values) update.bind(value);
-    update.bind(id).step();
-  }
+  connection.script("PRAGMA secure_delete = FAST");
+  for (const auto& [id, value] : neighbours)
+    connection.prepare(table.overwrite).bind(value).bind(id).step();
 }
 
 }  // namespace wg::store

@@ -10,14 +10,13 @@
 // space, which their own erasure would later miss.
 namespace wg::store {
 
-// The queries of a table whose erasable columns are blobs.
+// The queries of a table whose erasable column is a blob.
 struct ErasableTable {
-  int columns;
-  // Both give the id, the row's size and the erasable columns, from a given id on.
+  // Both give the id, the row's size and the erasable column, from a given id on.
   const char* upwards;
   const char* downwards;
-  const char* blank;      // takes an id, and sets those columns to zeros of the same size
-  const char* overwrite;  // takes those columns and an id
+  const char* blank;      // takes an id, and sets that column to zeros of the same size
+  const char* overwrite;  // takes that column and an id
 };
 
 // Calls `reshape`, which may remove the rows `ids` or insert them with zeros, while those rows and

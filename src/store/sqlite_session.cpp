@@ -59,7 +59,7 @@ std::vector<Row> SqliteSession::range(std::string_view from, std::string_view to
 
 void SqliteSession::scan(const Scan& scan, const Visitor& visit) {
   if (scan.label.empty() && scan.members.empty()) return scan_entries(connection(), scan, visit);
-  search_entries(connection(), head().indexed_end, scan, visit);
+  search_entries(connection(), head().log.indexed, scan, visit);
 }
 
 void SqliteSession::flush(JournalHead& next, std::vector<Batch::Change> rows) {
@@ -75,7 +75,7 @@ void SqliteSession::flush(JournalHead& next, std::vector<Batch::Change> rows) {
 bool SqliteSession::commit(const Batch& batch) {
   SqliteConnection& db = connection();
   JournalHead next = head();
-  next.indexed_end = change_entries(db, next.indexed_end, batch);
+  change_entries(db, next.log, batch);
 
   std::string changes = pack(batch.rows);
   const std::size_t before = journal().bytes();

@@ -10,16 +10,19 @@ namespace {
 constexpr std::int64_t kApplicationId = 0x57726974;  // "Writ"
 constexpr std::size_t kUpgradeStep = std::size_t{4} << 20;
 
-// None has the name of one of format 1, so that a process of 0.1.0 finds nothing to use.
+// Every call of 0.1.0 reads `records` or `journal`, so no table may have those names again.
 void add_tables(SqliteConnection& connection) {
   connection.script(fmt::format(R"(
-      CREATE TABLE entries (idx INTEGER PRIMARY KEY, erased INTEGER NOT NULL, labels BLOB NOT NULL,
-                            line BLOB NOT NULL, evidence BLOB NOT NULL);
+      CREATE TABLE entries (idx INTEGER PRIMARY KEY, erased INTEGER NOT NULL,
+                            evidence_at INTEGER NOT NULL, evidence_size INTEGER NOT NULL,
+                            labels BLOB NOT NULL, line BLOB NOT NULL);
+      CREATE TABLE evidence (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
       CREATE TABLE postings (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
       CREATE TABLE recent_postings (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
       CREATE TABLE commits (number INTEGER PRIMARY KEY, token INTEGER NOT NULL,
                             flushes INTEGER NOT NULL, segments INTEGER NOT NULL,
-                            indexed_end INTEGER NOT NULL, changes BLOB NOT NULL);
+                            indexed_end INTEGER NOT NULL, evidence_end INTEGER NOT NULL,
+                            changes BLOB NOT NULL);
       CREATE TABLE segments (id INTEGER PRIMARY KEY, token INTEGER NOT NULL, level INTEGER NOT NULL,
                              run INTEGER NOT NULL, first_key BLOB NOT NULL, last_key BLOB NOT NULL);
       CREATE TABLE blocks (id INTEGER PRIMARY KEY, data BLOB NOT NULL);

@@ -168,6 +168,21 @@ TEST_CASE_FIXTURE(SparseLog, "removals make the file shorter, and take their ind
   for (int i = 0; i < 10; ++i) question();
 }
 
+TEST_CASE_FIXTURE(SqliteFile, "evidence of any size wastes little space, and may be all zeros") {
+  std::vector<Entry> entries;
+  for (std::uint64_t index = 0; index < 500; ++index) {
+    entries.push_back({index, "{}", "", index % 5 == 0 ? bytes(2100) : std::string(2100, '\0')});
+  }
+  append(entries);
+  store->scrub();
+  CHECK(std::filesystem::file_size(path) < 500 * 2100 * 11 / 10);
+  store->write()->commit({.erasures = {0, 5, 7, 495, 499}});
+  append({entries.emplace_back(Entry{500, "{}", "", "last"})});
+  for (const int index : {1, 4, 6, 8, 10, 498, 500}) {
+    CHECK((store->read()->entry(index)->evidence == entries[index].evidence));
+  }
+}
+
 TEST_CASE_FIXTURE(SqliteFile, "a line that was edited by SQL reads as it now is") {
   append({{0, R"({"public":{"amount":120}})"}, {1, "{}"}, {2, "{}"}});
   CHECK(sql(R"(UPDATE entries SET line = replace(line, '120', '12') WHERE idx = 0;

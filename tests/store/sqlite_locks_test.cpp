@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(LockedFile, "another SQLite that closes leaves the WAL, here o
 
 TEST_CASE_FIXTURE(LockedFile, "the store respects another SQLite's locks") {
   PlainSqlite other(path);
-  REQUIRE(other("BEGIN IMMEDIATE; INSERT INTO entries VALUES (0, 0, x'', 'theirs', x'')") == "");
+  REQUIRE(other("BEGIN IMMEDIATE; INSERT INTO entries VALUES (0, 0, 0, 0, x'', 'theirs')") == "");
   std::vector<std::string> seen;
   std::thread writer([&] { seen = scanned(*store->write(), {}); });
   std::this_thread::sleep_for(std::chrono::milliseconds(50));

@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(OldFile, "a file of format 1 opens whole, and stops a process 
   CHECK(old("SELECT count(*) FROM journal") == "20");
   const auto store = open(path, Opening::existing);
   require_whole(*store);
-  for (const std::string table : {"records", "evidence", "state", "journal"}) {
+  for (const std::string table : {"records", "state", "journal"}) {
     CHECK(old("SELECT * FROM " + table) == "no such table: " + table);
   }
   CHECK(old("PRAGMA user_version") == "2");
