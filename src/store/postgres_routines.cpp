@@ -68,7 +68,7 @@ BEGIN
   fenced := {is_fenced};
   {use_indexes}
   ignored := set_config('enable_hashjoin', 'off', true)
-    || set_config('enable_mergejoin', 'off', true)
+          || set_config('enable_mergejoin', 'off', true)
           || set_config('max_parallel_workers_per_gather', '0', true)
           || set_config('tcp_keepalives_idle', '10', true)
           || set_config('tcp_keepalives_interval', '5', true)
@@ -141,8 +141,8 @@ BEGIN
   IF cardinality(indexes) > 0 THEN
     INSERT INTO writgate_records SELECT unnest(indexes), unnest(lines);
     INSERT INTO writgate_evidence
-    SELECT * FROM (SELECT unnest(indexes), unnest(labelings) AS labels, unnest(bodies)
-      AS body) given
+    SELECT * FROM (SELECT unnest(indexes), unnest(labelings) AS labels,
+                          unnest(bodies) AS body) given
     WHERE labels <> '' OR body <> '';
     {index_members};
     {index_labels};
@@ -203,7 +203,7 @@ BEGIN
   IF format <> {format} THEN RAISE 'it has format % by now; upgrade Writgate', format; END IF;
   -- Only a permanent table is publishable.
   IF NOT (pg_relation_is_publishable('writgate_state')
-    AND pg_relation_is_publishable('writgate_queue')
+          AND pg_relation_is_publishable('writgate_queue')
           AND pg_relation_is_publishable('writgate_records')
           AND pg_relation_is_publishable('writgate_evidence')) THEN
     refusal := 'it has an unlogged table';
@@ -219,9 +219,9 @@ BEGIN
   -- and give its number to another, which the stamp tells apart.
   IF writes_log THEN
     PERFORM pg_advisory_xact_lock(store, 0);
-    stored := NOT EXISTS (SELECT FROM unnest(seen_keys, seen_stamps) AS seen (k, s)
-                          WHERE s IS DISTINCT FROM (SELECT stamp FROM writgate_queue
-                            WHERE key = k));
+    stored := NOT EXISTS (
+      SELECT FROM unnest(seen_keys, seen_stamps) AS seen (k, s)
+      WHERE s IS DISTINCT FROM (SELECT stamp FROM writgate_queue WHERE key = k));
     rewrites := coalesce((SELECT min(i) FROM unnest(indexes) i)
                          <= (SELECT max(idx) FROM writgate_records), false);
     IF stored AND NOT rewrites THEN
@@ -249,8 +249,8 @@ BEGIN
   END LOOP;
   FOR i IN 1..cardinality(amounts) LOOP
     total := coalesce(encode(present[reads + i], 'escape')::numeric, 0);
-    stored := stored AND (total >= floors[i]::numeric
-      AND total <= ceilings[i]::numeric) IS NOT FALSE;
+    stored := stored
+      AND (total >= floors[i]::numeric AND total <= ceilings[i]::numeric) IS NOT FALSE;
     total := total + amounts[i]::numeric;
     totals[i] := decode(trim_scale(nullif(total, 0))::text, 'escape');
     CONTINUE WHEN amounts[i] = '0';
@@ -281,8 +281,8 @@ BEGIN
   IF cardinality(copied_numbers) > 0 THEN
     INSERT INTO writgate_queue (number, content)
       SELECT unnest(copied_numbers), unnest(copied_contents);
-    PERFORM setval(numbers, greatest(nextval(numbers), (SELECT max(n)
-      FROM unnest(copied_numbers) n)))
+    PERFORM setval(numbers,
+                   greatest(nextval(numbers), (SELECT max(n) FROM unnest(copied_numbers) n)))
     FROM pg_get_serial_sequence('writgate_queue', 'number') numbers;
   END IF;
   IF cardinality(queued) > 0 THEN
