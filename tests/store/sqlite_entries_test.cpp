@@ -139,7 +139,25 @@ TEST_CASE_FIXTURE(SparseLog, "a search reads only what the index names, and the 
   CHECK(std::to_string(scanned(*store->read(), {.members = {{"type", "x"}}}).size()) == newest);
 }
 
-TEST_CASE_FIXTURE(SparseLog, "removals leave no copy of their neighbours for an erasure to miss") {
+TEST_CASE_FIXTURE(SqliteFile, "removals leave no copy of other labels for an erasure to miss") {
+  std::vector<Entry> entries;
+  Batch erasing;
+  for (std::uint64_t index = 0; index < 4000; ++index) {
+    entries.push_back({index, std::string(below(500), ' '), "a secret label.."});
+    erasing.erasures.push_back(index);
+  }
+  append(entries);
+  for (int step = 0; step < 60; ++step) {
+    Batch batch;
+    for (int i = 0; i < 70; ++i) batch.removals.push_back(below(entries.size()));
+    store->write()->commit(batch);
+  }
+  store->write()->commit(erasing);
+  store->scrub();
+  CHECK(files_holding(folder.path(), "a secret label..") == "");
+}
+
+TEST_CASE_FIXTURE(SparseLog, "nothing is left of evidence, labels and postings that were erased") {
   for (int step = 0; step < 15; ++step) grow(100, step % 5 == 0 ? 9000 : 700);
   for (int step = 0; step < 25; ++step) drop(some(25, step % 2 == 0), true);
   grow(100, 700);
