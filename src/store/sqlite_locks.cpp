@@ -58,9 +58,13 @@ int DatabaseLock::raise(int level) noexcept {
   } else if (level == SQLITE_LOCK_RESERVED) {
     status = set_lock(file_, F_WRLCK, kReservedByte, 1);
   } else {
-    status = set_lock(file_, F_WRLCK, kPendingByte, 1);
-    if (status != SQLITE_OK) return status;
-    level_ = SQLITE_LOCK_PENDING;
+    // Only a writer keeps new readers out while it waits. A connection that closes merely asks
+    // whether it is the last.
+    if (level_ == SQLITE_LOCK_RESERVED) {
+      status = set_lock(file_, F_WRLCK, kPendingByte, 1);
+      if (status != SQLITE_OK) return status;
+      level_ = SQLITE_LOCK_PENDING;
+    }
     status = set_lock(file_, F_WRLCK, kSharedFirst, kSharedCount);
   }
   if (status == SQLITE_OK) level_ = level;
