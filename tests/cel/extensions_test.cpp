@@ -50,6 +50,7 @@ TEST_CASE("comprehensions, bindings, lists and sets") {
       "args.counts.hasOnly(lists.range(4)) && !args.counts.hasExactly(lists.range(4))",
       "args.items.filter(i, has(i.note)).sortBy(i, i.note).map(j, j.note) == ['b']",
       "'a1b22'.findAll('[0-9]*') == ['', '1', '22'] && 'é1'.find('x') == ''",
+      "'é'.findAll(r'\\B') == ['', '']",
       "args.text.findAll('[0-9]+', 2) == ['2027', '06']",
   });
   for (const char* source :

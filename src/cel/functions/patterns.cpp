@@ -72,7 +72,9 @@ Value find_all(const Call& call, const RE2& pattern) {
     if (match.failed()) return match;
     if (!has_value(match)) break;
     const auto end = static_cast<std::size_t>(match.text.data() - text.data()) + match.text.size();
-    if (end != last_end) found.push_back(match);
+    // RE2 works on bytes, so \B also matches inside a character.
+    const bool inside = end < text.size() && (text[end] & 0xc0) == 0x80;
+    if (end != last_end && !inside) found.push_back(match);
     last_end = end;
     from = match.text.empty() ? next_character(text, end) : end;
   }
