@@ -11,24 +11,30 @@ namespace {
 
 // A model would choose only the capability and its arguments. The rest is set by code.
 void sign(const std::vector<std::string>& words) {
-  writgate::Doc claims;
-  claims.set("/iss", "support-agent").set("/sub", "u-1842").set("/aud", "shop-api");
-  claims.set("/policy", "shop").set("/capability", words.at(2)).set_json("/args", words.at(3));
+  const auto args = writgate::Value::parse(words.at(3));
   const std::string kind = words[2] == "open_review" ? "reviews/" : "orders/";
-  claims.set("/resource", kind + std::string(claims["args"]["order_id"].text()));
-  if (words.size() > 4)
-    claims.set_json("/iat", std::to_string(std::time(nullptr) - std::stol(words[4])));
-  std::cout << writgate::Key::open(words.at(1)).sign_request(claims.json()) << '\n';
+  writgate::Object claims{{"iss", "support-agent"},
+                          {"sub", "u-1842"},
+                          {"aud", "shop-api"},
+                          {"policy", "shop"},
+                          {"capability", words[2]},
+                          {"args", args},
+                          {"resource", kind + args["order_id"].string()}};
+  if (words.size() > 4) claims.set("iat", std::time(nullptr) - std::stol(words[4]));
+  std::cout << writgate::Key::open(words[1]).sign_request(claims) << '\n';
 }
 
 void read_reply() {
   const auto reply =
-      writgate::Doc::parse(std::string(std::istreambuf_iterator<char>(std::cin), {}));
-  for (const writgate::Node& part :
-       {reply["outcome"], reply["request"], reply["reasons"][0]["code"],
-        reply["reasons"][0]["message"], reply["result"]}) {
-    std::cout << part.text() << '\n';
-  }
+      writgate::Outcome::parse(std::string(std::istreambuf_iterator<char>(std::cin), {}));
+  const auto reasons = reply.reasons();
+  const auto reason = reasons.empty() ? writgate::Outcome::Reason() : reasons.front();
+  const auto result = reply.result();
+  std::cout << reply["outcome"].string() << '\n'
+            << (reply.find("request") ? reply.request() : "") << '\n'
+            << reason.code << '\n'
+            << reason.message << '\n'
+            << (result ? result->text() : "") << '\n';
 }
 
 }  // namespace

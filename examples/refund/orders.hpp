@@ -1,10 +1,9 @@
-// The shop's database, which the shop and its payment service share. Nothing here is Writgate's.
+// The shop's database, which the shop and its payment service share.
 #pragma once
 
 #include <sqlite3.h>
 
 #include <memory>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -21,43 +20,56 @@ class Orders {
     sqlite3_busy_timeout(opened, 5000);
   }
 
-  // Runs one statement, and returns the first column of its first row.
-  std::optional<std::string> query(const char* sql, const std::vector<std::string_view>& values) {
+  // Runs one statement, and returns its first row, which is empty if there is none.
+  std::vector<std::string> query(const char* sql, const std::vector<std::string>& values) {
     sqlite3_stmt* prepared = nullptr;
     sqlite3_prepare_v2(database_.get(), sql, -1, &prepared, nullptr);
     const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared,
                                                                           sqlite3_finalize);
     int place = 0;
-    for (const std::string_view value : values) {
+    for (const std::string& value : values) {
       sqlite3_bind_text64(prepared, ++place, value.data(), value.size(), SQLITE_STATIC,
                           SQLITE_UTF8);
     }
     const int status = sqlite3_step(prepared);
-    if (status == SQLITE_DONE) return std::nullopt;
+    if (status == SQLITE_DONE) return {};
     if (status != SQLITE_ROW) throw std::runtime_error(sqlite3_errmsg(database_.get()));
-    return reinterpret_cast<const char*>(sqlite3_column_text(prepared, 0));
+    std::vector<std::string> row;
+    for (int i = 0; i < sqlite3_column_count(prepared); ++i) {
+      row.emplace_back(reinterpret_cast<const char*>(sqlite3_column_text(prepared, i)));
+    }
+    // A write commits only when its statement ends, and that can fail.
+    if (sqlite3_reset(prepared) != SQLITE_OK)
+      throw std::runtime_error(sqlite3_errmsg(database_.get()));
+    return row;
   }
 
-  // The user as the gate takes one, by bearer token or by id.
-  std::optional<std::string> signed_in(std::string_view token) {
-    return query(
-        "SELECT json_object('id', id, 'roles', json_array(role)) FROM staff WHERE token = ?",
-        {token});
+  writgate::User signed_in(const std::string& token) {
+    const auto row = query("SELECT id, role FROM staff WHERE token = ?", {token});
+    if (row.empty()) throw std::runtime_error("nobody is signed in with that token");
+    return {row[0], {row[1]}};
   }
-  std::optional<std::string> user(std::string_view id) {
-    return query("SELECT json_object('id', id, 'roles', json_array(role)) FROM staff WHERE id = ?",
-                 {id});
+  // Someone who has left has no roles.
+  writgate::User user(const std::string& id) {
+    return {id, query("SELECT role FROM staff WHERE id = ?", {id})};
   }
 
-  // Cents become exact decimals by way of an exponent: 8900e-2 is 89.
-  std::optional<std::string> facts(std::string_view order_id) {
-    return query(R"(
-        SELECT json_object('order', json_object(
-            'customer', customer, 'status', status, 'country', country, 'currency', 'EUR',
-            'paid', json(cents || 'e-2'),
-            'refunded', json((SELECT coalesce(sum(cents), 0) FROM refunds WHERE order_id = id) || 'e-2')))
+  writgate::Object order(const std::string& id) {
+    const auto row = query(R"(
+        SELECT customer, status, country, cents,
+               (SELECT coalesce(sum(cents), 0) FROM refunds WHERE order_id = id)
         FROM orders WHERE id = ?)",
-                 {order_id});
+                           {id});
+    if (row.empty()) throw writgate::Refuse("There is no such order.");
+    return {{"customer", row[0]},
+            {"status", row[1]},
+            {"country", row[2]},
+            {"currency", "EUR"},
+            {"paid", writgate::Decimal::from_units(std::stoll(row[3]), 2)},
+            {"refunded", writgate::Decimal::from_units(std::stoll(row[4]), 2)}};
+  }
+  writgate::Object facts(const writgate::Request& request) {
+    return {{"order", order(request.args()["order_id"].string())}};
   }
 
  private:

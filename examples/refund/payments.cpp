@@ -8,32 +8,14 @@
 
 namespace {
 
-// The policy admits at most two decimal places and no exponent-sized amounts.
-std::string in_cents(std::string_view amount) {
-  const auto point = std::min(amount.find('.'), amount.size());
-  const std::string places = std::string(amount.substr(std::min(point + 1, amount.size()))) + "00";
-  return std::string(amount.substr(0, point)) + places.substr(0, 2);
-}
-
-void pay(writgate::Gate& gate, Orders& orders, const writgate::Key& key,
-         const writgate::Node& item) {
-  // The user's roles and the order's facts are those of now, not of when the agent asked.
-  const std::string_view user_id = item["user"]["id"].text();
-  const std::string user =
-      orders.user(user_id).value_or(std::string(writgate::Doc().set("/id", user_id).json()));
-  const auto [request, outcome] = gate.resume(item["request"].text(), user, &key);
-  if (outcome) return;
-  const auto facts = orders.facts((*request)["args"]["order_id"].text());
-  if (!facts) return void(gate.refuse(*request, "There is no such order."));
-
-  const writgate::Decision decision = gate.decide(*request, *facts);
-  if (!decision.execute()) return;
-  // The request's name is the idempotency key. If this throws, the request is left in doubt.
-  const auto payment = orders.query(
-      "INSERT INTO refunds VALUES (?, ?, ?) RETURNING json_object('transaction', 'txn_' || rowid)",
-      {decision.request(), decision["args"]["order_id"].text(),
-       in_cents(decision["args"]["amount"].text())});
-  gate.complete(decision.request(), WRITGATE_DONE, payment.value(), &key);
+// The request's name is the idempotency key. If this throws, the request is left in doubt.
+writgate::Object pay(Orders& orders, const writgate::Decision& decision) {
+  const writgate::Value args = decision.args();
+  const auto cents = args["amount"].decimal().to_units(2);
+  const auto row =
+      orders.query("INSERT INTO refunds VALUES (?, ?, ?) RETURNING rowid",
+                   {decision.request(), args["order_id"].string(), std::to_string(cents)});
+  return {{"transaction", "txn_" + row.at(0)}};
 }
 
 }  // namespace
@@ -43,10 +25,16 @@ int main(int argc, char** argv) try {
   Orders orders(argv[1]);
   auto gate = writgate::Gate::open(std::string(argv[1]) + "/gate");
   const auto key = writgate::Key::open(argv[2]);
+  const writgate::Handlers handlers{
+      {"propose_refund", [&](const writgate::Request& request) { return orders.facts(request); },
+       [&](const writgate::Decision& decision) { return pay(orders, decision); }}};
+  const writgate::Object ready{{"state", "ready"}, {"executor", "payments"}};
   while (true) {
-    const writgate::Doc ready =
-        gate.call(writgate_gate_requests, R"({"state": "ready", "executor": "payments"})");
-    for (const writgate::Node& item : ready["requests"]) pay(gate, orders, key, item);
+    for (const auto& item : gate.call(writgate_gate_requests, ready)["requests"]) {
+      // The user's roles and the order's facts are those of now, not of when the agent asked.
+      const writgate::User user = orders.user(item["user"]["id"].string());
+      gate.guard_resumed(item["request"].string(), user, handlers, &key);
+    }
     if (argc == 3) return 0;
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
   }

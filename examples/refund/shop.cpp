@@ -9,30 +9,22 @@
 
 namespace {
 
-writgate::Outcome handle(writgate::Gate& gate, Orders& orders, const std::string& envelope,
-                         const std::string& user) {
-  auto [request, refusal] = gate.verify(envelope, user);
-  if (refusal) return std::move(*refusal);
-
-  // Facts are loaded only now, for arguments that have passed their schema.
-  const auto facts = orders.facts((*request)["args"]["order_id"].text());
-  if (!facts) return gate.refuse(*request, "There is no such order.");
-
-  writgate::Decision decision = gate.decide(*request, *facts);
-  if (!decision.execute()) return decision;
-
-  const std::string_view capability = (*request)["capability"].text();
-  if (capability == "read_order") {
-    decision.set_json("/result", writgate::Doc::parse(*facts)["order"].json());
-    return decision;
-  }
-  if (capability != "open_review") {
-    return gate.complete(decision.request(), WRITGATE_FAILED, R"("The shop cannot do that.")");
-  }
-  const auto review = orders.query(
-      "INSERT INTO reviews VALUES (?, ?, ?) RETURNING json_object('review', rowid)",
-      {decision.request(), decision["args"]["order_id"].text(), decision["args"]["note"].text()});
-  return gate.complete(decision.request(), WRITGATE_DONE, review.value());
+writgate::Handlers handlers_of(Orders& orders) {
+  // Facts are loaded only for arguments that have passed their schema.
+  const auto facts = [&orders](const writgate::Request& request) { return orders.facts(request); };
+  const auto read_order = [&orders](const writgate::Decision& decision) {
+    return orders.order(decision.args()["order_id"].string());
+  };
+  const auto open_review = [&orders](const writgate::Decision& decision) {
+    const writgate::Value args = decision.args();
+    const auto row =
+        orders.query("INSERT INTO reviews VALUES (?, ?, ?) RETURNING rowid",
+                     {decision.request(), args["order_id"].string(), args["note"].string()});
+    return writgate::Object{{"review", std::stoll(row.at(0))}};
+  };
+  return {{"read_order", facts, read_order},
+          {"open_review", facts, open_review},
+          {"propose_refund", facts, nullptr}};
 }
 
 }  // namespace
@@ -42,12 +34,11 @@ int main(int argc, char** argv) try {
   if (argc != 2 || token == nullptr)
     throw std::runtime_error("usage: SHOP_TOKEN=... refund_shop FOLDER");
   Orders orders(argv[1]);
-  const auto user = orders.signed_in(token);
-  if (!user) throw std::runtime_error("nobody is signed in with that token");
+  const writgate::User user = orders.signed_in(token);
 
   auto gate = writgate::Gate::open(std::string(argv[1]) + "/gate");
   const std::string envelope(std::istreambuf_iterator<char>(std::cin), {});
-  std::cout << handle(gate, orders, envelope, *user).json() << '\n';
+  std::cout << gate.guard(envelope, user, handlers_of(orders)).json() << '\n';
 } catch (const std::exception& error) {
   std::cerr << "shop: " << error.what() << '\n';
   return 2;

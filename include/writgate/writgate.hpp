@@ -1,151 +1,29 @@
-// Ownership and exceptions over writgate.h, which documents every call. Needs C++17.
+// Writgate for C++17 and later. Include this header alone, and start at Gate::guard. writgate.h
+// documents each call's options and answer. A malfunction or a wrong call throws Error.
 #ifndef WRITGATE_WRITGATE_HPP
 #define WRITGATE_WRITGATE_HPP
 
 #include <writgate/writgate.h>
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
+#include <writgate/decimal.hpp>
+#include <writgate/doc.hpp>
+#include <writgate/error.hpp>
+#include <writgate/json.hpp>
+#include <writgate/outcome.hpp>
+#include <writgate/value.hpp>
 
 namespace writgate {
 
-// A malfunction or a wrong call. It permits nothing.
-class Error : public std::runtime_error {
- public:
-  Error(writgate_status status, const std::string& message)
-      : std::runtime_error(message), status_(status) {}
-  [[nodiscard]] writgate_status status() const { return status_; }
-
- private:
-  writgate_status status_;
-};
-
-namespace detail {
-
-template <typename T, void (*kFree)(T*)>
-struct Freer {
-  void operator()(T* handle) const { kFree(handle); }
-};
-template <typename T, void (*kFree)(T*)>
-using Owned = std::unique_ptr<T, Freer<T, kFree>>;
-
-// Calls a C function with an error as its last argument. True for WRITGATE_OK.
-template <typename Function, typename... Args>
-bool invoke(Function function, Args... args) {
-  writgate_error* error = nullptr;
-  const writgate_status status = function(args..., &error);
-  const Owned<writgate_error, writgate_error_free> owned(error);
-  if (status != WRITGATE_OK && status != WRITGATE_NO) {
-    throw Error(status, writgate_error_message(error));
-  }
-  return status == WRITGATE_OK;
-}
-
-}  // namespace detail
-
-// A place in a document, which it borrows. Reading one that is absent gives "".
-class Node {
- public:
-  explicit Node(const writgate_doc* doc, std::string path = "")
-      : doc_(doc), path_(std::move(path)) {}
-
-  Node operator[](std::string_view name) const {
-    std::string path = path_ + '/';
-    for (const char c : name) path += c == '~' ? "~0" : c == '/' ? "~1" : std::string(1, c);
-    return Node(doc_, std::move(path));
-  }
-  Node operator[](std::size_t index) const { return (*this)[std::to_string(index)]; }
-
-  [[nodiscard]] bool exists() const {
-    return writgate_doc_text(doc_, path_.c_str(), nullptr) != nullptr;
-  }
-  [[nodiscard]] bool is_true() const { return json() == "true"; }
-  [[nodiscard]] std::string_view json() const { return get(writgate_doc_json); }
-  [[nodiscard]] std::string_view text() const { return get(writgate_doc_text); }
-  [[nodiscard]] std::string_view inert() const { return get(writgate_doc_inert); }
-  [[nodiscard]] std::size_t size() const { return writgate_doc_count(doc_, path_.c_str()); }
-  // Of an object's member.
-  [[nodiscard]] std::string_view name(std::size_t index) const {
-    return get(writgate_doc_name, index);
-  }
-
-  // Over an array's items.
-  struct Iterator {
-    const Node* array;
-    std::size_t index;
-    Node operator*() const { return (*array)[index]; }
-    void operator++() { ++index; }
-    bool operator!=(const Iterator& other) const { return index != other.index; }
-  };
-  [[nodiscard]] Iterator begin() const { return {this, 0}; }
-  [[nodiscard]] Iterator end() const { return {this, size()}; }
-
- private:
-  template <typename Getter, typename... Args>
-  std::string_view get(Getter getter, Args... args) const {
-    std::size_t size = 0;
-    const char* text = getter(doc_, path_.c_str(), args..., &size);
-    return text != nullptr ? std::string_view(text, size) : "";
-  }
-
-  const writgate_doc* doc_;
-  std::string path_;
-};
-
-// An answer from the library, or input that is being built for it.
-class Doc : public Node {
- public:
-  Doc() : Doc(parse("")) {}
-  Doc(writgate_doc* handle, bool ok) : Node(handle), handle_(handle), ok_(ok) {}
-  static Doc parse(std::string_view json) {
-    return from(writgate_doc_parse, json.data(), json.size());
-  }
-  // Calls a C function whose last two parameters are a document and an error.
-  template <typename Function, typename... Args>
-  static Doc from(Function function, Args... args) {
-    writgate_doc* doc = nullptr;
-    const bool ok = detail::invoke(function, args..., &doc);
-    return {doc, ok};
-  }
-
-  // Whether the call that gave it said yes.
-  [[nodiscard]] bool ok() const { return ok_; }
-  [[nodiscard]] const writgate_doc* get() const { return handle_.get(); }
-
-  // `path` is a JSON Pointer.
-  Doc& set(const std::string& path, std::string_view text) {
-    detail::invoke(writgate_doc_set_text, handle_.get(), path.c_str(), text.data(), text.size());
-    return *this;
-  }
-  Doc& set_json(const std::string& path, std::string_view json) {
-    detail::invoke(writgate_doc_set_json, handle_.get(), path.c_str(), json.data(), json.size());
-    return *this;
-  }
-
- private:
-  detail::Owned<writgate_doc, writgate_doc_free> handle_;
-  bool ok_;
-};
-
-class Outcome : public Doc {
- public:
-  explicit Outcome(Doc doc) : Doc(std::move(doc)) {}
-  [[nodiscard]] std::string_view kind() const { return (*this)["outcome"].text(); }
-  [[nodiscard]] std::string_view request() const { return (*this)["request"].text(); }
-  [[nodiscard]] int http_status() const { return writgate_outcome_http_status(get()); }
-};
-
-class Decision : public Outcome {
- public:
-  using Outcome::Outcome;
-  // Do the write if and only if this is true.
-  [[nodiscard]] bool execute() const { return ok(); }
-};
-
+// A private key in a PEM file, or in an HSM at a "pkcs11:" URI. Threads may share one.
 class Key {
  public:
   static Key open(std::string_view location) {
@@ -153,22 +31,21 @@ class Key {
     detail::invoke(writgate_key_open, location.data(), location.size(), &key);
     return Key(key);
   }
-  static Key generate(std::string_view location, std::string_view options = "") {
+  static Key generate(std::string_view location, const Input& options = {}) {
     writgate_key* key = nullptr;
     detail::invoke(writgate_key_generate, location.data(), location.size(), options.data(),
                    options.size(), &key);
     return Key(key);
   }
 
-  [[nodiscard]] Doc public_jwk() const { return Doc::from(writgate_key_public, get()); }
+  [[nodiscard]] Answer public_jwk() const { return Answer::from(writgate_key_public, get()); }
   // Returns the envelope.
-  [[nodiscard]] std::string sign_request(std::string_view claims) const {
-    return std::string(
-        Doc::from(writgate_key_sign_request, get(), claims.data(), claims.size())["envelope"]
-            .text());
+  [[nodiscard]] std::string sign_request(const Input& claims) const {
+    return Answer::from(writgate_key_sign_request, get(), claims.data(), claims.size())["envelope"]
+        .string();
   }
-  [[nodiscard]] Doc sign_vote(std::string_view options) const {
-    return Doc::from(writgate_key_sign_vote, get(), options.data(), options.size());
+  [[nodiscard]] Answer sign_vote(const Input& options) const {
+    return Answer::from(writgate_key_sign_vote, get(), options.data(), options.size());
   }
   [[nodiscard]] const writgate_key* get() const { return handle_.get(); }
 
@@ -177,23 +54,31 @@ class Key {
   detail::Owned<writgate_key, writgate_key_close> handle_;
 };
 
-// A verified request, to load facts for.
-class Request : public Node {
+// Thrown by a handler's `facts` to deny the request, such as when there is no such order. The
+// message is for the model.
+class Refuse : public std::runtime_error {
  public:
-  explicit Request(writgate_request* handle)
-      : Node(writgate_request_doc(handle)), handle_(handle) {}
-  [[nodiscard]] const writgate_request* get() const { return handle_.get(); }
-
- private:
-  detail::Owned<writgate_request, writgate_request_free> handle_;
+  using std::runtime_error::runtime_error;
 };
 
-// Exactly one of the two is there.
-struct Verification {
-  std::optional<Request> request;
-  std::optional<Outcome> outcome;
+// Thrown by a handler's `run` only when it is certain that the request has had no effect. The write
+// is recorded as failed, and stops counting against limits. The message is for the model.
+class NothingHappened : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
+// How a host serves one capability.
+struct Handler {
+  std::string capability;
+  // Loads what the rules need. Leave it empty if they need nothing.
+  std::function<Object(const Request&)> facts;
+  // Does the write or the read, and gives its result. Leave it empty if a dedicated executor does.
+  std::function<Json(const Decision&)> run;
+};
+using Handlers = std::vector<Handler>;
+
+// Threads may share one.
 class Gate {
  public:
   static Gate open(std::string_view folder) {
@@ -201,56 +86,86 @@ class Gate {
     detail::invoke(writgate_gate_open, folder.data(), folder.size(), &gate);
     return Gate(gate);
   }
-  static Gate create(std::string_view folder, std::string_view options) {
+  static Gate create(std::string_view folder, const Input& options) {
     writgate_gate* gate = nullptr;
     detail::invoke(writgate_gate_create, folder.data(), folder.size(), options.data(),
                    options.size(), &gate);
     return Gate(gate);
   }
 
-  [[nodiscard]] Verification verify(std::string_view envelope, std::string_view user) {
-    return examine(writgate_gate_verify, envelope.data(), envelope.size(), user.data(),
-                   user.size());
+  // Verifies, loads facts, decides, runs the handler if the gate says so, and completes. Gives the
+  // reply for the agent. A capability with no handler is refused. Any other exception from a
+  // handler passes on: from `facts` it leaves the request untouched, and from `run` in doubt.
+  [[nodiscard]] Outcome guard(std::string_view envelope, const std::optional<User>& user,
+                              const Handlers& handlers) {
+    return serve(verify(envelope, user), handlers, nullptr);
   }
-  [[nodiscard]] Verification resume(std::string_view request, std::string_view user,
+  // The same for a request that waited, by its name. `user` has that user's current roles.
+  Outcome guard_resumed(std::string_view request, const std::optional<User>& user,
+                        const Handlers& handlers, const Key* executor = nullptr) {
+    return serve(resume(request, user, executor), handlers, executor);
+  }
+
+  // The steps of `guard`, for a host that takes them itself.
+  [[nodiscard]] Verification verify(std::string_view envelope, const std::optional<User>& user) {
+    return verify(envelope, user ? user->json() : "");
+  }
+  [[nodiscard]] Verification resume(std::string_view request, const std::optional<User>& user,
                                     const Key* executor = nullptr) {
-    return examine(writgate_gate_resume, request.data(), request.size(), user.data(), user.size(),
-                   handle_of(executor));
+    return resume(request, user ? user->json() : "", executor);
   }
-  [[nodiscard]] Decision decide(const Request& request, std::string_view facts) {
+  [[nodiscard]] Decision decide(const Request& request, const Input& facts) {
     return Decision(
-        Doc::from(writgate_gate_decide, get(), request.get(), facts.data(), facts.size()));
+        Answer::from(writgate_gate_decide, get(), request.get(), facts.data(), facts.size()));
   }
   Outcome refuse(const Request& request, std::string_view message) {
     return Outcome(
-        Doc::from(writgate_gate_refuse, get(), request.get(), message.data(), message.size()));
+        Answer::from(writgate_gate_refuse, get(), request.get(), message.data(), message.size()));
   }
-  // `state` is WRITGATE_DONE or WRITGATE_FAILED.
-  Outcome complete(std::string_view request, int32_t state, std::string_view result,
+  Outcome complete(std::string_view request, State state, const Json& result,
                    const Key* executor = nullptr) {
-    return Outcome(Doc::from(writgate_gate_complete, get(), request.data(), request.size(), state,
-                             result.data(), result.size(), handle_of(executor)));
-  }
-  Doc activate_policy(std::string_view text, std::string_view options = "") {
-    return Doc::from(writgate_gate_policy_activate, get(), text.data(), text.size(), options.data(),
-                     options.size());
+    return complete(request, state == State::done ? WRITGATE_DONE : WRITGATE_FAILED, result.json(),
+                    executor);
   }
 
-  [[nodiscard]] Doc metrics() { return call(writgate_gate_metrics); }
-  // The same as Prometheus text. `labels` is a JSON object, for every series.
-  [[nodiscard]] std::string prometheus(std::string_view labels = "{}") {
-    Doc options;
-    options.set("/format", "prometheus").set_json("/labels", labels);
-    return std::string(call(writgate_gate_metrics, options)["text"].text());
+  // The same steps with the C interface's parameters, for a host that passes on JSON text.
+  [[nodiscard]] Verification verify(std::string_view envelope, std::string_view user_json) {
+    return examine(writgate_gate_verify, envelope.data(), envelope.size(), user_json.data(),
+                   user_json.size());
+  }
+  [[nodiscard]] Verification resume(std::string_view request, std::string_view user_json,
+                                    const Key* executor = nullptr) {
+    return examine(writgate_gate_resume, request.data(), request.size(), user_json.data(),
+                   user_json.size(), handle_of(executor));
+  }
+  Outcome complete(std::string_view request, int32_t state, std::string_view result_json,
+                   const Key* executor = nullptr) {
+    return Outcome(Answer::from(writgate_gate_complete, get(), request.data(), request.size(),
+                                state, result_json.data(), result_json.size(),
+                                handle_of(executor)));
+  }
+  // `true` would be taken for WRITGATE_DONE, whatever it meant.
+  Outcome complete(std::string_view, bool, std::string_view, const Key* = nullptr) = delete;
+
+  Answer activate_policy(std::string_view text, const Input& options = {}) {
+    return Answer::from(writgate_gate_policy_activate, get(), text.data(), text.size(),
+                        options.data(), options.size());
+  }
+
+  [[nodiscard]] Answer metrics() { return call(writgate_gate_metrics); }
+  // The same as Prometheus text, with `labels` on every series.
+  [[nodiscard]] std::string prometheus(const Input& labels = {}) {
+    const Object options{{"format", "prometheus"},
+                         {"labels", Value::parse({labels.data(), labels.size()})}};
+    return call(writgate_gate_metrics, options)["text"].string();
   }
 
   // Any call that takes options and gives a document, such as call(writgate_gate_key_list).
   using Call = writgate_status (*)(writgate_gate*, const char*, size_t, writgate_doc**,
                                    writgate_error**);
-  Doc call(Call function, std::string_view options = "") {
-    return Doc::from(function, get(), options.data(), options.size());
+  Answer call(Call function, const Input& options = {}) {
+    return Answer::from(function, get(), options.data(), options.size());
   }
-  Doc call(Call function, const Doc& options) { return call(function, options.json()); }
 
   writgate_gate* get() { return handle_.get(); }
 
@@ -264,18 +179,66 @@ class Gate {
   Verification examine(Function function, Args... args) {
     writgate_request* request = nullptr;
     writgate_doc* outcome = nullptr;
-    if (detail::invoke(function, get(), args..., &request, &outcome)) return {Request(request), {}};
-    return {{}, Outcome(Doc(outcome, false))};
+    if (detail::invoke(function, get(), args..., &request, &outcome)) {
+      return {Request(std::shared_ptr<writgate_request>(request, writgate_request_free)), {}};
+    }
+    return {{}, Outcome(Answer(Value(detail::Cursor(outcome)), false))};
+  }
+
+  Outcome serve(const Verification& verification, const Handlers& handlers, const Key* executor) {
+    if (!verification.request) return verification.outcome.value();
+    const Request& request = *verification.request;
+    const std::string capability = request.capability();
+    const auto handler = std::find_if(handlers.begin(), handlers.end(), [&](const Handler& each) {
+      return each.capability == capability;
+    });
+    if (handler == handlers.end()) return refuse(request, "This host does not offer that.");
+
+    Object facts;
+    try {
+      if (handler->facts) facts = handler->facts(request);
+    } catch (const Refuse& refusal) {
+      return refuse(request, refusal.what());
+    }
+    const Decision decision = decide(request, facts);
+    if (!decision.execute()) return decision;
+
+    const auto [state, result] = run(*handler, decision);
+    if (request.effect() == Effect::write) {
+      try {
+        return complete(decision.request(), state, result, executor);
+      } catch (const Error& error) {
+        if (error.code() != Error::Code::invalid) throw;
+        // How the write ended is known, and must be recorded even if its result cannot be.
+        return complete(decision.request(), state, "The result was too large, or not UTF-8.",
+                        executor);
+      }
+    }
+    // The gate keeps no result of a read, so the reply is made here.
+    Object reply{{"state", state == State::done ? "done" : "failed"}, {"result", result}};
+    for (const char* name : {"outcome", "reasons", "request", "policy"}) {
+      reply.set(name, decision[name]);
+    }
+    return Outcome(Answer(Value::parse(reply.json()), true));
+  }
+
+  static std::pair<State, Json> run(const Handler& handler, const Decision& decision) {
+    try {
+      if (!handler.run) throw NothingHappened("This host cannot do that.");
+      return {State::done, handler.run(decision)};
+    } catch (const NothingHappened& failure) {
+      return {State::failed, Object{{"error", failure.what()}}};
+    }
   }
 
   detail::Owned<writgate_gate, writgate_gate_close> handle_;
 };
 
 // The result has an "output" only when it is ok().
-[[nodiscard]] inline Doc run_in_sandbox(std::string_view options, std::string_view input = "",
-                                        Gate* gate = nullptr) {
-  return Doc::from(writgate_sandbox_run, gate != nullptr ? gate->get() : nullptr, options.data(),
-                   options.size(), input.data(), input.size());
+[[nodiscard]] inline Answer run_in_sandbox(const Input& options, std::string_view input = "",
+                                           Gate* gate = nullptr) {
+  return Answer::from(writgate_sandbox_run, gate != nullptr ? gate->get() : nullptr, options.data(),
+                      options.size(), input.data(), input.size());
 }
 
 }  // namespace writgate

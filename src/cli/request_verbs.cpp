@@ -54,7 +54,7 @@ int run_resume(Call& call) {
 
 int run_complete(Call& call) {
   const auto key = call.key();
-  const Outcome outcome = call.gate().complete(
+  const Doc outcome = call.gate().complete(
       call.text("REQUEST"), call.has("--failed") ? WRITGATE_FAILED : WRITGATE_DONE,
       call.json("--result"), key ? &*key : nullptr);
   return call.print(outcome, [&] {

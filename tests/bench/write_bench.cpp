@@ -114,7 +114,7 @@ class Shop {
       const auto decision =
           gate.decide(gate.verify(call.envelope, call.user).request.value(), call.facts);
       require(decision.execute(), decision.ok() ? "" : decision.json());
-      require(gate.complete(decision.request(), WRITGATE_DONE, kResult)["receipt"].exists(),
+      require(gate.complete(decision.request(), WRITGATE_DONE, kResult).receipt().has_value(),
               "no receipt");
     };
     share_out(threads, kWarmUp, [&](std::size_t n) { write(calls[count + n]); });

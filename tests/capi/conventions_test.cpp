@@ -135,7 +135,7 @@ TEST_CASE("calls that return no status take NULL") {
   CHECK(writgate_request_doc(nullptr) == nullptr);
   CHECK(writgate_outcome_http_status(nullptr) == 500);
   for (const char* other : {"{}", "[]", R"({"outcome": 7})", R"({"outcome": "maybe"})"}) {
-    CHECK(writgate::Outcome(writgate::Doc::parse(other)).http_status() == 500);
+    CHECK(writgate::Outcome::parse(other).http_status() == 500);
   }
 }
 

@@ -12,7 +12,8 @@ namespace {
 // completed. The others are a repeat, a denial by a rule, one by the schema, and a forgery.
 void serve_ten(Shop& shop) {
   const auto expect = [](const writgate::Outcome& outcome, std::string_view kind) {
-    if (outcome.kind() != kind) fail(Fault::internal, "{}, and not {}", outcome.json(), kind);
+    if (outcome["outcome"].string() != kind)
+      fail(Fault::internal, "{}, and not {}", outcome.json(), kind);
   };
   const auto expect_at_once = [&](const std::string& envelope, std::string_view kind) {
     const writgate::Verification verification = shop.gate.verify(envelope, Shop::kUser);

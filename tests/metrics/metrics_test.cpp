@@ -60,8 +60,8 @@ TEST_CASE("outcomes, reasons, results, errors, calls and commits are counted") {
   const std::string paid(shop.submit(1, "10").request());
   shop.gate.complete(paid, WRITGATE_DONE, "1");
   shop.gate.complete(paid, WRITGATE_DONE, "1");
-  CHECK(shop.verify(1, "10").outcome->kind() == "replayed");
-  CHECK(shop.submit(2, "101").kind() == "denied");
+  CHECK(shop.verify(1, "10").outcome->kind() == Outcome::Kind::replayed);
+  CHECK(shop.submit(2, "101").kind() == Outcome::Kind::denied);
   CHECK((*shop.verify(0, "-1").outcome)["reasons"].size() == 2);
   shop.gate.refuse(*shop.verify(4, "10").request, "");
   CHECK_THROWS_AS((void)shop.gate.decide(*shop.verify(5, "10").request, "{}"), Error);
