@@ -1,6 +1,6 @@
 #include "rehearsal/fields.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 

@@ -1,6 +1,6 @@
 #include "rehearsal/play.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

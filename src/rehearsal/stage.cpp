@@ -1,6 +1,6 @@
 #include "rehearsal/stage.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.hpp"
 #include "gate/approvals.hpp"
