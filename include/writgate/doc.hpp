@@ -64,6 +64,7 @@ class Doc : public Node {
   [[nodiscard]] const writgate_doc* get() const { return at_.doc(); }
 
   // `path` is a JSON Pointer.
+  [[nodiscard]] Node at(std::string_view path) const { return Node(at_.below(path)); }
   Doc& set(const std::string& path, std::string_view text) {
     return change(writgate_doc_set_text, path, text);
   }

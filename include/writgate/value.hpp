@@ -36,6 +36,12 @@ class Cursor {
     return child;
   }
 
+  [[nodiscard]] Cursor below(std::string_view pointer) const {
+    Cursor place = *this;
+    place.path_ += pointer;
+    return place;
+  }
+
   // What a C getter lends, for as long as the document lasts unchanged.
   template <typename Getter, typename... Args>
   [[nodiscard]] std::optional<std::string_view> lend(Getter getter, Args... args) const {

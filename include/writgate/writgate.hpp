@@ -200,7 +200,7 @@ class Gate {
     } catch (const Refuse& refusal) {
       return refuse(request, refusal.what());
     }
-    const Decision decision = decide(request, facts);
+    Decision decision = decide(request, facts);
     if (!decision.execute()) return decision;
 
     const auto [state, result] = run(*handler, decision);

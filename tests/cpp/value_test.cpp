@@ -57,7 +57,8 @@ TEST_CASE("changing a Doc leaves the answer that it came from") {
   const Answer answer(Value::parse(R"({"a": "a text that is lent"})"), true);
   Doc doc = answer;
   doc.set("/b", doc["a"].text());
-  CHECK(doc["b"].text() == "a text that is lent");
+  CHECK(!doc.at("/c").exists());
+  CHECK(doc.at("/b").text() == "a text that is lent");
   CHECK(!answer.find("b"));
 }
 
