@@ -27,4 +27,6 @@ add_subdirectory(capi)
 
 add_subdirectory(http)
 add_subdirectory(console)
+add_subdirectory(serve)
+add_subdirectory(import)
 add_subdirectory(cli)

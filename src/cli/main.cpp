@@ -24,6 +24,8 @@ Verbs all_verbs() {
            migrate_verbs,
            sandbox_verbs,
            console_verbs,
+           serve_verbs,
+           import_verbs,
        }) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }

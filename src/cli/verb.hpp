@@ -92,5 +92,7 @@ Verbs upkeep_verbs();
 Verbs migrate_verbs();
 Verbs sandbox_verbs();
 Verbs console_verbs();
+Verbs serve_verbs();
+Verbs import_verbs();
 
 }  // namespace writgate::cli

@@ -16,7 +16,7 @@ ROW_OF = {
     for row, cell in enumerate(re.findall(r"^\| (`.*?) \|", LAYERS, re.M))
     for folder in re.findall(r"`(\w+)/`", cell)
 }
-OUTSIDE_THE_LIBRARY = {"http", "console", "serve", "cli"}
+OUTSIDE_THE_LIBRARY = {"http", "console", "serve", "import", "cli"}
 
 
 def included_by(file):

@@ -1,0 +1,271 @@
+#include "agent.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "../http/stop.hpp"
+#include "bytes.hpp"
+
+namespace writgate::serve {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMaxUnsettled = 10'000;
+constexpr auto kPatience = 5s;
+
+// Pauses that grow, until a deadline or a stop.
+class Pauses {
+ public:
+  explicit Pauses(std::chrono::seconds patience) : end_(http::Clock::now() + patience) {}
+  bool take_one() {
+    if (http::Clock::now() >= end_ || http::is_stopping()) return false;
+    std::this_thread::sleep_for(next_);
+    next_ = std::min(next_ * 2, 250ms);
+    return true;
+  }
+
+ private:
+  http::Deadline end_;
+  std::chrono::milliseconds next_ = 2ms;
+};
+
+bool will_clear(const Outcome& outcome) {
+  return outcome.kind() == Kind::busy && outcome.retry_after();
+}
+
+bool has_reason(const Outcome& outcome, Kind kind, std::string_view code) {
+  return outcome.kind() == kind && Node(outcome)["reasons"][0]["code"].text() == code;
+}
+
+// The request that a denial calls this one a duplicate of, or "".
+std::string earlier_than(const Outcome& outcome) {
+  if (!has_reason(outcome, Kind::denied, "duplicate")) return "";
+  if (const auto earlier = outcome.earlier()) return earlier->request;
+  const std::string message = outcome.reasons()[0].message;
+  return message.substr(std::min(message.find("req_"), message.size()), 36);
+}
+
+// Where the arguments cannot fill the template, the gate is the one to say what is wrong.
+std::string resource_for(const Template& pattern, const Node& args, const User& user) {
+  std::string resource;
+  for (const auto& [is_name, text] : pattern.parts) {
+    if (!is_name) {
+      resource += text;
+    } else if (text == "user.id" || text.find("[]") != text.npos) {
+      resource += text == "user.id" ? user.id : "*";
+    } else {
+      const std::string_view value = args[text].text();
+      const bool fits = !value.empty() && value.size() < 2048 &&
+                        std::none_of(value.begin(), value.end(),
+                                     [](unsigned char c) { return c < ' ' || c == 0x7f; });
+      resource += fits ? value : "?";
+    }
+  }
+  return resource;
+}
+
+}  // namespace
+
+Agent::Agent(Host& host, std::string name, const std::string& key)
+    : host_(host),
+      name_(std::move(name)),
+      key_(Key::open(key)),
+      audience_(host.gate().call(writgate_gate_info)["audience"].string()) {
+  const Doc jwk = key_.public_jwk();
+  const Doc listed = host.gate().call(writgate_gate_key_list);
+  for (const Node& one : listed["keys"]) {
+    if (one["kid"].text() == jwk["kid"].text() && one["role"].text() == "agent" &&
+        one["owner"].text() == name_) {
+      return;
+    }
+  }
+  throw Error(
+      WRITGATE_INVALID,
+      fmt::format("the gate does not know this key as the agent's; run `writgate key public "
+                  "KEY | writgate key add - --agent {}`",
+                  inert_text(name_)));
+}
+
+std::string Agent::catalog(Host& host, std::string_view agent, bool with_user) {
+  const Doc whole = host.gate().call(writgate_gate_policy_catalog, Doc().set("/agent", agent));
+  std::string served;
+  for (const Node& tool : whole["tools"]) {
+    if (!host.settings().routes.contains(tool["name"].text())) continue;
+    if (with_user || tool["unattended"].is_true()) {
+      served.append(served.empty() ? "" : ",").append(tool.json());
+    }
+  }
+  return Members().copy(whole, {"tools"}).json("tools", '[' + served + ']').str();
+}
+
+std::shared_ptr<const Agent::Tools> Agent::tools(bool afresh) {
+  if (const std::lock_guard lock(mutex_); tools_ && !afresh) return tools_;
+  const Doc listed = host_.gate().call(writgate_gate_policy_catalog, Doc().set("/agent", name_));
+  auto fresh = std::make_shared<Tools>();
+  fresh->policy = listed["policy"].text();
+  for (const Node& tool : listed["tools"]) {
+    fresh->by_name[text_of(tool["name"])] = {
+        Template::parse(tool["resource"].text()).value_or(Template()), tool["unattended"].is_true(),
+        tool["effect"].text() == "read"};
+  }
+  const std::lock_guard lock(mutex_);
+  return tools_ = fresh;
+}
+
+std::string Agent::sign(const Caller& caller, const Tools& known, const std::string& tool,
+                        const Node& args, const std::string& id) const {
+  const auto found = known.by_name.find(tool);
+  const bool is_known = found != known.by_name.end();
+  Members context;
+  context.text("signed_by", "writgate serve");
+  if (!caller.client.empty()) context.text("client", caller.client);
+  if (!caller.traceparent.empty()) context.text("traceparent", caller.traceparent);
+  Members claims;
+  claims.text("iss", name_).text("aud", audience_).text("jti", id).text("policy", known.policy);
+  if (!is_known || !found->second.unattended) claims.text("sub", caller.user.id);
+  claims.text("resource", is_known ? resource_for(found->second.resource, args, caller.user) : "?");
+  claims.text("capability", tool).json("args", args.json()).json("context", context.str());
+  try {
+    return key_.sign_request(claims.str());
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_INVALID) throw;
+    throw NothingRan(fmt::format("The call cannot be signed: {}.", error.what()), 400);
+  }
+}
+
+std::optional<Outcome> Agent::submit(const Caller& caller, const std::string& tool,
+                                     const Node& args, std::string_view id) {
+  std::shared_ptr<const Tools> known = tools(false);
+  if (!known->by_name.contains(tool)) known = tools(true);
+  const auto found = known->by_name.find(tool);
+  if (found == known->by_name.end()) {
+    // The gate denies it, so that the log shows the attempt.
+    try {
+      (void)host_.gate().verify(sign(caller, *known, tool, args, random_id()), caller.user.json());
+    } catch (const NothingRan&) {
+      // It is not even a capability's name.
+    }
+    return std::nullopt;
+  }
+  if (!host_.settings().routes.contains(tool)) return std::nullopt;
+
+  // The gate keeps no result of a read, so each is new.
+  const std::string own_id = id.empty() || found->second.is_read
+                                 ? random_id()
+                                 : sha256_hex(json_list({caller.user.tenant.value_or(""),
+                                                         caller.user.id, std::string(id)}));
+  for (Pauses pauses(kPatience);;) {
+    Outcome outcome = host_.submit(sign(caller, *known, tool, args, own_id), caller.user.json(),
+                                   caller.traceparent);
+    const bool is_outdated = has_reason(outcome, Kind::rejected, "policy_changed");
+    if (is_outdated) known = tools(true);
+    if (!(is_outdated || will_clear(outcome)) || !pauses.take_one()) return outcome;
+  }
+}
+
+std::optional<Progress> Agent::call(const Caller& caller, const std::string& tool, const Node& args,
+                                    std::string_view id) {
+  const std::string intent =
+      sha256_hex(json_list({caller.user.tenant.value_or(""), caller.user.id, tool, std::string(id)})
+                     .append(args.json()));
+  std::optional<Progress> progress;
+  if (const auto earlier = find_unsettled(intent)) {
+    progress = follow(caller, earlier->request, earlier->in_doubt ? 0s : kPatience);
+    // The gate calls it running until its lease ends.
+    if (progress && earlier->in_doubt && progress->outcome.kind() == Kind::busy) {
+      progress->outcome = doubt_about(earlier->request);
+    }
+  }
+  if (!progress) {
+    auto outcome = submit(caller, tool, args, id);
+    if (!outcome) return std::nullopt;
+    if (const std::string earlier = earlier_than(*outcome); !earlier.empty()) {
+      progress = follow(caller, earlier, kPatience);
+    }
+    if (!progress) {
+      const bool is_repeat = outcome->kind() == Kind::replayed;
+      progress =
+          Progress{.outcome = std::move(*outcome), .capability = tool, .is_repeat = is_repeat};
+    }
+  }
+  note(intent, *progress);
+  return progress;
+}
+
+std::optional<Progress> Agent::look_at(const Caller& caller, const std::string& request) const {
+  Doc named;
+  named.set("/request", request);
+  Doc card;
+  try {
+    card = host_.gate().call(writgate_gate_review, named);
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_NOT_FOUND && error.status() != WRITGATE_INVALID) throw;
+    return std::nullopt;
+  }
+  const auto differs = [](const Node& node, const std::string& own) {
+    return node.exists() && node.text() != own;
+  };
+  // With its evidence erased, it has no arguments, and nobody can tell whose it was.
+  if (card["agent"].text() != name_ || !card["args"].exists() ||
+      differs(card["user"]["id"], caller.user.id) ||
+      differs(card["user"]["tenant"], caller.user.tenant.value_or("")) ||
+      differs(card["tenant"], caller.user.tenant.value_or(""))) {
+    return std::nullopt;
+  }
+  return Progress{.outcome = Outcome(host_.gate().call(writgate_gate_status, named)),
+                  .capability = text_of(card["capability"]),
+                  .since = text_of(card["time"]),
+                  .is_repeat = true,
+                  .is_ready = card["ready"].is_true() && !card["executor"].exists()};
+}
+
+std::optional<Progress> Agent::follow(const Caller& caller, const std::string& request,
+                                      std::chrono::seconds patience) {
+  for (Pauses pauses(patience);;) {
+    std::optional<Progress> progress = look_at(caller, request);
+    bool is_held_up = false;
+    if (progress && progress->is_ready) {
+      try {
+        Outcome outcome = host_.resume(request, caller.user.json(), caller.traceparent);
+        if (outcome.kind() == Kind::execute || outcome.kind() == Kind::in_doubt) {
+          return Progress{std::move(outcome), progress->capability, progress->since};
+        }
+        is_held_up = will_clear(outcome);
+      } catch (const NothingRan&) {
+        // It still waits, and may yet run.
+      }
+      // So too after a denial that only delays it, such as a pause.
+      progress = look_at(caller, request);
+    }
+    if (!progress || !(is_held_up || will_clear(progress->outcome)) || !pauses.take_one()) {
+      return progress;
+    }
+  }
+}
+
+std::optional<Agent::Unsettled> Agent::find_unsettled(const std::string& intent) {
+  const std::lock_guard lock(mutex_);
+  const auto found = unsettled_.find(intent);
+  return found != unsettled_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void Agent::note(const std::string& intent, const Progress& progress) {
+  // A new request that another holds up has not been decided, so there is nothing to follow.
+  const bool is_open =
+      !progress.is_settled() && (progress.is_repeat || progress.outcome.kind() != Kind::busy);
+  const std::lock_guard lock(mutex_);
+  if (!is_open) {
+    unsettled_.erase(intent);
+    return;
+  }
+  unsettled_[intent] = {progress.outcome.request(), progress.outcome.kind() == Kind::in_doubt,
+                        ++noted_};
+  if (unsettled_.size() <= kMaxUnsettled) return;
+  std::erase_if(unsettled_,
+                [&](const auto& entry) { return entry.second.order + kMaxUnsettled / 2 < noted_; });
+}
+
+}  // namespace writgate::serve

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <mutex>
+
+#include "host.hpp"
+#include "user.hpp"
+
+namespace writgate::serve {
+
+// Who makes a tool call.
+struct Caller {
+  const User& user;
+  std::string_view client;  // the token's, or "" over stdio
+  std::string_view traceparent;
+};
+
+// How a tool call stands.
+struct Progress {
+  [[nodiscard]] bool waits() const {
+    return outcome.kind() == Kind::needs_approval || outcome.kind() == Kind::queued;
+  }
+  [[nodiscard]] bool is_settled() const {
+    return !waits() && outcome.kind() != Kind::busy && outcome.kind() != Kind::in_doubt;
+  }
+
+  Outcome outcome;
+  std::string capability;
+  std::string since;       // when an earlier request was last decided
+  bool is_repeat = false;  // the outcome is of an earlier call
+  bool is_ready = false;   // it has its approvals, and can be resumed here
+};
+
+// Signs in one agent's name, for MCP clients that sign nothing. Any number of threads may use it.
+class Agent {
+ public:
+  Agent(Host& host, std::string name, const std::string& key);
+
+  // The capabilities that have a route, as the gate's catalog lists them.
+  [[nodiscard]] static std::string catalog(Host& host, std::string_view agent, bool with_user);
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  // Gives nothing if there is no such tool. With an `id`, calls that share it are one request.
+  std::optional<Progress> call(const Caller& caller, const std::string& tool, const Node& args,
+                               std::string_view id);
+  // How an earlier request stands. Gives nothing unless it is this agent's and this user's.
+  [[nodiscard]] std::optional<Progress> look_at(const Caller& caller,
+                                                const std::string& request) const;
+  // The same, but goes on with it if it is ready, and waits up to `patience` while it runs.
+  std::optional<Progress> follow(const Caller& caller, const std::string& request,
+                                 std::chrono::seconds patience);
+
+ private:
+  struct Tool {
+    Template resource;
+    bool unattended = false;
+    bool is_read = false;
+  };
+  struct Tools {
+    std::string policy;
+    std::map<std::string, Tool> by_name;
+  };
+  struct Unsettled {
+    std::string request;
+    bool in_doubt = false;
+    std::uint64_t order = 0;
+  };
+
+  std::shared_ptr<const Tools> tools(bool afresh);
+  std::optional<Outcome> submit(const Caller& caller, const std::string& tool, const Node& args,
+                                std::string_view id);
+  [[nodiscard]] std::string sign(const Caller& caller, const Tools& known, const std::string& tool,
+                                 const Node& args, const std::string& id) const;
+  std::optional<Unsettled> find_unsettled(const std::string& intent);
+  void note(const std::string& intent, const Progress& progress);
+
+  Host& host_;
+  std::string name_;
+  Key key_;
+  std::string audience_;
+  std::mutex mutex_;
+  std::shared_ptr<const Tools> tools_;
+  // MCP has no id that a retry keeps. So until a caller has been told how a request ended, the same
+  // call again is that request. Other processes find it through the gate's check for duplicates.
+  std::map<std::string, Unsettled> unsettled_;
+  std::uint64_t noted_ = 0;
+};
+
+}  // namespace writgate::serve

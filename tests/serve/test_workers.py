@@ -1,0 +1,102 @@
+"""Approved requests run by themselves, and only with roles that are current."""
+
+import time
+
+import pytest
+
+from python.rig import until
+from serve.rig import TRACE, request_of, token
+
+
+def a_few_passes():
+    time.sleep(1.5)
+
+
+def test_the_newest_token_gives_the_roles(rig):
+    served, now = rig.serve(), int(time.time())
+    kept = request_of(served.refund(60, meta={"traceparent": TRACE}))
+    lost = request_of(served.refund(60, "ord_2", bearer=token(sub="u-2", iat=now - 9)))
+    served.rpc("tools/list", bearer=token(sub="u-2", roles=[]))
+    served.rpc("tools/list", bearer=token(sub="u-2", iat=now - 5))
+    rig.approve(kept)
+    rig.approve(lost)
+    rig.await_state(kept, "done")
+    rig.await_state(lost, "denied")
+    assert [(c.target, c.headers["traceparent"]) for c in rig.shop.writes] == [
+        ("/orders/ord_1/refunds", TRACE)
+    ]
+
+
+def test_with_no_live_token_a_request_waits_for_one(rig):
+    served = rig.serve()
+    request = request_of(served.refund(60, bearer=token(exp=int(time.time()) - 1)))
+    rig.approve(request)
+    a_few_passes()
+    assert (rig.state(request), rig.shop.writes) == ("needs_approval", [])
+    served.rpc("tools/list")
+    rig.await_state(request, "done")
+
+
+def test_a_lookup_gives_the_roles_and_fails_closed(rig):
+    people = {
+        "/u-1": (500, {}),
+        "/u-2": (404, {}),
+        "/u-3": (200, {}),
+        "/u-4": (200, {"groups": []}),
+    }
+    directory = rig.recorder(lambda call: people[call.target])
+    rig.settings["upstreams"]["directory"] = {"url": directory.url}
+    rig.settings["users"]["lookup"] = {
+        "upstream": "directory",
+        "http": "GET /{user.id}",
+        "roles": "/groups",
+    }
+    served = rig.serve()
+    requests = [
+        request_of(served.refund(60, f"ord_{n}", bearer=token(sub=f"u-{n}"))) for n in (1, 2, 3, 4)
+    ]
+    rig.run("approve", *requests, "--key", rig.boss)
+    expected = ["needs_approval", "denied", "needs_approval", "denied"]
+    until(lambda: len(directory.calls) >= 4 and list(map(rig.state, requests)) == expected)
+    assert rig.shop.writes == []
+    people["/u-1"] = (200, {"groups": ["support"]})
+    rig.await_state(requests[0], "done")
+    assert (rig.state(requests[2]), len(rig.shop.writes)) == ("needs_approval", 1)
+
+
+def test_racing_workers_run_each_request_once_and_not_while_paused(rig):
+    replicas = [rig.serve(), rig.serve()]
+    requests = [request_of(replicas[n % 2].refund(60, f"ord_{n}")) for n in range(8)]
+    rig.run("pause")
+    rig.run("approve", *requests, "--key", rig.boss)
+    assert replicas[0].refund(60, "ord_0")["_meta"]["writgate/outcome"] == "needs_approval"
+    assert rig.shop.writes == []
+    rig.run("unpause")
+    for request in requests:
+        rig.await_state(request, "done")
+    assert sorted(call.headers["Idempotency-Key"] for call in rig.shop.writes) == sorted(requests)
+
+
+def test_a_doubt_is_left_to_a_person(rig):
+    served = rig.serve()
+    rig.shop.on_writes(lambda _: None)
+    request = request_of(served.refund(tool="quick_refund"))
+    rig.await_state(request, "in_doubt")
+    a_few_passes()
+    assert request_of(served.refund(tool="quick_refund")) == request
+    assert len(rig.shop.writes) == 1
+
+
+def test_an_idempotent_doubt_is_sent_again_and_never_called_failed(rig):
+    try:
+        rig.change_policy(lambda all: all["quick_refund"].update(idempotent_for="1h"))
+    except AssertionError:
+        pytest.skip("this library has no idempotent_for")
+    served = rig.serve()
+    answers = iter([None, (429, {}), (200, {"refund": "re_9"})])
+    rig.shop.on_writes(lambda _: next(answers))
+    request = request_of(served.refund(tool="quick_refund"))
+    until(lambda: rig.state(request) in ("done", "failed") or time.sleep(0.1))
+    assert rig.json("status", request, status=None)["result"] == {"refund": "re_9"}
+    sent = [(call.headers["Idempotency-Key"], call.body) for call in rig.shop.writes]
+    assert sent == [(request, b'{"amount":42}')] * 3
