@@ -1,16 +1,15 @@
-#include "gate/tree.hpp"
+#include "ledger/tree.hpp"
 
 #include "base/error.hpp"
 
-namespace wg::gate {
+namespace wg::ledger {
 namespace {
 
 constexpr int kLowestStoredLevel = 8;
 
 }  // namespace
 
-void grow_tree(store::Draft& rows, std::string_view line, Time time) {
-  auto head = get_row<Head>(rows, row_key::kHead);
+void grow_tree(store::Draft& rows, Head& head, std::string_view line) {
   const Digest leaf = log::leaf_hash(line);
   log::TreeHasher tree(head.size, std::move(head.peaks));
   tree.add(leaf, [&](int level, const Digest& node) {
@@ -18,7 +17,9 @@ void grow_tree(store::Draft& rows, std::string_view line, Time time) {
       rows.put(row_key::subtree(level, head.size >> level), pack(node));
     }
   });
-  rows.put(row_key::kHead, pack(Head{tree.size(), leaf, time, tree.peaks()}));
+  head.size = tree.size();
+  head.last = leaf;
+  head.peaks = tree.peaks();
 }
 
 Digest head_root(const Head& head) { return log::TreeHasher(head.size, head.peaks).root(); }
@@ -41,4 +42,4 @@ log::SubtreeReader subtrees_of(store::Reader& rows) {
   };
 }
 
-}  // namespace wg::gate
+}  // namespace wg::ledger

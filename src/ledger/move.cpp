@@ -1,9 +1,9 @@
-#include "gate/move.hpp"
+#include "ledger/move.hpp"
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace wg::gate {
+namespace wg::ledger {
 
 Head read_head(store::Reader& rows) {
   if (auto head = find_row<Head>(rows, row_key::kHead)) return std::move(*head);
@@ -19,4 +19,4 @@ Head read_head(store::Reader& rows) {
        inert(move->label));
 }
 
-}  // namespace wg::gate
+}  // namespace wg::ledger

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "gate/rows.hpp"
+#include "ledger/rows.hpp"
 
 // A store with no head permits nothing. So a gate moves to another store by handing its head over
 // last, and the two never have it at once (audit/migrate.hpp).
-namespace wg::gate {
+namespace wg::ledger {
 
 constexpr std::string_view kMoveKey = "~move";
 
@@ -23,4 +23,4 @@ struct MoveRow {
 // Throws Fault::store for a store that the gate has left, or has yet to reach.
 Head read_head(store::Reader& rows);
 
-}  // namespace wg::gate
+}  // namespace wg::ledger

@@ -1,0 +1,259 @@
+// What a record does to its request, and through it to holds, duplicates, caps and limits.
+//
+//                 decision                     closure: lapse, revoked key; decision
+//   (new) --------------------> waiting <--+ ----------------------------------------> denied
+//     |  \                         |       |   approval: decline -------------------> declined
+//     |   \       decision         v       |   closure: cancel ---------------------> cancelled
+//     |    +------------------> queued ----+   (from waiting and from queued alike)
+//     |                            |
+//     |   decision, or a doubt     v         result, resolution
+//     +-----------------------> running ---------------------------> done, failed
+//     |                          |   ^                                  |   ^
+//     |                          +---+ attempt, doubt                   +---+ a result that
+//     +---> read, denied                                                 follows a resolution
+//     +---> done (entered)
+//
+// A waiting request may also start at once. A `denied` or `read` request is as good as new to a
+// later envelope. Past its deadline a running request is in doubt, and a pending one has lapsed.
+// A request counts against limits while it is queued, running, done or read.
+
+#include <algorithm>
+#include <utility>
+
+#include "ledger/apply.hpp"
+
+namespace wg::ledger {
+namespace {
+
+template <typename Change>
+void change_resource(store::Draft& rows, const Tag& resource, const Change& change) {
+  const std::string key = row_key::resource(resource);
+  auto row = get_row<ResourceRow>(rows, key);
+  change(row);
+  rows.put(key, pack(row));
+}
+
+// Notes that the request is in `state`, since `time`, among the writes that are the same as it.
+void mark_same_writes(store::Draft& rows, const Target& target, const Tag& name, State state,
+                      Time time) {
+  const std::string key = row_key::same_writes(target);
+  auto same = get_row<SameWrites>(rows, key);
+  std::erase(same.open, name);
+  if (records::is_open(state)) same.open.push_back(name);
+  if (state == State::done || state == State::declined) {
+    auto& last = state == State::done ? same.done : same.declined;
+    if (!last || last->request == name || last->time <= time) last = {name, time};
+  }
+  if (same.open.empty() && !same.done && !same.declined) {
+    rows.remove(key);
+  } else {
+    rows.put(key, pack(same));
+  }
+}
+
+class Transition {
+ public:
+  Transition(store::Draft& rows, const Event& event, const Binding* binding)
+      : rows_(rows),
+        event_(event),
+        binding_(binding),
+        name_(*event.request),
+        key_(row_key::request(name_)),
+        row_(get_row<RequestRow>(rows, key_)) {}
+
+  Effects run() {
+    if (row_.steps++ > 0) effects_.before = listing();
+    if (row_.open) row_.open->delayed_by.clear();
+    if (event_.state) {
+      change_state(*event_.state);
+    } else if (const auto* attempt = event_.as<records::Attempt>()) {
+      open().deadline = attempt->deadline;
+      ++open().attempts;
+    } else if (const auto* carry = event_.as<records::Carry>()) {
+      carry_over(*carry);
+    } else if (const auto* delay = event_.as<records::Decision>(); delay != nullptr && row_.open) {
+      row_.open->delayed_by = delay->reasons;
+    }
+    effects_.after = listing();
+    rows_.put(key_, pack(row_));
+    return std::move(effects_);
+  }
+
+ private:
+  OpenRequest& open() {
+    if (!row_.open) fail(Fault::invalid, "its request has ended");
+    return *row_.open;
+  }
+
+  Effects::Listing listing() {
+    return {row_.state, row_.is_pending() ? open().deadline : std::nullopt};
+  }
+
+  void change_state(State state) {
+    if (row_.is_pending()) count_pending(-1);
+    if (binding_ != nullptr) {
+      take_binding();
+    } else if (row_.is_pending()) {
+      // Its agent may have sent it again, unrecorded, at any time until now.
+      row_.issued = std::max(row_.issued, unix_seconds(event_.time));
+    }
+    row_.state = state;
+    if (row_.is_pending()) count_pending(1);
+    if (event_.is<records::Doubt>()) open().deadline = event_.time;
+    if (event_.is<records::Result>() || event_.is<records::Entered>()) row_.finished = true;
+    set_counted(counts());
+
+    const auto* entered = event_.as<records::Entered>();
+    for (const Target& target : open().targets) {
+      mark_same_writes(rows_, target, name_, state, entered != nullptr ? entered->ran : event_.time);
+    }
+    if (state == State::running || state == State::done || state == State::failed) {
+      for (const Tag& resource : open().resources()) revise(resource);
+    } else if (row_.is_pending()) {
+      open().revision = revision_of(rows_, open().resources());
+    }
+    if (!row_.is_open() && !event_.is<records::Resolution>()) row_.open.reset();
+  }
+
+  // A decision puts all that the request takes in place of what it took before.
+  void take_binding() {
+    if (row_.open) {
+      set_counted(false);
+      for (const Target& target : row_.open->targets) {
+        mark_same_writes(rows_, target, name_, State::denied, event_.time);
+      }
+      if (row_.state == State::running) release_holds();
+    }
+    row_.intent = binding_->intent;
+    row_.issued = binding_->issued;
+    row_.tenant = binding_->tenant;
+    row_.counted = false;
+    row_.open = {.agent = event_.agent,
+                 .capability = event_.capability,
+                 .targets = binding_->targets,
+                 .charges = binding_->charges,
+                 .caps = binding_->caps};
+    const auto* decision = event_.as<records::Decision>();
+    if (decision == nullptr) return;
+    row_.executor = decision->executor;
+    open().key = decision->key;
+    open().deadline = decision->deadline;
+    open().asks_approval = event_.state == State::waiting || !decision->approvals.empty();
+    if (event_.state == State::running) {
+      open().started = event_.time;
+      open().attempts = 1;
+    }
+  }
+
+  void release_holds() {
+    for (const Tag& resource : open().resources()) {
+      change_resource(rows_, resource, [&](ResourceRow& row) { std::erase(row.holders, name_); });
+    }
+  }
+
+  [[nodiscard]] bool counts() const {
+    if (const auto* decision = event_.as<records::Decision>()) {
+      // In format 1 a queued request did not count yet.
+      if (row_.state == State::queued) return decision->evaluator.has_value();
+      // A trial in read_only keeps running totals of what it would have run.
+      if (row_.state == State::denied) return decision->otherwise == records::Otherwise::allow;
+    }
+    // A result that contradicts a resolution leaves the write counted, whichever way round.
+    const auto* result = event_.as<records::Result>();
+    return row_.state == State::running || row_.state == State::done || row_.state == State::read ||
+           (result != nullptr && result->conflict);
+  }
+
+  void set_counted(bool counted) {
+    if (std::exchange(row_.counted, counted) == counted) return;
+    if (std::exchange(open().was_charged, true) || event_.is<records::Entered>()) {
+      for (const Charge& charge : open().charges) {
+        post({charge.counter, counted ? charge.amount : -charge.amount});
+      }
+      return;
+    }
+    for (const Charge& charge : open().charges) commit_charge(rows_, charge);
+    effects_.charges = open().charges;
+    effects_.charges_anew = true;
+  }
+
+  void post(const Charge& charge) {
+    commit_charge(rows_, charge);
+    const auto* entered = event_.as<records::Entered>();
+    const bool dated = entered != nullptr && charge.amount.sign() > 0;
+    effects_.postings.push_back({charge, dated ? std::optional(entered->ran) : std::nullopt});
+  }
+
+  void count_pending(std::int64_t step) {
+    rows_.add(row_key::pending_count(row_.state, open().agent, open().capability), Sum(step));
+    for (const Tag& cap : open().caps) rows_.add(row_key::cap(cap), Sum(step));
+  }
+
+  void revise(const Tag& resource) {
+    change_resource(rows_, resource, [&](ResourceRow& row) {
+      ++row.revision;
+      std::erase(row.holders, name_);
+      if (row_.state == State::running) row.holders.push_back(name_);
+      if (row_.state == State::done) row.latest = name_;
+    });
+  }
+
+  void carry_over(const records::Carry& carry) {
+    if (binding_ == nullptr) fail(Fault::invalid, "it has no sealed part");
+    if (carry.deadline) open().deadline = carry.deadline;
+    // When it really started is no longer known, so it is not handed out again.
+    if (carry.charged) open().started.reset();
+
+    const std::vector<Tag> known = open().resources();
+    for (const Target& target : binding_->targets) {
+      auto& targets = open().targets;
+      if (std::find(targets.begin(), targets.end(), target) == targets.end()) {
+        targets.push_back(target);
+      }
+      mark_same_writes(rows_, target, name_, row_.state, event_.time);
+    }
+    for (const Tag& resource : open().resources()) {
+      if (std::binary_search(known.begin(), known.end(), resource)) continue;
+      if (row_.is_pending()) {
+        open().revision += revision_of(rows_, {resource});
+      } else {
+        revise(resource);
+      }
+    }
+    for (const Charge& charge : binding_->charges) {
+      open().charges.push_back(charge);
+      if (row_.counted) post(charge);
+    }
+  }
+
+  store::Draft& rows_;
+  const Event& event_;
+  const Binding* binding_;
+  const Tag name_;
+  const std::string key_;
+  RequestRow row_;
+  Effects effects_;
+};
+
+}  // namespace
+
+Effects apply_to_request(store::Draft& rows, const Event& event, const Binding* binding) {
+  return Transition(rows, event, binding).run();
+}
+
+void apply_recount(store::Draft& rows, const records::EndedRequest& request, Effects& effects) {
+  for (const Charge& charge : request.charges) {
+    commit_charge(rows, charge);
+    effects.postings.push_back({charge, request.charged});
+  }
+  for (const Target& target : request.targets) {
+    mark_same_writes(rows, target, request.name, request.state, request.ended);
+    if (request.state != State::done) continue;
+    // Requests are recounted in the order that they ended.
+    for (const Tag& resource : target.resources) {
+      change_resource(rows, resource, [&](ResourceRow& row) { row.latest = request.name; });
+    }
+  }
+}
+
+}  // namespace wg::ledger

@@ -1,0 +1,500 @@
+#pragma once
+
+#include <variant>
+
+#include "records/members.hpp"
+
+// Each kind of record, with the members that are its own and its evidence. docs/log.md is the
+// specification. Every record of log format 1 is also one of format 2. `by` names an operator.
+namespace wg::records {
+
+constexpr std::int64_t kLogFormat = 2;
+
+// A reason without its message, which may quote arguments and so is evidence.
+struct Cause {
+  std::string code;
+  std::string rule;
+  bool operator==(const Cause&) const = default;
+  static void fields(auto& s, auto&& f) { f(s.code, s.rule); }
+  static void members(auto& s, auto&& f) {
+    f.always("code", s.code);
+    f("rule", s.rule);
+  }
+};
+
+// The user as the host named them.
+struct LoggedUser {
+  std::string id;
+  std::vector<std::string> roles;
+  std::string tenant;
+  static void members(auto& s, auto&& f) {
+    f.always("id", s.id);
+    f.always("roles", s.roles);
+    f("tenant", s.tenant);
+  }
+};
+
+// ---- Records of the gate as a whole
+
+struct Init {
+  static constexpr std::string_view kType = "init";
+  std::string gate;
+  std::string audience;
+  std::string log_key;
+  Tag secret_check;
+  std::string by;
+  std::int64_t format = kLogFormat;
+  static void members(auto& s, auto&& f) {
+    f.always("gate", s.gate);
+    f.always("audience", s.audience);
+    f.always("log_key", s.log_key);
+    f("secret_check", s.secret_check);
+    f.always("by", s.by);
+    f("format", s.format);
+  }
+};
+
+// The records before it were written in an earlier format.
+struct Upgrade {
+  static constexpr std::string_view kType = "upgrade";
+  std::int64_t format = kLogFormat;
+  static void members(auto& s, auto&& f) { f("format", s.format); }
+};
+
+struct Passkey {
+  std::string origin;
+  std::string credential;  // its id, in base64url
+  static void members(auto& s, auto&& f) {
+    f.always("origin", s.origin);
+    f.always("credential", s.credential);
+  }
+};
+
+// An agent's key names its agent in Event::agent. A person's name is only in the evidence.
+struct KeyChange {
+  static constexpr std::string_view kType = "key";
+  KeyAction action{};
+  std::string key;
+  Role role{};
+  std::string by;
+  std::string owner;
+  std::optional<json::Value> jwk;
+  std::vector<std::string> roles;
+  std::string tenant;
+  std::optional<Passkey> passkey;
+  static void members(auto& s, auto&& f) {
+    f("action", s.action);
+    f.always("key", s.key);
+    f("role", s.role);
+    f.always("by", s.by);
+    f("owner", s.owner);
+    f("jwk", s.jwk);
+    f("roles", s.roles);
+    f("tenant", s.tenant);
+    f("passkey", s.passkey);
+  }
+  struct Evidence {
+    std::string owner;
+    static void members(auto& s, auto&& f) { f.always("owner", s.owner); }
+  };
+};
+
+// A counter that was made again from the log, under rows of its own.
+struct Generation {
+  std::string counter;
+  std::string salt;
+  std::optional<Time> since;  // it lacks what was counted before this
+  static void members(auto& s, auto&& f) {
+    f.always("counter", s.counter);
+    f.always("salt", s.salt);
+    f("since", s.since);
+  }
+};
+
+struct Activation {
+  static constexpr std::string_view kType = "policy";
+  std::string policy;  // name@version
+  std::string name;
+  std::int64_t version = 0;
+  Digest digest;
+  std::string by;
+  bool rollback = false;
+  bool reset_counts = false;      // some counts could not be made again
+  bool rename_resources = false;  // some holds or duplicates could not be carried over
+  static void members(auto& s, auto&& f) {
+    f.always("policy", s.policy);
+    f.always("name", s.name);
+    f("version", s.version);
+    f("digest", s.digest);
+    f.always("by", s.by);
+    f("rollback", s.rollback);
+    f("reset_counts", s.reset_counts);
+    f("rename_resources", s.rename_resources);
+  }
+  struct Evidence {
+    std::vector<std::string> changes;
+    std::optional<std::string> text;  // none in a rollback
+    std::vector<Generation> generations;
+    static void members(auto& s, auto&& f) {
+      f.always("changes", s.changes);
+      f("text", s.text);
+      f("generations", s.generations);
+    }
+  };
+};
+
+// The gate's time had jumped ahead, and is this record's from here on.
+struct ClockMend {
+  static constexpr std::string_view kType = "clock";
+  std::string by;
+  Time from;
+  bool reset_counts = false;
+  static void members(auto& s, auto&& f) {
+    f.always("by", s.by);
+    f("from", s.from);
+    f("reset_counts", s.reset_counts);
+  }
+  using Evidence = Activation::Evidence;
+};
+
+// Its sealed part is a list of EndedRequest, which an activation or a mended clock counts again.
+struct Recount {
+  static constexpr std::string_view kType = "recount";
+  std::uint64_t requests = 0;
+  static void members(auto& s, auto&& f) { f("requests", s.requests); }
+};
+
+// Both are of the whole gate, or of Event::capability.
+struct Pause {
+  static constexpr std::string_view kType = "pause";
+  std::string by;
+  static void members(auto& s, auto&& f) { f.always("by", s.by); }
+};
+struct Unpause {
+  static constexpr std::string_view kType = "unpause";
+  std::string by;
+  bool reconciled = false;
+  static void members(auto& s, auto&& f) {
+    f.always("by", s.by);
+    f("reconciled", s.reconciled);
+  }
+};
+
+struct Restore {
+  static constexpr std::string_view kType = "restore";
+  std::string cause;
+  bool backup = false;
+  std::string by;
+  std::optional<std::uint64_t> lost_size;
+  std::optional<Digest> lost_root;
+  bool whole = false;               // every later record was taken back, so nothing was forgotten
+  std::optional<Time> clock;        // the real time, which a record's own may be ahead of
+  std::optional<Time> not_before;   // an envelope dated before this may have been forgotten
+  static void members(auto& s, auto&& f) {
+    f.always("cause", s.cause);
+    f("backup", s.backup);
+    f("by", s.by);
+    f("lost_size", s.lost_size);
+    f("lost_root", s.lost_root);
+    f("whole", s.whole);
+    f("clock", s.clock);
+    f("not_before", s.not_before);
+  }
+};
+
+// The operator's word on whether the server's storage is durable although it has fsync off.
+struct StorageTrust {
+  static constexpr std::string_view kType = "storage";
+  std::string by;
+  bool durable = false;
+  static void members(auto& s, auto&& f) {
+    f.always("by", s.by);
+    f.always("durable", s.durable);
+  }
+};
+
+// Refusals, of Event::agent or of strangers, that got no record of their own.
+struct Summary {
+  static constexpr std::string_view kType = "summary";
+  json::Object refusals;  // a count for each reason code
+  Time since;
+  std::string rule;
+  static void members(auto& s, auto&& f) {
+    f.always("refusals", s.refusals);
+    f("since", s.since);
+    f("rule", s.rule);
+  }
+};
+
+// Its records lose their evidence in the commit that chains it.
+struct Erasure {
+  static constexpr std::string_view kType = "erasure";
+  std::vector<std::uint64_t> records;
+  std::string of;
+  std::string by;
+  std::optional<Time> before;
+  static void members(auto& s, auto&& f) {
+    f.always("records", s.records);
+    f.always("of", s.of);
+    f.always("by", s.by);
+    f("before", s.before);
+  }
+};
+
+// The records from `first` up to `end` are in files, and may leave the store.
+struct Archive {
+  static constexpr std::string_view kType = "archive";
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+  std::string by;
+  static void members(auto& s, auto&& f) {
+    f("first", s.first);
+    f("end", s.end);
+    f.always("by", s.by);
+  }
+};
+
+struct SandboxRun {
+  static constexpr std::string_view kType = "sandbox";
+  std::string status;
+  Digest code;
+  static void members(auto& s, auto&& f) {
+    f.always("status", s.status);
+    f("code", s.code);
+  }
+  struct Evidence {
+    Digest input;
+    std::optional<Digest> output;
+    static void members(auto& s, auto&& f) {
+      f("input", s.input);
+      f("output", s.output);
+    }
+  };
+};
+
+// ---- Records of one request
+
+// With a state, its sealed part is a Binding.
+struct Decision {
+  static constexpr std::string_view kType = "decision";
+  Kind outcome = Kind::rejected;
+  std::vector<Cause> reasons;
+  std::string key;
+  std::string claimed_key;            // of an envelope that is not kept
+  std::optional<std::uint64_t> size;  // of bytes that were no envelope
+  std::string policy;
+  std::optional<std::int64_t> evaluator;  // none for version 1
+  std::optional<json::Value> public_args;
+  std::optional<Time> deadline;
+  std::string duplicate_of;
+  bool resumed = false;
+  std::optional<std::uint64_t> asked;  // the decision that approvers saw, if theirs still stand
+  std::vector<std::uint64_t> approvals;
+  std::string executor;
+  std::string executor_key;
+  std::optional<Otherwise> otherwise;
+  static void members(auto& s, auto&& f) {
+    f("outcome", s.outcome);
+    f.always("reasons", s.reasons);
+    f("key", s.key);
+    f("claimed_key", s.claimed_key);
+    f("size", s.size);
+    f("policy", s.policy);
+    f("evaluator", s.evaluator);
+    f("public", s.public_args);
+    f("deadline", s.deadline);
+    f("duplicate_of", s.duplicate_of);
+    f("resumed", s.resumed);
+    f("asked", s.asked);
+    f("approvals", s.approvals);
+    f("executor", s.executor);
+    f("executor_key", s.executor_key);
+    f("otherwise", s.otherwise);
+  }
+  struct Evidence {
+    std::string envelope;
+    std::optional<json::Value> claims;  // in place of the envelope, in an Entered record
+    Digest intent;
+    std::optional<LoggedUser> user;
+    std::string tenant;  // the host's word, even where the policy has no tenants
+    std::optional<std::string> subject;
+    std::optional<json::Value> facts;
+    std::optional<Time> now;
+    std::optional<std::uint64_t> revision;
+    std::optional<json::Value> totals;   // by Demand::name
+    std::optional<json::Value> history;  // by name
+    std::vector<std::string> messages;
+    std::vector<std::string> changed;  // why the approvals of an earlier asking ended
+    std::string declined_before;       // the same write, under another id
+    std::string claim;
+    std::string note;
+
+    static void set_totals(json::Value& evidence, json::Object totals) {
+      evidence.object().set("totals", std::move(totals));
+    }
+    static void members(auto& s, auto&& f) {
+      f("envelope", s.envelope);
+      f("claims", s.claims);
+      f("intent", s.intent);
+      f("user", s.user);
+      f("tenant", s.tenant);
+      f("subject", s.subject);
+      f("facts", s.facts);
+      f("now", s.now);
+      f("revision", s.revision);
+      f("totals", s.totals);
+      f("history", s.history);
+      f("messages", s.messages);
+      f("changed", s.changed);
+      f("declined_before", s.declined_before);
+      f("claim", s.claim);
+      f("note", s.note);
+    }
+  };
+};
+
+// A write that ran and that a restore lost, on an operator's word. Its sealed part is a Binding.
+struct Entered {
+  static constexpr std::string_view kType = "entered";
+  std::string by;
+  std::string policy;
+  Time ran;
+  static void members(auto& s, auto&& f) {
+    f.always("by", s.by);
+    f.always("policy", s.policy);
+    f("ran", s.ran);
+  }
+  using Evidence = Decision::Evidence;
+};
+
+struct Approval {
+  static constexpr std::string_view kType = "approval";
+  Choice decision{};
+  std::string key;
+  std::string service;
+  static void members(auto& s, auto&& f) {
+    f("decision", s.decision);
+    f.always("key", s.key);
+    f("service", s.service);
+  }
+  struct Evidence {
+    std::string approval;  // a JWS
+    std::optional<json::Value> passkey;
+    std::string approver;
+    std::vector<std::string> roles;
+    std::string note;
+    static void members(auto& s, auto&& f) {
+      f("approval", s.approval);
+      f("passkey", s.passkey);
+      f.always("approver", s.approver);
+      f.always("roles", s.roles);
+      f("note", s.note);
+    }
+  };
+};
+
+// A pending request lapsed, was cancelled, or lost its key.
+struct Closure {
+  static constexpr std::string_view kType = "closure";
+  std::vector<Cause> reasons;
+  std::string by;   // the operator who cancelled it
+  std::string key;  // or its agent's key that did
+  Kind outcome = Kind::denied;
+  static void members(auto& s, auto&& f) {
+    f("outcome", s.outcome);
+    f.always("reasons", s.reasons);
+    f("by", s.by);
+    f("key", s.key);
+  }
+  struct Evidence {
+    std::vector<std::string> messages;
+    std::string cancellation;  // the agent's JWS
+    std::string note;
+    static void members(auto& s, auto&& f) {
+      f.always("messages", s.messages);
+      f("cancellation", s.cancellation);
+      f("note", s.note);
+    }
+  };
+};
+
+// A restore put the request in doubt.
+struct Doubt {
+  static constexpr std::string_view kType = "doubt";
+  static void members(auto& /*s*/, auto&& /*f*/) {}
+};
+
+// A write in doubt was handed out again, to a provider that takes an idempotency key.
+struct Attempt {
+  static constexpr std::string_view kType = "attempt";
+  std::uint64_t attempt = 0;  // 2 for the first of these
+  Time deadline;
+  std::string executor_key;
+  static void members(auto& s, auto&& f) {
+    f("attempt", s.attempt);
+    f("deadline", s.deadline);
+    f("executor_key", s.executor_key);
+  }
+  struct Evidence {
+    std::string claim;
+    static void members(auto& s, auto&& f) { f("claim", s.claim); }
+  };
+};
+
+// An open request takes on the further targets and charges of its sealed Binding, for the policy
+// that is about to be active. The times are those of a mended clock.
+struct Carry {
+  static constexpr std::string_view kType = "carry";
+  std::optional<Time> deadline;
+  std::optional<Time> charged;
+  static void members(auto& s, auto&& f) {
+    f("deadline", s.deadline);
+    f("charged", s.charged);
+  }
+};
+
+struct Result {
+  static constexpr std::string_view kType = "result";
+  std::string executor_key;
+  bool late = false;
+  bool conflict = false;
+  static void members(auto& s, auto&& f) {
+    f("executor_key", s.executor_key);
+    f("late", s.late);
+    f("conflict", s.conflict);
+  }
+  struct Evidence {
+    json::Value result;
+    std::string receipt;
+    static void members(auto& s, auto&& f) {
+      f.always("result", s.result);
+      f("receipt", s.receipt);
+    }
+  };
+};
+
+// The receipt of a result that had none.
+struct Receipt {
+  static constexpr std::string_view kType = "receipt";
+  std::string executor_key;
+  static void members(auto& s, auto&& f) { f.always("executor_key", s.executor_key); }
+  using Evidence = Result::Evidence;
+};
+
+// A person's finding on a write in doubt.
+struct Resolution {
+  static constexpr std::string_view kType = "resolution";
+  std::string by;
+  static void members(auto& s, auto&& f) { f.always("by", s.by); }
+  struct Evidence {
+    std::string note;
+    static void members(auto& s, auto&& f) { f.always("note", s.note); }
+  };
+};
+
+using Body = std::variant<Decision, Result, Approval, Closure, Doubt, Attempt, Carry, Receipt,
+                          Resolution, Entered, Init, Upgrade, KeyChange, Activation, ClockMend,
+                          Recount, Pause, Unpause, Restore, StorageTrust, Summary, Erasure, Archive,
+                          SandboxRun>;
+
+}  // namespace wg::records
