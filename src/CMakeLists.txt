@@ -19,8 +19,21 @@ writgate_layer(sandbox writgate_schema)
 writgate_layer(store writgate_json SQLite::SQLite3 ${CMAKE_DL_LIBS})
 target_include_directories(writgate_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
 
-writgate_layer(gate writgate_store writgate_policy writgate_envelope writgate_log writgate_pkcs11
-               writgate_webauthn)
+writgate_layer(records writgate_store writgate_policy writgate_envelope)
+
+writgate_layer(ledger writgate_records writgate_log writgate_pkcs11)
+
+writgate_layer(approvals writgate_ledger)
+
+writgate_layer(requests writgate_approvals)
+
+writgate_layer(admin writgate_requests)
+writgate_layer(metrics writgate_requests)
+
+writgate_layer(passkeys writgate_admin writgate_webauthn)
+
+writgate_layer(gate writgate_passkeys writgate_metrics)
+
 writgate_layer(audit writgate_gate)
 writgate_layer(rehearsal writgate_gate)
 

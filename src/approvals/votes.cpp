@@ -1,19 +1,22 @@
-#include "gate/approvals.hpp"
-
-#include <fmt/ranges.h>
+#include "approvals/votes.hpp"
 
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include <fmt/ranges.h>
+
 #include "envelope/jws.hpp"
-#include "gate/gate.hpp"
-#include "gate/requests.hpp"
-#include "gate/terms.hpp"
 #include "json/fields.hpp"
 
-namespace wg::gate {
+namespace wg::approvals {
 namespace {
+
+using ledger::find_row;
+using ledger::KeyRow;
+using records::KeyState;
+using records::request_name;
+using records::Role;
+using records::State;
+namespace row_key = ledger::row_key;
 
 constexpr std::size_t kMaxNote = 4096;
 
@@ -33,12 +36,12 @@ bool holds_role(const std::vector<std::string>& roles, const std::string& role) 
   return std::find(roles.begin(), roles.end(), role) != roles.end();
 }
 
-policy::User voter_of(const KeyRow& key, const Vote& vote) {
+Approver voter_of(const KeyRow& key, const Vote& vote) {
   if (key.role == Role::approver) {
     if (!vote.roles.empty() || (!vote.approver.empty() && vote.approver != key.owner)) {
       fail(Fault::refused, "only an approval service's key signs for a named person or roles");
     }
-    return {key.owner, key.roles};
+    return {key.owner, key.roles, key.tenant};
   }
   if (vote.approver.empty()) {
     fail(Fault::refused, "the service {} must name the person that it signs for", quote(key.owner));
@@ -49,58 +52,64 @@ policy::User voter_of(const KeyRow& key, const Vote& vote) {
            quote(role));
     }
   }
-  return {vote.approver, vote.roles};
+  return {vote.approver, vote.roles, key.tenant};
 }
 
-void check_waiting(const View& view, const Tag& name, const RequestRow& row, const Vote& vote) {
+Round waiting_round(const View& view, const Tag& name, const RequestRow& row, const Vote& vote) {
   // A decline may still stop an approved request that waits for its executor.
-  const bool asked = row.state == State::waiting ||
-                     (!vote.approves && row.is_pending() && !row.binding.terms.empty());
-  if (!asked) {
+  auto round = row.state == State::waiting || !vote.approves ? Round::of(view, name, row)
+                                                             : std::nullopt;
+  if (!round) {
     fail(Fault::refused, "{} is {}, and not waiting for approval", request_name(name),
          name_of(row.state));
   }
   if (row.is_overdue(view.now)) fail(Fault::refused, "{} has lapsed", request_name(name));
-}
-
-// The record's index is in the terms, so a vote in one round of asking is worth nothing in the
-// next.
-void check_terms(const View& view, const RequestRow& row, const Record& decision,
-                 const Vote& vote) {
-  const std::string& request = decision.body.at("request").string();
-  json::Object terms = Terms::of(view, decision).to_json(view.gate.identity().id);
-  terms.set("record", row.decided);
-  if (vote.terms != json::Value(std::move(terms))) {
+  if (vote.terms != json::Value(round->terms())) {
     fail(Fault::refused, "this was signed for other terms than those of {}; review it again",
-         request);
+         request_name(name));
   }
-  if (vote.approves && is_outdated(view, row, decision)) {
+  if (vote.approves && round->is_outdated()) {
     fail(Fault::refused,
-         "the policy or the resource has changed since {} was decided, so what it "
-         "shows is out of date; resume it with fresh facts, then review it again",
-         request);
+         "the resource has changed since {} was decided, so what it shows is out of date; resume "
+         "it with fresh facts, then review it again",
+         request_name(name));
   }
+  return std::move(*round);
 }
 
-void check_voter(const View& view, const Record& decision, const policy::User& voter) {
-  const auto policy = view.policy(decision.body.at("policy").string());
-  const auto& roles = policy->find(decision.body.at("capability").string())->approvers.roles;
-  if (std::none_of(roles.begin(), roles.end(),
-                   [&](const std::string& role) { return holds_role(voter.roles, role); })) {
-    fail(Fault::refused, "{} has none of the roles that may approve this: {}", quote(voter.id),
-         fmt::join(roles, ", "));
+// The active policy says who decides, whichever one asked.
+void check_voter(const View& view, const Round& round, const Approver& voter) {
+  const auto policy = view.active_policy();
+  const policy::Capability* capability = policy->find(round.asked().capability);
+  const auto requirements =
+      capability != nullptr ? policy::requirements_of(*capability, reasons_of(round.asked()))
+                            : std::vector<policy::Requirement>();
+  const std::optional<policy::User>& user = round.shown().user;
+  std::vector<std::string> wanted;
+  for (const policy::Requirement& requirement : requirements) {
+    if (fulfils(voter, requirement, user)) return;
+    wanted.insert(wanted.end(), requirement.roles.begin(), requirement.roles.end());
   }
-  if (const json::Value* user = decision.shows("user");
-      user != nullptr && user->at("id").string() == voter.id) {
-    fail(Fault::refused, "{} asked for this, so another person must decide it", quote(voter.id));
+  if (requirements.empty()) {
+    fail(Fault::refused, "{} names nobody to approve this; resume it to have it decided again",
+         policy->label());
   }
+  if (wanted.empty()) fail(Fault::refused, "only the user who asked for this can confirm it");
+  if (user && user->id == voter.name) {
+    fail(Fault::refused, "{} asked for this, so another person must decide it", quote(voter.name));
+  }
+  fail(Fault::refused, "{} has none of the roles that may approve this: {}", quote(voter.name),
+       fmt::join(wanted, ", "));
 }
 
-bool has_approved(const View& view, const RequestRow& row, const std::string& person) {
-  const std::vector<Record> approvals = standing_approvals(view, row);
-  return std::any_of(approvals.begin(), approvals.end(), [&](const Record& approval) {
-    return approval.shows("approver")->string() == person;
-  });
+bool has_approved(const Round& round, const Approver& voter) {
+  const auto is_held = [&](const std::string& role) {
+    return std::any_of(round.given().begin(), round.given().end(), [&](const Round::Given& vote) {
+      return !vote.revoked && vote.approver.name == voter.name &&
+             (role.empty() || holds_role(vote.approver.roles, role));
+    });
+  };
+  return is_held("") && std::all_of(voter.roles.begin(), voter.roles.end(), is_held);
 }
 
 Vote read_vote(const json::Fields& fields, const json::Value& terms) {
@@ -128,7 +137,7 @@ json::Value Vote::statement(Time now) const {
 
 Vote Vote::from_statement(const json::Value& statement) {
   const json::Fields fields(statement, "the approval",
-                            {"gate", "request", "record", "intent", "policy", "revision", "reasons",
+                            {"gate", "request", "record", "intent", "policy", "revision", "reasons", "evidence",
                              "decision", "iat", "note", "approver", "roles"});
   Vote vote = read_vote(fields, statement);
   for (const char* name : {"decision", "iat", "note", "approver", "roles"}) {
@@ -147,45 +156,55 @@ std::string sign_vote(const crypto::Signer& key, const Vote& vote, Time now) {
   return envelope::sign(key, envelope::kApprovalType, vote.statement(now));
 }
 
-json::Value submit_vote(Gate& gate, std::string_view signed_vote) {
+std::string submit_vote(Ledger& ledger, std::string_view signed_vote) {
   const ForkGuard guard;
   const auto jws = envelope::Jws::parse(signed_vote, envelope::kApprovalType);
-  const KeyRow key = gate.read([&](View& view) {
+  const KeyRow key = ledger.read([&](View& view) {
     if (view.rows.get(row_key::passkey(jws.kid()))) {
       fail(Fault::refused, "the key {} is a passkey, and signs only through WebAuthn", jws.kid());
     }
     return require_voting_key(view.rows, jws.kid());
   });
-  if (!jws.signed_by(gate.public_key(key))) {
+  if (!jws.signed_by(ledger.public_key(key))) {
     fail(Fault::refused, "the approval's signature does not match");
   }
-  return record_vote(gate, Vote::from_statement(jws.payload()), jws.kid(),
-                     {{"approval", signed_vote}});
+  const Vote vote = Vote::from_statement(jws.payload());
+  record_vote(ledger, vote, jws.kid(), {.approval = std::string(signed_vote)});
+  return vote.terms.at("request").string();
 }
 
-json::Value record_vote(Gate& gate, const Vote& vote, const std::string& kid, json::Object proof) {
-  const Tag name = parse_request_name(vote.terms.at("request").string());
-  gate.write([&](Ledger& ledger) {
-    const KeyRow key = require_voting_key(ledger.rows, kid);
-    const policy::User voter = voter_of(key, vote);
-    const RequestRow row = require_request(ledger.rows, name);
-    check_waiting(ledger, name, row, vote);
-    const Record decision = ledger.record(row.decided);
-    check_terms(ledger, row, decision, vote);
-    check_voter(ledger, decision, voter);
-    if (vote.approves && has_approved(ledger, row, voter.id)) return;
+bool record_vote(Ledger& ledger, const Vote& vote, const std::string& kid,
+                 const records::Approval::Evidence& proof) {
+  const Tag name = records::parse_request_name(vote.terms.at("request").string());
+  bool added = false;
+  ledger.write([&](ledger::Writer& writer) {
+    const KeyRow key = require_voting_key(writer.rows, kid);
+    const Approver voter = voter_of(key, vote);
+    const RequestRow row = ledger::require_request(writer.rows, name);
+    if (!is_of_tenant(writer, voter, row.tenant)) {
+      fail(Fault::refused, "the key {} is not registered for the tenant of this request", kid);
+    }
+    const Round round = waiting_round(writer, name, row, vote);
+    check_voter(writer, round, voter);
+    added = !vote.approves || !has_approved(round, voter);
+    if (!added) return;
 
-    json::Object body{{"decision", vote.approves ? "approve" : "decline"}, {"key", kid}};
-    if (!vote.approves) body.set("state", name_of(State::declined));
-    if (key.role == Role::approval_service) body.set("service", key.owner);
-    proof.set("approver", voter.id);
-    proof.set("roles", json::array_of(voter.roles));
-    if (!vote.note.empty()) proof.set("note", vote.note);
-    ledger.append_to(name, row, "approval", std::move(body),
-                     {std::move(proof),
-                      decision.labels + std::string(user_label(gate.secret(), voter.id).view())});
+    records::Approval::Evidence evidence = proof;
+    evidence.approver = voter.name;
+    evidence.roles = voter.roles;
+    evidence.note = vote.note;
+    const std::string tenant = row.tenant ? round.shown().evidence.tenant : "";
+    const records::Approval approval{
+        vote.approves ? records::Choice::approve : records::Choice::decline, kid,
+        key.role == Role::approval_service ? key.owner : ""};
+    writer.append_to(
+        name, row,
+        {.body = approval, .state = vote.approves ? std::nullopt : std::optional(State::declined)},
+        {records::to_members(evidence),
+         round.asked().labels +
+             std::string(records::user_label(writer.secret(), tenant, voter.name).view())});
   });
-  return review(gate, request_name(name));
+  return added;
 }
 
-}  // namespace wg::gate
+}  // namespace wg::approvals

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "crypto/signer.hpp"
-#include "gate/ledger.hpp"
+#include "approvals/round.hpp"
 
-namespace wg::gate {
+
+namespace wg::approvals {
 
 // One person's yes or no on the terms that `review` showed them.
 struct Vote {
@@ -24,11 +24,12 @@ struct Vote {
 // Needs no gate, so an approver's key never has to be near one.
 std::string sign_vote(const crypto::Signer& key, const Vote& vote, Time now);
 
-// Records a signed approval or decline, and returns the request as `review` does.
+// Records a signed approval or decline, and returns its request's name.
 // Throws Fault::refused when it does not count, and then changes nothing.
-json::Value submit_vote(Gate& gate, std::string_view signed_vote);
+std::string submit_vote(Ledger& ledger, std::string_view signed_vote);
+// The same for a vote whose signature by `kid` the caller has checked, with the `proof` of that.
+// False if the person had approved already, so that it added nothing.
+bool record_vote(Ledger& ledger, const Vote& vote, const std::string& kid,
+                 const records::Approval::Evidence& proof);
 
-// The same for a vote whose signature by `kid` the caller has checked. `proof` joins its evidence.
-json::Value record_vote(Gate& gate, const Vote& vote, const std::string& kid, json::Object proof);
-
-}  // namespace wg::gate
+}  // namespace wg::approvals

@@ -16,6 +16,7 @@ constexpr std::size_t kMaxDepth = 32;
 // The "typ" of each thing that is signed, so that none can stand in for another.
 constexpr std::string_view kRequestType = "writgate-request+jwt";
 constexpr std::string_view kApprovalType = "writgate-approval+jwt";
+constexpr std::string_view kCancelType = "writgate-cancel+jwt";
 constexpr std::string_view kClaimType = "writgate-claim+jwt";
 constexpr std::string_view kReceiptType = "writgate-receipt+jwt";
 

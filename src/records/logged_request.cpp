@@ -35,6 +35,12 @@ std::vector<Reason> reasons_of(const Record& record) {
   return reasons;
 }
 
+std::string policy_of(const Record& record) {
+  if (const auto* entered = record.as<Entered>()) return entered->policy;
+  const auto* decision = record.as<Decision>();
+  return decision != nullptr ? decision->policy : "";
+}
+
 std::optional<policy::User> parse_user(const json::Value& user) {
   constexpr std::size_t kMaxTenant = 256;
   if (user.is_null()) return std::nullopt;

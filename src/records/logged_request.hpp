@@ -13,6 +13,9 @@ std::vector<std::string> messages_of(const std::vector<Reason>& reasons);
 // Of a decision or a closure. The messages are empty if its evidence is gone.
 std::vector<Reason> reasons_of(const Record& record);
 
+// The label of the policy of a Decision or an Entered. Empty if it has none.
+std::string policy_of(const Record& record);
+
 // Takes {"id", "roles", "tenant"}, or null for no user. With only a tenant, the id is empty.
 std::optional<policy::User> parse_user(const json::Value& user);
 json::Value user_to_json(const policy::User& user);

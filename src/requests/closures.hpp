@@ -1,19 +1,23 @@
 #pragma once
 
-#include "gate/outcome.hpp"
+#include "requests/outcome.hpp"
 
-// Ends open requests that no envelope ends: by lapse, by revocation, or by a restore.
-namespace wg::gate {
+// Ends pending requests that no envelope ends: by lapse, by revocation or by cancelling.
+namespace wg::requests {
 
-// A request past its deadline reads as lapsed at once. These give it its record.
-void record_lapses(Gate& gate);
-void record_oldest_lapse(Ledger& ledger, std::string_view agent, std::string_view capability);
+// A request past its deadline reads as lapsed at once. This gives each its record.
+void record_lapses(Ledger& ledger);
+[[nodiscard]] bool has_lapses(const View& view);
 
-// Denies the waiting and queued requests that one of `kids` signed. Returns how many.
-std::size_t close_requests_of(Ledger& ledger, const std::vector<std::string>& kids);
+// Denies the pending requests that one of `kids` signed. Returns how many.
+std::size_t close_requests_of(Writer& writer, const std::vector<std::string>& kids);
 
-// The store has gone back in time, so any open request may have run since. Pauses the gate until it
-// is reconciled, and puts them all in doubt. `body` says how it was found out.
-void declare_restore(Ledger& ledger, json::Object body);
+// Each ends a request that has not started, for good, and gives its outcome. For one that has, it
+// throws Fault::refused. An operator cancels any request, and an agent its own.
+Outcome cancel(Ledger& ledger, std::string_view request, std::string_view note,
+               std::string_view by);
+Outcome cancel_signed(Ledger& ledger, std::string_view cancellation);
+// Needs no gate.
+std::string sign_cancellation(const crypto::Signer& agent_key, std::string_view request, Time now);
 
-}  // namespace wg::gate
+}  // namespace wg::requests

@@ -1,14 +1,13 @@
-#include "gate/complete.hpp"
+#include "requests/complete.hpp"
 
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include "crypto/hash.hpp"
 #include "envelope/jws.hpp"
-#include "gate/gate.hpp"
 #include "json/canonical.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 namespace {
+
+State state_of(Ending ending) { return ending == Ending::failed ? State::failed : State::done; }
 
 std::string result_digest(const json::Value& result) {
   return to_hex(crypto::sha256(json::canonical(result)).view());
@@ -23,97 +22,99 @@ void check_started(const Tag& name, const RequestRow& row) {
   }
 }
 
-Start read_start(Gate& gate, const Tag& name) {
-  return gate.read(
+Start read_start(Ledger& ledger, const Tag& name) {
+  return ledger.read(
       [&](const View& view) {
         const RequestRow row = require_request(view.rows, name);
         check_started(name, row);
-        const Record decision = view.record(row.decided);
-        const json::Value* intent = decision.shows("intent");
-        return Start{.record = row.decided,
-                     .intent = row.binding.intent,
-                     .intent_digest = intent != nullptr ? intent->string() : "",
-                     .policy = decision.body.at("policy").string(),
+        const Record decision = view.record(view.records_of(name, row).decided);
+        const auto evidence = decision.shows<records::Decision>();
+        return Start{.steps = row.steps,
+                     .intent = row.intent,
+                     .intent_digest = evidence ? std::optional(evidence->intent) : std::nullopt,
+                     .policy = records::policy_of(decision),
                      .executor = row.executor,
-                     .labels = decision.labels,
-                     .target = row.binding.target};
+                     .labels = decision.labels};
       },
-      {row_key::request(name)});
+      {row_key::request(name), row_key::request_records(name)});
 }
 
 // One call of `complete`. The receipt is signed before the caller's turn, since an HSM is slow.
-class Completion {
+class Completer {
  public:
-  Completion(Gate& gate, const Tag& name, Start start, State state, const json::Value& result,
-             const crypto::Signer* key)
-      : gate_(gate),
+  Completer(Ledger& ledger, ledger::LazyKey& receipt_key, const Tag& name, Start start,
+            const Completion& completion)
+      : ledger_(ledger),
         name_(name),
         start_(std::move(start)),
-        state_(state),
-        result_(result),
-        key_(key) {
-    if (!start_.executor.empty() && key == nullptr) {
+        state_(state_of(completion.ending)),
+        result_(completion.result),
+        key_(completion.executor) {
+    if (!start_.executor.empty() && key_ == nullptr) {
       fail(Fault::refused, "only the key of the executor {} can complete {}",
            quote(start_.executor), request_name(name));
     }
     try {
-      sign();
+      sign(receipt_key);
     } catch (const Error& error) {
-      drop_receipt(error.what());
+      unsigned_because_ = error.what();
     }
   }
 
   // Gives nothing if `hinted`, and the request is no longer as this process left it.
   std::optional<Outcome> commit(bool hinted) {
     std::optional<Outcome> outcome;
-    gate_.write(
-        [&](Ledger& ledger) {
-          const RequestRow row = require_request(ledger.rows, name_);
-          if (!hinted || (row.state == State::running && row.decided == start_.record &&
-                          row.binding.intent == start_.intent)) {
-            outcome = run(ledger, row);
-          }
-        },
-        row_keys());
+    const auto work = [&](Writer& writer) {
+      const RequestRow row = require_request(writer.rows, name_);
+      const bool as_left = row.state == State::running && row.steps == start_.steps &&
+                           row.intent == start_.intent;
+      outcome = !hinted || as_left ? std::optional(run(writer, row)) : std::nullopt;
+    };
+    ledger_.write(std::ref(work), {row_key::request(name_), row_key::key(kid_)});
     return outcome;
   }
 
  private:
-  [[nodiscard]] std::vector<std::string> row_keys() const {
-    const Binding binding{.target = start_.target};
-    if (!binding.is_write()) return {row_key::request(name_), row_key::key(kid_)};
-    return {row_key::request(name_), row_key::key(kid_), row_key::twins(binding),
-            row_key::resource(binding.resource())};
-  }
-
-  Outcome run(Ledger& ledger, const RequestRow& row) {
-    check_key(ledger);
+  Outcome run(Writer& writer, const RequestRow& row) {
+    Outcome reply{.kind = Kind::execute,
+                  .request = request_name(name_),
+                  .policy = start_.policy,
+                  .state = std::string(name_of(state_)),
+                  .result = result_};
+    add_receipt(writer, reply);
     check_started(name_, row);
-    if (row.finished != 0) return repeat(ledger, row);
-
-    json::Object body{{"state", name_of(state_)}};
-    if (row.state != State::running || row.is_overdue(ledger.now)) body.set("late", true);
-    if (row.state != State::running && row.state != state_) {
-      body.set("conflict", true);
-      notes_.push_back({"conflict", "",
-                        fmt::format("A person had resolved this as {}. It counts against limits.",
-                                    name_of(row.state))});
+    if (row.finished) return repeat(writer, row, std::move(reply));
+    if (state_ == State::failed && row.state == State::running && row.open->attempts > 1) {
+      return {.kind = Kind::in_doubt,
+              .request = request_name(name_),
+              .reasons = {{"attempt_failed", "",
+                           "This attempt failed, but another may have gone through."}},
+              .policy = start_.policy};
     }
-    append(ledger, row, "result", std::move(body));
-    return reply(Kind::execute);
+
+    const records::Result body{.executor_key = reply.receipt.empty() ? "" : kid_,
+                               .late = row.state != State::running || row.is_overdue(writer.now),
+                               .conflict = row.state != State::running && row.state != state_};
+    if (body.conflict) {
+      reply.reasons.push_back(
+          {"conflict", "",
+           fmt::format("A person had resolved this as {}. It counts against limits.",
+                       name_of(row.state))});
+    }
+    writer.append_to(name_, row, {.body = body, .state = state_}, attachment(reply));
+    return reply;
   }
 
-  void sign() {
+  void sign(ledger::LazyKey& receipt_key) {
     if (key_ != nullptr) kid_ = key_->public_key().kid();
-    if (start_.intent_digest.empty())
-      fail(Fault::refused, "the request's evidence has been erased");
-    const crypto::Signer& signer = key_ != nullptr ? *key_ : gate_.receipt_key();
+    if (!start_.intent_digest) fail(Fault::refused, "the request's evidence has been erased");
+    const crypto::Signer& signer = key_ != nullptr ? *key_ : receipt_key.get();
     kid_ = signer.public_key().kid();
     receipt_ =
         envelope::sign(signer, envelope::kReceiptType,
-                       json::Object{{"gate", gate_.identity().id},
-                                    {"iat", unix_seconds(gate_.clock().now())},
-                                    {"intent", start_.intent_digest},
+                       json::Object{{"gate", ledger_.identity().id},
+                                    {"iat", unix_seconds(ledger_.clock().now())},
+                                    {"intent", to_hex(start_.intent_digest->view())},
                                     {"iss", start_.executor.empty() ? "host" : start_.executor},
                                     {"policy", start_.policy},
                                     {"request", request_name(name_)},
@@ -121,61 +122,51 @@ class Completion {
                                     {"state", name_of(state_)}});
   }
 
-  void drop_receipt(std::string_view cause) {
-    receipt_.clear();
-    notes_ = {{"no_receipt", "",
-               fmt::format("The result is kept, and completing it again will sign its receipt: {}",
-                           cause)}};
+  [[nodiscard]] bool is_registered(const View& view) const {
+    const auto key = find_row<KeyRow>(view.rows, row_key::key(kid_));
+    return key && key->state != KeyState::revoked &&
+           (start_.executor.empty() ? key->role == Role::host
+                                    : key->role == Role::executor && key->owner == start_.executor);
   }
 
-  void check_key(const View& view) {
-    if (kid_.empty()) return;
-    const auto key = find_row<KeyRow>(view.rows, row_key::key(kid_));
-    if (key && key->state != KeyState::revoked &&
-        (start_.executor.empty() ? key->role == Role::host
-                                 : key->role == Role::executor && key->owner == start_.executor)) {
+  void add_receipt(const View& view, Outcome& reply) const {
+    std::string cause = unsigned_because_;
+    if (!kid_.empty() && !is_registered(view)) {
+      cause = fmt::format(
+          "the key {} is revoked, or is not registered for {}", kid_,
+          start_.executor.empty() ? "the host" : "the executor " + quote(start_.executor));
+      if (key_ != nullptr) fail(Fault::refused, "{}", cause);
+    }
+    if (cause.empty()) {
+      reply.receipt = receipt_;
       return;
     }
-    const std::string cause = fmt::format(
-        "the key {} is revoked, or is not registered for {}", kid_,
-        start_.executor.empty() ? "the host" : "the executor " + quote(start_.executor));
-    if (key_ != nullptr) fail(Fault::refused, "{}", cause);
-    drop_receipt(cause);
+    reply.reasons = {
+        {"no_receipt", "",
+         fmt::format("The result is kept, and completing it again will sign its receipt: {}",
+                     cause)}};
   }
 
-  Outcome repeat(Ledger& ledger, const RequestRow& row) {
-    const Record first = ledger.record(row.finished);
-    const json::Value* result = first.shows("result");
-    if (row.state != state_ || (result != nullptr && *result != result_)) {
+  Outcome repeat(Writer& writer, const RequestRow& row, Outcome reply) {
+    const std::uint64_t finished = writer.records_of(name_, row).finished;
+    const auto first = writer.record(finished).shows<records::Result>();
+    if (row.state != state_ || (first && first->result != result_)) {
       fail(Fault::refused, "{} was already completed as {}, with another result",
            request_name(name_), name_of(row.state));
     }
-    if (result == nullptr || first.shows("receipt") != nullptr) return describe(ledger, name_, row);
-    if (!receipt_.empty()) append(ledger, row, "receipt", {});
-    return reply(Kind::replayed);
-  }
-
-  void append(Ledger& ledger, const RequestRow& row, std::string_view type, json::Object body) {
-    json::Object evidence;
-    if (!receipt_.empty()) {
-      body.set("executor_key", kid_);
-      evidence.set("receipt", receipt_);
+    if (!first || !first->receipt.empty()) return describe(writer, name_, row);
+    if (!reply.receipt.empty()) {
+      writer.append_to(name_, row, {records::Receipt{kid_}}, attachment(reply));
     }
-    evidence.set("result", result_);
-    ledger.append_to(name_, row, type, std::move(body), {std::move(evidence), start_.labels});
+    reply.kind = Kind::replayed;
+    return reply;
   }
 
-  Outcome reply(Kind kind) {
-    return {.kind = kind,
-            .request = request_name(name_),
-            .reasons = std::move(notes_),
-            .policy = start_.policy,
-            .state = std::string(name_of(state_)),
-            .result = result_,
-            .receipt = std::move(receipt_)};
+  [[nodiscard]] ledger::Attachment attachment(const Outcome& reply) const {
+    return {records::to_members(records::Result::Evidence{result_, reply.receipt}), start_.labels};
   }
 
-  Gate& gate_;
+  Ledger& ledger_;
   const Tag name_;
   const Start start_;
   const State state_;
@@ -183,45 +174,44 @@ class Completion {
   const crypto::Signer* key_;
   std::string kid_;
   std::string receipt_;
-  std::vector<Reason> notes_;
+  std::string unsigned_because_;
 };
 
 }  // namespace
 
-Outcome complete(Gate& gate, std::string_view request, bool failed, const json::Value& result,
-                 const crypto::Signer* key) {
+Outcome complete(Ledger& ledger, Starts& starts, ledger::LazyKey& receipt_key,
+                 const Completion& completion) {
   const ForkGuard guard;
-  const Tag name = parse_request_name(request);
-  const State state = failed ? State::failed : State::done;
-  if (auto hint = gate.starts().take(name)) {
-    auto outcome = Completion(gate, name, std::move(*hint), state, result, key).commit(true);
+  const Tag name = parse_request_name(completion.request);
+  if (auto hint = starts.take(name)) {
+    auto outcome = Completer(ledger, receipt_key, name, std::move(*hint), completion).commit(true);
     if (outcome) return std::move(*outcome);
   }
-  return Completion(gate, name, read_start(gate, name), state, result, key).commit(false).value();
+  return Completer(ledger, receipt_key, name, read_start(ledger, name), completion)
+      .commit(false)
+      .value();
 }
 
-Outcome resolve(Gate& gate, std::string_view request, bool failed, std::string_view note,
+Outcome resolve(Ledger& ledger, std::string_view request, Ending ending, std::string_view note,
                 std::string_view by) {
   const Tag name = parse_request_name(request);
   if (trim_saved_text(note).empty()) {
     fail(Fault::invalid, "resolving needs a note that says how the truth was found");
   }
-  Outcome outcome;
-  gate.write([&](Ledger& ledger) {
-    const RequestRow row = require_request(ledger.rows, name);
+  ledger.write([&](Writer& writer) {
+    const RequestRow row = require_request(writer.rows, name);
     if (row.state != State::running) {
       fail(Fault::refused, "{} is {}, not in doubt", request, name_of(row.state));
     }
-    if (!row.is_overdue(ledger.now)) {
+    if (!row.is_overdue(writer.now)) {
       fail(Fault::refused, "{} is not in doubt: its executor has until {}", request,
-           format_time(row.deadline));
+           format_time(row.open->deadline.value()));
     }
-    ledger.append_to(name, row, "resolution",
-                     {{"by", by}, {"state", name_of(failed ? State::failed : State::done)}},
-                     {json::Object{{"note", note}}, ledger.record(row.decided).labels});
-    outcome = describe(ledger, name, require_request(ledger.rows, name));
+    writer.append_to(name, row,
+                     {.body = records::Resolution{std::string(by)}, .state = state_of(ending)},
+                     {records::to_members(records::Resolution::Evidence{std::string(note)})});
   });
-  return outcome;
+  return status(ledger, request);
 }
 
 json::Value verify_receipt(std::string_view receipt, const crypto::PublicKey& key,
@@ -239,4 +229,4 @@ json::Value verify_receipt(std::string_view receipt, const crypto::PublicKey& ke
   }
 }
 
-}  // namespace wg::gate
+}  // namespace wg::requests

@@ -1,19 +1,29 @@
 #pragma once
 
-#include "crypto/signer.hpp"
-#include "gate/outcome.hpp"
+#include "requests/outcome.hpp"
+#include "requests/starts.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 
-// Records what came of a write, with a receipt. `failed` means that nothing happened. `key` is the
-// dedicated executor's, or null for the gate's own receipt key.
+// How a write ended. `failed` means that nothing happened.
+enum class Ending { done, failed };
+
+struct Completion {
+  std::string_view request;
+  Ending ending;
+  const json::Value& result;
+  const crypto::Signer* executor = nullptr;  // the dedicated executor's key, if it has one
+};
+
+// Records what came of a write, with a receipt by its executor's key or else by `receipt_key`.
 // The outcome is the reply for the agent: `execute` with its state, result and receipt, or
-// `replayed` if this very result was recorded before.
-Outcome complete(Gate& gate, std::string_view request, bool failed, const json::Value& result,
-                 const crypto::Signer* key);
+// `replayed` if this very result was recorded before. It is `in_doubt` when a write that was handed
+// out more than once fails, since another attempt may not have.
+Outcome complete(Ledger& ledger, Starts& starts, ledger::LazyKey& receipt_key,
+                 const Completion& completion);
 
 // A person's finding on a request in doubt.
-Outcome resolve(Gate& gate, std::string_view request, bool failed, std::string_view note,
+Outcome resolve(Ledger& ledger, std::string_view request, Ending ending, std::string_view note,
                 std::string_view by);
 
 // Checks a receipt against a public key, and `result` against the receipt if it is given.
@@ -21,4 +31,4 @@ Outcome resolve(Gate& gate, std::string_view request, bool failed, std::string_v
 json::Value verify_receipt(std::string_view receipt, const crypto::PublicKey& key,
                            const json::Value* result);
 
-}  // namespace wg::gate
+}  // namespace wg::requests

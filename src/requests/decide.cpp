@@ -1,271 +1,406 @@
-#include "gate/decide.hpp"
+#include "requests/decide.hpp"
 
-#include <algorithm>
+#include "requests/closures.hpp"
+#include "requests/decision.hpp"
+#include "requests/duplicates.hpp"
+#include "requests/freeze.hpp"
+#include "requests/progress.hpp"
 
-#include "base/error.hpp"
-#include "gate/closures.hpp"
-#include "gate/counters.hpp"
-#include "gate/decision.hpp"
-#include "gate/gate.hpp"
-#include "gate/terms.hpp"
-#include "json/canonical.hpp"
-
-namespace wg::gate {
+namespace wg::requests {
 namespace {
 
-void check_same_gate(const Gate& gate, const Verified& request) {
-  if (request.gate_id() != gate.identity().id) {
+void check_same_gate(const Ledger& ledger, const Verified& request) {
+  if (request.gate_id() != ledger.identity().id) {
     fail(Fault::invalid, "the request was verified by another gate");
   }
 }
 
-Tag sameness_of(const Gate& gate, const policy::Capability& capability, const json::Value& args) {
-  std::string text;
-  for (const json::Member& arg : args.object()) {
-    const auto& names = capability.same_when;
-    if (names && std::find(names->begin(), names->end(), arg.name) == names->end()) continue;
-    json::append_quoted(text, arg.name);
-    json::append_canonical(text, arg.value);
-  }
-  return gate.secret().tag({"same", capability.name, text});
-}
+// What stays the same however often the transaction of one `decide` is run. It is worked out before
+// the caller's turn, unless the rules read history.
+struct Assessed {
+  policy::Assessment assessment;
+  std::vector<ledger::Charge> charges;
+  std::vector<ledger::CounterName> counters;  // one for each demand
 
-// One call of `decide`. The constructor does all that needs no store, before the caller's turn.
+  Assessed(const crypto::Secret& secret, const Verified& request, const policy::Inputs& inputs)
+      : assessment(policy::assess(request.capability(), inputs)) {
+    const ledger::ActivePolicy& active = *request.submission().conforms_to;
+    charges = keyed_charges(secret, active, assessment.counts);
+    // Most demands are for what is counted, in the same order, and keyed digests take time.
+    std::size_t next = 0;
+    for (const policy::Demand& demand : assessment.demands) {
+      const bool known = next < charges.size() &&
+                         assessment.counts[next].counter == demand.limit->counter &&
+                         assessment.counts[next].scope == demand.scope;
+      counters.push_back(known ? charges[next++].counter
+                               : active.counter_name(secret, demand.limit->counter, demand.scope));
+    }
+  }
+};
+
+// One call of `decide`.
+struct Call {
+  Call(const Ledger& ledger, const Verified& verified, json::Value checked_facts)
+      : request(verified),
+        submission(verified.submission()),
+        facts(std::move(checked_facts)),
+        now(ledger.clock().now()),
+        lookups(policy::history_of(verified.capability(), inputs(nullptr))) {
+    if (lookups.empty()) assessed.emplace(ledger.secret(), request, inputs(nullptr));
+  }
+
+  [[nodiscard]] policy::Inputs inputs(const json::Value* history) const {
+    const Submission& verified = request.submission();
+    return {verified.args(),   facts, verified.user,    verified.envelope.agent,
+            verified.resource, now,   request.tenant(), history};
+  }
+
+  const Verified& request;
+  Submission submission;
+  const json::Value facts;
+  const Time now;
+  const std::vector<policy::Lookup> lookups;
+  std::optional<Assessed> assessed;
+
+  bool lapses_recorded = false;
+  // Left by the transaction's last run.
+  bool wants_lapses = false;
+  std::optional<Start> start;
+};
+
+// One run of the transaction that decides.
 class Decider {
  public:
-  Decider(Gate& gate, const Verified& request, json::Value facts)
-      : gate_(gate),
-        request_(request),
-        submission_(request.submission()),
-        capability_(request.capability()),
-        draft_(gate, submission_, assess(policy::conform_facts(capability_, std::move(facts)))) {
-    binding_.intent = submission_.intent;
-    binding_.issued = submission_.envelope.issued;
-    if (capability_.effect == policy::Effect::write) {
-      binding_.target = {submission_.resource,
-                         sameness_of(gate, capability_, submission_.envelope.args())};
-    }
-    name_counters();
+  Decider(Writer& writer, Call& call)
+      : writer_(writer),
+        call_(call),
+        submission_(call.submission),
+        capability_(call.request.capability()),
+        is_write_(capability_.effect == policy::Effect::write),
+        stored_(writer, submission_) {
+    call.start.reset();
+    call.wants_lapses = false;
+    grounds_.evidence.facts = call.facts;
+    grounds_.evidence.now = call.now;
+    grounds_.evidence.revision = call.request.revision();
+    if (call.assessed) grounds_.evidence.subject = call.assessed->assessment.subject;
   }
 
-  [[nodiscard]] std::vector<std::string> row_keys() const {
-    std::vector<std::string> keys = submission_.row_keys();
-    if (binding_.is_write()) keys.push_back(row_key::twins(binding_));
-    for (const Charge& charge : binding_.charges) keys.push_back(row_key::counter(charge.counter));
-    return keys;
-  }
+  Outcome run() {
+    if (auto stop = screen(writer_.ledger, submission_, stored_, writer_.now)) {
+      return stop_with(std::move(*stop));
+    }
+    // The facts were loaded for another policy's schema, or for another request.
+    if (stored_.active != call_.request.submission().conforms_to ||
+        stored_.name != call_.request.name() || is_frozen()) {
+      return busy(stored_.name);
+    }
+    if (stored_.may_attempt_again) return attempt_again();
+    if (!call_.lookups.empty()) assess_with_history();
+    if (auto outcome = check_duplicate()) return std::move(*outcome);
+    if (auto outcome = check_resources()) return std::move(*outcome);
 
-  Outcome run(Ledger& ledger) {
-    const Standing standing(ledger, submission_);
-    if (auto stop = screen(gate_, submission_, standing, ledger.now)) {
-      return stop_with(ledger, standing, std::move(*stop));
+    policy::Verdict verdict = policy::judge(capability_, assessed().assessment, read_totals());
+    if (verdict.otherwise) {
+      grounds_.body.otherwise = static_cast<records::Otherwise>(*verdict.otherwise);
     }
-    // The facts were loaded for another policy's schema.
-    if (standing.policy->digest != request_.submission().conforms_to->digest) {
-      return busy(submission_.name);
-    }
-    if (const auto earlier = find_duplicate(ledger)) {
-      draft_.body.set("duplicate_of", *earlier);
-      return stop_with(
-          ledger, standing,
-          {Stop::Type::denial,
-           {{"duplicate", "", fmt::format("This repeats the request {}.", *earlier)}}});
-    }
-    if (is_stale(standing)) return busy(submission_.name);
+    if (verdict.answer == policy::Answer::deny) return deny(std::move(verdict));
 
-    policy::Verdict verdict = policy::judge(capability_, assessment_, read_totals(ledger));
-    if (verdict.answer == policy::Answer::deny) {
-      const auto type = verdict.will_clear ? Stop::Type::delay : Stop::Type::denial;
-      return stop_with(ledger, standing, {type, std::move(verdict.reasons)});
-    }
-    Outcome outcome{.request = request_name(submission_.name),
+    Outcome outcome{.request = request_name(stored_.name),
                     .reasons = std::move(verdict.reasons),
-                    .policy = standing.policy->label()};
-    if (verdict.answer == policy::Answer::approval && !is_approved(ledger, standing, outcome)) {
-      return wait(ledger, standing, std::move(outcome), State::waiting);
+                    .policy = stored_.active->policy->label()};
+    if (verdict.answer == policy::Answer::approval && !is_approved(outcome)) {
+      return wait(std::move(outcome), State::waiting);
     }
     if (!capability_.executor.empty() && submission_.executor_key.empty()) {
-      return wait(ledger, standing, std::move(outcome), State::queued);
+      return wait(std::move(outcome), State::queued);
     }
-    return start(ledger, standing, std::move(outcome));
-  }
-
-  // Once `run` has started a write, and that is durable.
-  void remember_start(const Outcome& outcome) {
-    if (!start_) return;
-    start_->intent = submission_.intent;
-    start_->intent_digest = to_hex(submission_.intent_digest.view());
-    start_->target = std::move(binding_.target);
-    start_->policy = outcome.policy;
-    start_->executor = capability_.executor;
-    gate_.starts().add(submission_.name, std::move(*start_));
+    return start(std::move(outcome));
   }
 
  private:
-  Grounds assess(json::Value facts) {
-    const envelope::Request& claims = submission_.envelope;
-    const Time now = gate_.clock().now();
-    assessment_ = policy::assess(
-        capability_, {claims.args(), facts, submission_.user, claims.agent, claims.resource, now});
-    Grounds grounds{.subject = assessment_.subject};
-    grounds.evidence.set("facts", std::move(facts));
-    grounds.evidence.set("now", format_time(now));
-    grounds.evidence.set("revision", request_.revision());
-    return grounds;
+  [[nodiscard]] const Assessed& assessed() const { return *call_.assessed; }
+  [[nodiscard]] policy::Inputs inputs() const {
+    const auto& history = grounds_.evidence.history;
+    return call_.inputs(history ? &*history : nullptr);
   }
 
-  // Limits that count the same thing share a counter, which is charged once.
-  void name_counters() {
-    const std::vector<policy::Demand>& demands = assessment_.demands;
-    for (auto demand = demands.begin(); demand != demands.end(); ++demand) {
-      const auto twin = std::find_if(demands.begin(), demand, [&](const policy::Demand& other) {
-        return other.limit->counter == demand->limit->counter && other.scope == demand->scope;
-      });
-      if (twin != demand) {
-        counters_.push_back(counters_[twin - demands.begin()]);
-        continue;
-      }
-      counters_.push_back(counter_name(gate_.secret(), *demand));
-      binding_.charges.push_back({counters_.back(), demand->amount});
-    }
+  Outcome stop_with(Stop stop) {
+    return settle(writer_, submission_, stored_, std::move(stop), std::move(grounds_));
   }
 
-  Outcome stop_with(Ledger& ledger, const Standing& standing, Stop stop) {
-    return settle(ledger, submission_, standing, std::move(stop), std::move(draft_));
+  bool is_frozen() {
+    writer_.draft.presume_absent({std::string(kFreezeKey)});
+    return get_row<Freeze>(writer_.rows, kFreezeKey).holds(writer_.clock);
   }
 
-  [[nodiscard]] std::optional<std::string> find_duplicate(const View& view) const {
-    if (!binding_.is_write()) return std::nullopt;
-    const auto twins = get_row<TwinsRow>(view.rows, row_key::twins(binding_));
-    for (const Tag& other : twins.open) {
-      if (other == submission_.name) continue;
-      const RequestRow row = require_request(view.rows, other);
-      if (!row.is_pending() || !row.is_overdue(view.now)) return request_name(other);
+  // A lapsed request keeps its place and its charges until it has its record.
+  bool waits_for_lapses() {
+    call_.wants_lapses = !call_.lapses_recorded && has_lapses(writer_);
+    return call_.wants_lapses;
+  }
+
+  void assess_with_history() {
+    std::vector<json::Member> counts;
+    for (const policy::Lookup& lookup : call_.lookups) {
+      const auto counter =
+          stored_.active->counter_name(writer_.secret(), lookup.counter, lookup.scope);
+      const auto since = lookup.window.since(writer_.now);
+      const Sum count = ledger::exact_total(writer_, counter, since) - own(counter, since);
+      counts.push_back({lookup.name, count.rounded_up()});
     }
-    if (twins.done_at != Time() && view.now < twins.done_at + capability_.repeat_window) {
-      return request_name(twins.done);
+    grounds_.evidence.history = json::Object(std::move(counts));
+    call_.assessed.emplace(writer_.secret(), call_.request, inputs());
+    grounds_.evidence.subject = assessed().assessment.subject;
+  }
+
+  [[nodiscard]] Decimal own(const ledger::CounterName& counter, std::optional<Time> since) const {
+    return stored_.row ? own_charge(writer_, stored_.name, *stored_.row, counter, since) : Decimal();
+  }
+
+  std::optional<Outcome> check_duplicate() {
+    if (!is_write_) return std::nullopt;
+    writer_.draft.presume_absent({row_key::same_writes(submission_.target)});
+    SameWrite same = find_same_write(writer_, stored_.name, submission_.target, capability_);
+    grounds_.evidence.declined_before = std::move(same.declined);
+    if (!same.repeats) return std::nullopt;
+    grounds_.body.duplicate_of = same.repeats->request;
+    Outcome outcome = stop_with({Stop::Type::denial, {duplicate_reason(*same.repeats)}});
+    outcome.earlier = std::move(same.repeats);
+    return outcome;
+  }
+
+  std::optional<Outcome> check_resources() {
+    const std::vector<Tag>& resources = submission_.target.resources;
+    std::uint64_t revision = 0;
+    bool held = false;
+    for (const Tag& resource : resources) {
+      const auto row = get_row<ledger::ResourceRow>(writer_.rows, row_key::resource(resource));
+      revision += row.revision;
+      held = held || (is_write_ && !row.holders.empty());
     }
+    if (const auto doubt = held ? doubt_holding(writer_, resources, stored_.name) : std::nullopt) {
+      return held_by_doubt(*doubt);
+    }
+    // A clock that went back says nothing of the facts' age.
+    const Duration age = writer_.ledger.clock().now() - submission_.received;
+    const bool stale = age >= kFactsLife || age < -std::chrono::seconds(1);
+    if (held || stale || revision != call_.request.revision()) return busy(stored_.name);
     return std::nullopt;
   }
 
-  [[nodiscard]] bool is_stale(const Standing& standing) const {
-    // A clock that went back says nothing of the facts' age.
-    const Duration age = gate_.clock().now() - submission_.received;
-    return age >= kFactsLife || age < -std::chrono::seconds(1) ||
-           standing.resource.revision != request_.revision() ||
-           (binding_.is_write() && standing.resource.holds > 0);
+  Outcome held_by_doubt(const Tag& doubt) {
+    Outcome outcome = busy(stored_.name);
+    outcome.held = Hold{request_name(doubt)};
+    const RequestRow row = require_request(writer_.rows, doubt);
+    const bool ends_by_itself =
+        may_attempt_again(writer_, row, stored_.active->policy->find(row.open->capability));
+    if (!ends_by_itself) outcome.retry_after.reset();
+    outcome.reasons = {
+        {"held_by_doubt", "",
+         fmt::format("Nothing ran. The earlier write {} on this resource is in doubt, and {}",
+                     outcome.held->by,
+                     ends_by_itself ? "will be tried again first."
+                                    : "a person must resolve it first. Do not retry until then.")}};
+    return outcome;
   }
 
-  std::vector<Decimal> read_totals(const View& view) {
+  std::vector<Decimal> read_totals() {
     std::vector<Decimal> totals;
     std::vector<json::Member> shown;
-    for (const policy::Demand& demand : assessment_.demands) {
-      totals.push_back(limit_total(view.rows, counters_[totals.size()], *demand.limit, view.now));
-      shown.push_back({demand.limit->id, totals.back()});
+    for (const policy::Demand& demand : assessed().assessment.demands) {
+      const policy::Window& window = demand.limit->window;
+      ledger::Reading reading{demand.name, assessed().counters[totals.size()],
+                              window.since(writer_.now)};
+      reading.own = own(reading.counter, reading.since);
+      totals.push_back(
+          ledger::bounded_total(writer_, reading, window, Sum(demand.max) - demand.amount)
+              .rounded_up());
+      shown.push_back({demand.name, totals.back()});
+      if (writer_.draft.is_shared()) grounds_.readings.push_back(std::move(reading));
+      if (policy::is_over(demand, totals.back())) over_.push_back(totals.size() - 1);
     }
-    draft_.evidence.set("totals", json::Object(std::move(shown)));
+    grounds_.evidence.totals = json::Object(std::move(shown));
     return totals;
   }
 
-  bool is_approved(const View& view, const Standing& standing, const Outcome& outcome) {
-    const Terms terms{outcome.request, submission_.intent_digest, standing.policy->digest,
-                      request_.revision(), outcome.reasons};
-    binding_.terms = {terms.tag(gate_)};
-    if (!standing.row || standing.row->binding.terms != binding_.terms) return false;
-    json::Array approvals;
-    for (const Record& approval : standing_approvals(view, *standing.row)) {
-      approvals.emplace_back(approval.index);
+  Outcome deny(policy::Verdict verdict) {
+    if (!over_.empty() && waits_for_lapses()) return busy(stored_.name);
+    // A trial's id that is sent again has been counted already.
+    if (verdict.otherwise == policy::Answer::allow && !(stored_.row && stored_.row->counted)) {
+      grounds_.tried = assessed().charges;
     }
-    if (std::ssize(approvals) < capability_.approvers.count) return false;
-    draft_.body.set("approvals", std::move(approvals));
-    return true;
+    const bool stays = verdict.will_clear && stored_.is_pending();
+    Outcome outcome = stop_with({verdict.will_clear ? Stop::Type::delay : Stop::Type::denial,
+                                 std::move(verdict.reasons)});
+    if (!stays) return outcome;
+    for (const std::size_t i : over_) {
+      const policy::Demand& demand = assessed().assessment.demands[i];
+      if (demand.limit->asks_approval) continue;
+      const Hold hold{demand.limit->id, clears_at(writer_, demand, assessed().counters[i])};
+      if (!outcome.held || hold.until > outcome.held->until) outcome.held = hold;
+    }
+    if (outcome.held && outcome.held->until) {
+      outcome.retry_after =
+          std::chrono::ceil<std::chrono::seconds>(*outcome.held->until - writer_.now).count();
+    }
+    return outcome;
   }
 
-  Outcome wait(Ledger& ledger, const Standing& standing, Outcome outcome, State state) {
-    const RequestRow* pending =
-        standing.row && standing.row->is_pending() ? &*standing.row : nullptr;
-    if (pending == nullptr && !has_room_to_wait(ledger)) {
-      return stop_with(
-          ledger, standing,
-          {Stop::Type::denial,
-           {{"limit", "max_waiting", "Too many of this agent's requests are waiting."}}});
+  bool is_approved(Outcome& outcome) {
+    if (!stored_.row) return false;
+    const auto round = approvals::Round::of(writer_, stored_.name, *stored_.row);
+    if (!round) return false;
+    outcome.changed = round->changes(capability_, inputs(), assessed().assessment, outcome.reasons);
+    grounds_.evidence.changed = outcome.changed;
+    if (!outcome.changed.empty()) return false;
+    grounds_.body.asked = round->asked().index;
+    grounds_.body.approvals = round->meeting(policy::requirements_of(capability_, outcome.reasons));
+    return !grounds_.body.approvals.empty();
+  }
+
+  Outcome wait(Outcome outcome, State state) {
+    const RequestRow* pending = stored_.is_pending() ? &*stored_.row : nullptr;
+    const std::vector<Cap> caps = caps_of(writer_.secret(), capability_, state, stored_.tenant,
+                                          submission_.envelope.agent, submission_.user,
+                                          submission_.resource);
+    if (const auto full = pending == nullptr ? find_full_cap(state, caps) : std::nullopt) {
+      if (waits_for_lapses()) return busy(stored_.name);
+      return stop_with({Stop::Type::denial, {*full}});
     }
     outcome.kind = state == State::waiting ? Kind::needs_approval : Kind::queued;
-    if (!binding_.terms.empty()) {
-      // Asking again does not start the clock again.
-      outcome.deadline = pending != nullptr && pending->deadline != Time()
-                             ? pending->deadline
-                             : ledger.now + capability_.approvers.expires;
+    // Asking again does not start the clock again.
+    outcome.deadline = pending != nullptr && pending->open->deadline
+                           ? pending->open->deadline
+                           : writer_.now + capability_.approvers.expires;
+    if (pending != nullptr && pending->state == state) {
+      if (state == State::queued || grounds_.body.asked) return outcome;
+      const std::string user = submission_.user ? submission_.user->id : "";
+      if (!admit_asking_again(writer_, submission_.envelope.agent, user,
+                              record_size(submission_, grounds_))) {
+        outcome.retry_after = 10;
+        return outcome;
+      }
     }
-    if (pending == nullptr || pending->state != state || pending->binding.terms != binding_.terms) {
-      record(ledger, standing, outcome, state);
-    }
+    Binding binding;
+    for (const Cap& cap : caps) binding.caps.push_back(cap.name);
+    record(outcome, state, std::move(binding));
     return outcome;
   }
 
-  bool has_room_to_wait(Ledger& ledger) const {
-    const std::string key = row_key::pending_count(submission_.envelope.agent, capability_.name);
-    const auto has_room = [&] {
-      return get_row<std::int64_t>(ledger.rows, key) < capability_.approvers.max_waiting;
+  std::optional<Reason> find_full_cap(State state, const std::vector<Cap>& caps) {
+    const auto reason = [&](std::string_view rule, std::string_view whose) {
+      return Reason{"limit", std::string(rule),
+                    fmt::format("Too many of {} are {}.", whose, name_of(state))};
     };
-    if (!has_room()) record_oldest_lapse(ledger, submission_.envelope.agent, capability_.name);
-    return has_room();
+    for (const Cap& cap : caps) {
+      if (cap.most < capability_.approvers.max_waiting &&
+          !ledger::is_below(writer_, row_key::cap(cap.name), cap.most)) {
+        return reason(cap.rule, cap.whose);
+      }
+    }
+    const std::string all =
+        row_key::pending_count(state, submission_.envelope.agent, capability_.name);
+    if (ledger::is_below(writer_, all, capability_.approvers.max_waiting)) return std::nullopt;
+    return reason("max_waiting", "this agent's requests");
   }
 
-  Outcome start(Ledger& ledger, const Standing& standing, Outcome outcome) {
+  Outcome start(Outcome outcome) {
     outcome.kind = Kind::execute;
-    outcome.deadline = ledger.now + capability_.lease;
-    if (binding_.is_write()) start_ = {.record = ledger.head.size, .labels = draft_.labels};
-    record(ledger, standing, outcome, binding_.is_write() ? State::running : State::read);
+    outcome.deadline = writer_.now + capability_.lease;
+    outcome.args = submission_.args();
+    std::string labels = record(outcome, is_write_ ? State::running : State::read, {});
+    if (is_write_) {
+      call_.start = {.steps = stored_.row ? stored_.row->steps + 1 : 1,
+                     .intent = submission_.intent,
+                     .intent_digest = submission_.intent_digest,
+                     .policy = outcome.policy,
+                     .executor = capability_.executor,
+                     .labels = std::move(labels)};
+    }
     return outcome;
   }
 
-  void record(Ledger& ledger, const Standing& standing, const Outcome& outcome, State state) {
-    if (standing.row) binding_.issued = std::max(binding_.issued, standing.row->binding.issued);
-    if (!capability_.executor.empty()) draft_.body.set("executor", capability_.executor);
-    record_decision(ledger, submission_, standing, std::move(draft_), outcome, state, &binding_);
+  std::string record(const Outcome& outcome, State state, Binding binding) {
+    binding.issued = std::max(submission_.envelope.issued, stored_.row ? stored_.row->issued : 0);
+    if (is_write_) binding.targets = {submission_.target};
+    binding.charges = assessed().charges;
+    grounds_.body.executor = capability_.executor;
+    return record_decision(writer_, submission_, stored_, std::move(grounds_), outcome, state,
+                           std::move(binding));
   }
 
-  Gate& gate_;
-  const Verified& request_;
-  Submission submission_;
+  // It was judged when it started, and runs with the arguments that it had then.
+  Outcome attempt_again() {
+    const RequestRow& row = *stored_.row;
+    const Record decision = writer_.record(writer_.records_of(stored_.name, row).decided);
+    auto logged = records::LoggedRequest::of(decision);
+    const auto policy = writer_.policy(records::policy_of(decision));
+    const policy::Capability& judged_by = *policy->find(decision.capability);
+    // The provider was sent a key only if the policy of that day said so.
+    if (!logged || !may_attempt_again(writer_, row, &judged_by) ||
+        row.executor != capability_.executor) {
+      return describe(writer_, stored_.name, row);
+    }
+    logged->fill_defaults(judged_by);
+
+    const records::Attempt attempt{row.open->attempts + 1, writer_.now + capability_.lease,
+                                   submission_.executor_key};
+    writer_.append_to(stored_.name, row, {attempt},
+                      {records::to_members(records::Attempt::Evidence{submission_.claim})});
+    return {.kind = Kind::execute,
+            .request = request_name(stored_.name),
+            .policy = policy->label(),
+            .args = std::move(logged->args),
+            .deadline = attempt.deadline,
+            .attempt = attempt.attempt};
+  }
+
+  Writer& writer_;
+  Call& call_;
+  Submission& submission_;
   const policy::Capability& capability_;
-  policy::Assessment assessment_;
-  DecisionDraft draft_;
-  Binding binding_;
-  std::vector<CounterName> counters_;  // one for each demand
-  std::optional<Start> start_;
+  const bool is_write_;
+  const StoredState stored_;
+  Grounds grounds_;
+  std::vector<std::size_t> over_;  // the demands that pass their limits
 };
 
 }  // namespace
 
-Outcome decide(Gate& gate, const Verified& request, json::Value facts) {
+Outcome decide(Ledger& ledger, Starts& starts, const Verified& request, json::Value facts,
+               const std::vector<json::Repair>& repairs) {
   const ForkGuard guard;
-  check_same_gate(gate, request);
-  Decider decider(gate, request, std::move(facts));
+  check_same_gate(ledger, request);
+  Call call(ledger, request,
+            policy::conform_facts(request.capability(), std::move(facts), Origin::fresh, repairs));
+  ledger.checkpoints().require_place();
+
   Outcome outcome;
-  gate.write([&](Ledger& ledger) { outcome = decider.run(ledger); }, decider.row_keys());
-  decider.remember_start(outcome);
-  if (outcome.kind == Kind::execute) outcome.args = request.submission().envelope.args();
+  const auto run = [&](Writer& writer) { outcome = Decider(writer, call).run(); };
+  ledger.write(std::ref(run));
+  if (call.wants_lapses) {
+    record_lapses(ledger);
+    call.lapses_recorded = true;
+    ledger.write(std::ref(run));
+  }
+  if (call.start) starts.add(request.name(), std::move(*call.start));
   return outcome;
 }
 
-Outcome refuse(Gate& gate, const Verified& request, std::string_view message) {
-  check_same_gate(gate, request);
+Outcome refuse(Ledger& ledger, const Verified& request, std::string_view message) {
+  check_same_gate(ledger, request);
   Submission submission = request.submission();
   const Stop refusal{
       Stop::Type::denial,
       {{"refused", "", std::string(message.empty() ? "The API refused." : message)}}};
   Outcome outcome;
-  gate.write(
-      [&](Ledger& ledger) {
-        const Standing standing(ledger, submission);
-        outcome = settle(ledger, submission, standing,
-                         screen(gate, submission, standing, ledger.now).value_or(refusal),
-                         {gate, submission});
-      },
-      submission.row_keys());
+  ledger.write([&](Writer& writer) {
+    const StoredState stored(writer, submission);
+    outcome = settle(writer, submission, stored,
+                     screen(ledger, submission, stored, writer.now).value_or(refusal));
+  });
   return outcome;
 }
 
-}  // namespace wg::gate
+}  // namespace wg::requests

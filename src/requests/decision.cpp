@@ -1,172 +1,210 @@
-#include "gate/decision.hpp"
+#include "requests/decision.hpp"
 
-#include <algorithm>
-
-#include "base/error.hpp"
-#include "gate/gate.hpp"
 #include "json/canonical.hpp"
-#include "json/fields.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 namespace {
 
 constexpr std::size_t kMaxPublicSize = 16384;
 
 // Only arguments that passed their schema, or an agent could write anything into the open log.
-void add_public_args(json::Object& body, const Submission& submission, const Standing& standing) {
-  if (submission.conforms_to != standing.policy || standing.capability->public_args.empty()) return;
+std::optional<json::Value> public_args(const Submission& submission, const StoredState& stored) {
+  if (submission.conforms_to != stored.active || stored.capability->public_args.empty()) return {};
   json::Value shown = json::Object();
-  for (const std::string& name : standing.capability->public_args) {
+  for (const std::string& name : stored.capability->public_args) {
     if (const json::Value* value = submission.envelope.args().find(name)) {
       shown.object().set(name, *value);
     }
   }
   // An envelope is longer than the canonical form of its arguments, but for numbers such as 1e20.
-  if (submission.envelope.jws.compact().size() < kMaxPublicSize / 8 ||
-      json::canonical(shown).size() <= kMaxPublicSize) {
-    body.set("public", std::move(shown));
-  }
+  const bool fits = submission.envelope.jws.compact().size() < kMaxPublicSize / 8 ||
+                    json::canonical(shown).size() <= kMaxPublicSize;
+  return fits ? std::optional(std::move(shown)) : std::nullopt;
 }
 
-std::size_t size_of(const json::Object& evidence) {
-  std::size_t size = 0;
-  for (const json::Member& member : evidence) {
-    size += member.value.is_string() ? member.value.string().size()
-                                     : json::canonical(member.value).size();
-  }
-  return size;
-}
-
-// A refusal never changes a request that has started or that a person declined.
+// A refusal never changes a request that has started, or that a person has ended.
 bool denial_takes_hold(const Submission& submission, const std::optional<RequestRow>& row,
                        Stop::Type type) {
   if (!row) return true;
   if (row->is_pending()) return type == Stop::Type::denial;
   return (row->state == State::denied || row->state == State::read) && !submission.resuming &&
-         submission.envelope.issued > row->binding.issued;
+         submission.envelope.issued > row->issued;
+}
+
+// An unlogged row that says that the evidence of an envelope with this agent and id was erased.
+std::string erased_key(const crypto::Secret& secret, std::string_view agent, std::string_view id) {
+  return std::string("~g").append(first_name(secret, agent, id).view());
+}
+
+bool was_erased(const View& view, const Submission& submission, const StoredState& stored) {
+  const envelope::Request& claims = submission.envelope;
+  if (view.rows.get(erased_key(view.secret(), claims.agent, claims.id))) return true;
+  if (!stored.row || stored.row->is_open() || stored.row->intent != submission.intent) return false;
+  const auto decision = view.unarchived_record(view.records_of(stored.name, *stored.row).decided);
+  return !decision || !decision->evidence;
+}
+
+// The words of a stranger are not kept, and nothing is logged under the name that they claim.
+void record_without_envelope(Writer& writer, const Submission& submission,
+                             const StoredState& stored, const Outcome& outcome) {
+  writer.append({records::Decision{.outcome = Kind::rejected,
+                                   .reasons = records::causes_of(outcome.reasons),
+                                   .claimed_key = stored.key ? submission.envelope.jws.kid() : ""}});
+}
+
+// No envelope of this date or earlier is decided again.
+std::int64_t denied_up_to(const View& view, const Submission& submission,
+                          const StoredState& stored) {
+  std::int64_t issued = submission.envelope.issued;
+  if (stored.is_pending()) issued = std::max(issued, stored.row->issued);
+  if (stored.is_pending() && submission.resuming) issued = std::max(issued, unix_seconds(view.now));
+  return stored.memo ? std::max(issued, stored.memo->issued) : issued;
 }
 
 }  // namespace
 
-DecisionDraft::DecisionDraft(const Gate& gate, const Submission& submission, Grounds grounds)
-    : body(std::move(grounds.body)), evidence(std::move(grounds.evidence)) {
+std::string labels_of(const crypto::Secret& secret, const Submission& submission,
+                      const StoredState& stored, const std::optional<std::string>& subject) {
   const envelope::Request& claims = submission.envelope;
-  // A stranger's words are not kept, and nothing is logged under the name that they claim.
-  if (!submission.authentic.value_or(false)) return;
-  body.set("agent", claims.agent);
-  body.set("key", claims.jws.kid());
-  evidence.set("envelope", claims.jws.compact());
-  evidence.set("intent", to_hex(submission.intent_digest.view()));
-  labels = submission.resource.view();
-  if (claims.user) labels += user_label(gate.secret(), *claims.user).view();
-  if (submission.user) {
-    evidence.set("user", user_to_json(*submission.user));
-    if (submission.user->id != claims.user) {
-      labels += user_label(gate.secret(), submission.user->id).view();
-    }
+  const std::string& tenant = stored.tenant;
+  std::string labels;
+  if (submission.conforms_to && submission.conforms_to == stored.active) {
+    for (const Tag& resource : submission.target.resources) labels += resource.view();
   }
-  if (grounds.subject) {
-    labels += subject_label(gate.secret(), *grounds.subject).view();
-    evidence.set("subject", std::move(*grounds.subject));
+  if (labels.empty()) labels = records::resource_label(secret, tenant, claims.resource).view();
+  if (claims.user) labels += records::user_label(secret, tenant, *claims.user).view();
+  if (submission.user && submission.user->id != claims.user) {
+    labels += records::user_label(secret, tenant, submission.user->id).view();
   }
-  if (submission.resuming) body.set("resumed", true);
-  if (!submission.claim.empty()) {
-    body.set("executor_key", submission.executor_key);
-    evidence.set("claim", submission.claim);
-  }
+  if (subject) labels += records::subject_label(secret, tenant, *subject).view();
+  if (!tenant.empty()) labels += records::tenant_label(secret, tenant).view();
+  return labels;
 }
 
-void record_decision(Ledger& ledger, const Submission& submission, const Standing& standing,
-                     DecisionDraft draft, const Outcome& outcome, std::optional<State> state,
-                     const Binding* binding) {
-  json::Object& body = draft.body;
-  body.set("outcome", name_of(outcome.kind));
-  body.set("reasons", reasons_to_json(outcome.reasons, false));
-  if (!submission.authentic.value_or(false)) {
-    if (standing.key) body.set("claimed_key", submission.envelope.jws.kid());
-    ledger.append("decision", std::move(body));
-    return;
+std::size_t record_size(const Submission& submission, const Grounds& grounds) {
+  const auto& facts = grounds.evidence.facts;
+  return submission.envelope.jws.compact().size() + (facts ? json::canonical(*facts).size() : 0);
+}
+
+std::string record_decision(Writer& writer, const Submission& submission, const StoredState& stored,
+                            Grounds grounds, const Outcome& outcome, std::optional<State> state,
+                            Binding binding) {
+  const envelope::Request& claims = submission.envelope;
+  records::Decision& body = grounds.body;
+  body.outcome = outcome.kind;
+  body.reasons = records::causes_of(outcome.reasons);
+  body.key = claims.jws.kid();
+  body.evaluator = policy::kEvaluatorVersion;
+  body.resumed = submission.resuming.has_value();
+  body.executor_key = submission.executor_key;
+  if (stored.active) body.policy = stored.active->policy->label();
+  if (stored.capability != nullptr) body.public_args = public_args(submission, stored);
+  if (state && records::is_open(*state)) body.deadline = outcome.deadline;
+
+  records::Decision::Evidence& evidence = grounds.evidence;
+  evidence.envelope = claims.jws.compact();
+  evidence.intent = submission.intent_digest;
+  evidence.tenant = submission.host_tenant;
+  evidence.claim = submission.claim;
+  if (const auto& user = submission.user) evidence.user = {user->id, user->roles};
+  if (outcome.kind != Kind::execute) evidence.messages = records::messages_of(outcome.reasons);
+
+  std::string labels = labels_of(writer.secret(), submission, stored, evidence.subject);
+  ledger::Attachment attachment{records::to_members(evidence), labels};
+  if (writer.draft.is_shared()) attachment.readings = std::move(grounds.readings);
+  if (state) {
+    binding.intent = submission.intent;
+    if (!stored.tenant.empty()) binding.tenant = records::tenant_label(writer.secret(), stored.tenant);
+    attachment.sealed = {std::move(binding)};
   }
-  if (standing.policy) body.set("policy", standing.policy->label());
-  if (standing.capability != nullptr) {
-    body.set("capability", standing.capability->name);
-    add_public_args(body, submission, standing);
-  }
-  if (outcome.kind != Kind::execute) draft.evidence.set("messages", messages_of(outcome.reasons));
-  Attachment attachment{std::move(draft.evidence), std::move(draft.labels), binding};
   // A rejection, or a denial that changes nothing for an unknown id, belongs to no request.
-  if (outcome.kind == Kind::rejected || (!state && !standing.row)) {
-    ledger.append("decision", std::move(body), std::move(attachment));
-    return;
+  const bool belongs = outcome.kind != Kind::rejected && (state || stored.row);
+  writer.append({.body = std::move(body),
+                 .request = belongs ? std::optional(stored.name) : std::nullopt,
+                 .state = state,
+                 .agent = claims.agent,
+                 .capability = stored.capability != nullptr ? stored.capability->name : ""},
+                std::move(attachment));
+  return labels;
+}
+
+Outcome recall(const View& view, const StoredState& stored, Stop stop) {
+  if (stop.type == Stop::Type::repeat) {
+    return describe(view, stored.name, require_request(view.rows, stored.name));
   }
-  if (state) body.set("state", name_of(*state));
-  if (outcome.deadline && state != State::read)
-    body.set("deadline", format_time(*outcome.deadline));
-  ledger.append_to(submission.name, standing.row.value_or(RequestRow()), "decision",
-                   std::move(body), std::move(attachment));
-}
-
-Outcome recall(const View& view, const Submission& submission, const Standing& standing,
-               Stop stop) {
-  if (stop.type == Stop::Type::repeat) return describe(view, submission.name, *standing.row);
   return {.kind = Kind::denied,
-          .request = request_name(submission.name),
+          .request = request_name(stored.name),
           .reasons = std::move(stop.reasons),
-          .policy = standing.policy->label()};
+          .policy = stored.active->policy->label()};
 }
 
-Outcome settle(Ledger& ledger, const Submission& submission, const Standing& standing, Stop stop,
-               DecisionDraft draft) {
+Outcome settle(Writer& writer, const Submission& submission, const StoredState& stored, Stop stop,
+               Grounds grounds) {
   if (stop.type == Stop::Type::repeat || stop.type == Stop::Type::reminder) {
-    return recall(ledger, submission, standing, std::move(stop));
+    return recall(writer, stored, std::move(stop));
   }
   const bool denied = stop.type != Stop::Type::rejection;
+  // Whatever stops a further attempt, the first may have happened.
+  if (denied && stored.may_attempt_again) return describe(writer, stored.name, *stored.row);
+
   Outcome outcome{.kind = denied ? Kind::denied : Kind::rejected,
                   .reasons = std::move(stop.reasons)};
   const Reason& reason = outcome.reasons.at(0);
-  if (denied) outcome.request = request_name(submission.name);
-  if (denied || reason.code == "policy_changed") outcome.policy = standing.policy->label();
+  if (denied) outcome.request = request_name(stored.name);
+  if (denied || reason.code == "policy_changed") outcome.policy = stored.active->policy->label();
+  if (!submission.authentic.value_or(false)) {
+    if (admit_refusal(writer, "", reason, 0)) {
+      record_without_envelope(writer, submission, stored, outcome);
+    }
+    return outcome;
+  }
 
-  const bool takes_hold = denied && denial_takes_hold(submission, standing.row, stop.type);
-  const bool ends_a_wait = takes_hold && standing.row && standing.row->is_pending();
-  std::int64_t issued = submission.envelope.issued;
-  if (ends_a_wait) issued = std::max(issued, standing.row->binding.issued);
-  if (ends_a_wait && submission.resuming) issued = std::max(issued, unix_seconds(ledger.now));
-  if (standing.memo) issued = std::max(issued, standing.memo->issued);
+  const std::string& agent = submission.envelope.agent;
+  const bool takes_hold = denied && denial_takes_hold(submission, stored.row, stop.type);
+  if (denied && !takes_hold && stored.is_pending() &&
+      stored.row->open->delayed_by == records::causes_of(outcome.reasons)) {
+    return outcome;
+  }
+  // An envelope that is signed afresh is a new act, and so is logged whatever was erased before.
+  if (!takes_hold && was_erased(writer, submission, stored)) {
+    if (denied) {
+      count_refusal(writer, agent, reason);
+    } else if (admit_refusal(writer, agent, reason, 0)) {
+      record_without_envelope(writer, submission, stored, outcome);
+    }
+    return outcome;
+  }
 
-  const std::string_view source =
-      submission.authentic.value_or(false) ? std::string_view(submission.envelope.agent) : "";
-  if (ends_a_wait || admit_refusal(ledger, source, reason, size_of(draft.evidence))) {
-    const Binding binding{.intent = submission.intent, .issued = issued};
-    record_decision(ledger, submission, standing, std::move(draft), outcome,
-                    takes_hold ? std::optional(State::denied) : std::nullopt,
-                    takes_hold ? &binding : nullptr);
+  const std::int64_t issued = denied_up_to(writer, submission, stored);
+  const bool is_trial = grounds.body.otherwise.has_value();
+  if (is_trial || (takes_hold && stored.is_pending()) ||
+      admit_refusal(writer, agent, reason, record_size(submission, grounds))) {
+    Binding binding{.issued = issued, .charges = std::move(grounds.tried)};
+    record_decision(writer, submission, stored, std::move(grounds), outcome,
+                    takes_hold ? std::optional(State::denied) : std::nullopt, std::move(binding));
   } else if (takes_hold) {
-    leave_memo(ledger, submission.name, issued, reason);
+    leave_memo(writer, stored.memo_key, issued, reason);
   }
   return outcome;
 }
 
-Outcome reject_unreadable(Gate& gate, std::string_view bytes, Reason reason) {
+Outcome reject_unreadable(Ledger& ledger, std::string_view bytes, Reason reason) {
   Outcome outcome{.kind = Kind::rejected, .reasons = {std::move(reason)}};
-  gate.write([&](Ledger& ledger) {
-    if (!admit_refusal(ledger, "", outcome.reasons[0], 0)) return;
-    ledger.append("decision", {{"outcome", name_of(outcome.kind)},
-                               {"reasons", reasons_to_json(outcome.reasons, false)},
-                               {"size", bytes.size()}});
+  ledger.write([&](Writer& writer) {
+    if (!admit_refusal(writer, "", outcome.reasons[0], 0)) return;
+    writer.append({records::Decision{.outcome = outcome.kind,
+                                     .reasons = records::causes_of(outcome.reasons),
+                                     .size = bytes.size()}});
   });
   return outcome;
 }
 
-json::Value user_to_json(const policy::User& user) {
-  return json::Object{{"id", user.id}, {"roles", json::array_of(user.roles)}};
+void forget_envelope(Writer& writer, const Record& decision) {
+  // A request's own records say whether they were erased.
+  if (decision.request || !decision.is<records::Decision>()) return;
+  if (const auto logged = records::LoggedRequest::of(decision)) {
+    writer.draft.put(erased_key(writer.secret(), logged->agent, logged->id), pack(true));
+  }
 }
 
-std::optional<policy::User> parse_user(const json::Value& user) {
-  if (user.is_null()) return std::nullopt;
-  const json::Fields fields(user, "the user", {"id", "roles"});
-  if (fields.string("id").empty()) fields.refuse("id", "is empty");
-  return policy::User{fields.string("id"), fields.strings("roles")};
-}
-
-}  // namespace wg::gate
+}  // namespace wg::requests

@@ -1,42 +1,41 @@
 #pragma once
 
-#include "gate/submission.hpp"
+#include "requests/submission.hpp"
 
-// Turns the gate's answer to a submission into a "decision" record.
-namespace wg::gate {
+// Turns the gate's answer to a submission into a Decision record.
+namespace wg::requests {
 
 // What `decide` adds to the record of a submission.
 struct Grounds {
-  json::Object body;
-  json::Object evidence;
-  std::optional<std::string> subject;
+  records::Decision body;
+  records::Decision::Evidence evidence;
+  std::vector<ledger::Reading> readings;
+  std::vector<ledger::Charge> tried;  // what a trial in read_only would have been charged
 };
 
-// A record's members, evidence and labels, as far as the submission alone gives them.
-struct DecisionDraft {
-  DecisionDraft(const Gate& gate, const Submission& submission, Grounds grounds = {});
+// The labels that the records of a submission are found by.
+std::string labels_of(const crypto::Secret& secret, const Submission& submission,
+                      const StoredState& stored, const std::optional<std::string>& subject);
+// About how many bytes its record and evidence would take.
+std::size_t record_size(const Submission& submission, const Grounds& grounds);
 
-  json::Object body;
-  json::Object evidence;
-  std::string labels;
-};
+// Logs the outcome of an authentic submission. With a `state`, the request goes into it, and takes
+// `binding`. Returns the record's labels.
+std::string record_decision(Writer& writer, const Submission& submission, const StoredState& stored,
+                            Grounds grounds, const Outcome& outcome, std::optional<State> state,
+                            Binding binding = {});
 
-// Logs the outcome. With a `state`, the request goes into it, bound to `binding`.
-void record_decision(Ledger& ledger, const Submission& submission, const Standing& standing,
-                     DecisionDraft draft, const Outcome& outcome, std::optional<State> state,
-                     const Binding* binding);
-
-// The outcome for a request that stops, recorded if it is news.
-Outcome settle(Ledger& ledger, const Submission& submission, const Standing& standing, Stop stop,
-               DecisionDraft draft);
-// The same for a repeat or a reminder, which are never news.
-Outcome recall(const View& view, const Submission& submission, const Standing& standing, Stop stop);
+// The outcome for a request that stops. It is recorded unless the log already says as much.
+Outcome settle(Writer& writer, const Submission& submission, const StoredState& stored, Stop stop,
+               Grounds grounds = {});
+// The same for a repeat or a reminder, which are never recorded.
+Outcome recall(const View& view, const StoredState& stored, Stop stop);
 
 // For bytes that are no envelope at all.
-Outcome reject_unreadable(Gate& gate, std::string_view bytes, Reason reason);
+Outcome reject_unreadable(Ledger& ledger, std::string_view bytes, Reason reason);
 
-json::Value user_to_json(const policy::User& user);
-// Takes {"id", "roles"}, or null for no user.
-std::optional<policy::User> parse_user(const json::Value& user);
+// For a decision whose evidence is being erased: its envelope will not be logged again, if it is
+// delivered again.
+void forget_envelope(Writer& writer, const Record& decision);
 
-}  // namespace wg::gate
+}  // namespace wg::requests

@@ -1,102 +1,126 @@
-#include "gate/flood.hpp"
-
-#include <algorithm>
+#include "requests/flood.hpp"
 
 #include "envelope/request.hpp"
-#include "gate/gate.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 namespace {
 
-struct RefusalRate {
+struct Rate {
   std::int64_t burst;
   Duration each;
 };
-constexpr RefusalRate kAgentRate{1000, std::chrono::seconds(1)};
-constexpr RefusalRate kStrangerRate{100, std::chrono::seconds(10)};
-constexpr std::size_t kBytesPerRecord = 4096;  // a larger refusal counts as several
+constexpr Rate kAgentRate{1000, std::chrono::seconds(1)};
+constexpr Rate kStrangerRate{100, std::chrono::seconds(10)};
+constexpr Rate kAskingRate{1000, std::chrono::seconds(1)};
+constexpr std::size_t kBytesPerRecord = 4096;  // a larger one counts as several
 
-constexpr std::string_view kAllowances = "~a";
+// Prefixes of unlogged rows.
+constexpr std::string_view kAllowances = "~l";
+constexpr std::string_view kUnsummarised = "~n";  // number rows, so a flood conflicts with nothing
+constexpr std::string_view kAskingAllowances = "~r";
 constexpr std::string_view kMemos = "~m";
 
-struct RefusalCount {
+struct RefusalKind {
+  std::string agent;
   std::string code;
-  std::uint64_t count = 0;
-  static void fields(auto& s, auto&& f) { f(s.code, s.count); }
+  std::string rule;
+  static void fields(auto& s, auto&& f) { f(s.agent, s.code, s.rule); }
 };
 
 struct Allowance {
   Time spent_until;  // when it will be whole again
-  Time since;
-  std::vector<RefusalCount> counts;
-  static void fields(auto& s, auto&& f) { f(s.spent_until, s.since, s.counts); }
+  Time since;        // its last record or summary
+  static void fields(auto& s, auto&& f) { f(s.spent_until, s.since); }
 };
 
-void summarise(Ledger& ledger, std::string_view agent, Allowance& allowance) {
-  if (allowance.counts.empty()) return;
-  json::Object counts;
-  for (const RefusalCount& item : allowance.counts) counts.set(item.code, item.count);
-  json::Object body{{"refusals", std::move(counts)}, {"since", format_time(allowance.since)}};
-  if (!agent.empty()) body.set("agent", agent);
-  ledger.append("summary", std::move(body));
-  allowance.counts.clear();
+// False, with nothing spent, if the allowance does not cover `size`.
+bool spend(Writer& writer, const std::string& key, const Rate& rate, std::size_t size) {
+  const Time whole = writer.clock + rate.each * rate.burst;
+  Time spent_until = get_row<Allowance>(writer.rows, key).spent_until;
+  // It was spent under a clock that was ahead.
+  if (spent_until > whole + std::chrono::minutes(1)) spent_until = writer.clock;
+  spent_until = std::max(spent_until, writer.clock) +
+                rate.each * static_cast<std::int64_t>(1 + size / kBytesPerRecord);
+  if (spent_until > whole) return false;
+  writer.draft.put(key, pack(Allowance{spent_until, writer.now}));
+  return true;
 }
 
-void count_refusal(Allowance& allowance, const std::string& code, Time now) {
-  if (allowance.counts.empty()) allowance.since = now;
-  const auto known = std::find_if(allowance.counts.begin(), allowance.counts.end(),
-                                  [&](const RefusalCount& item) { return item.code == code; });
-  ++(known != allowance.counts.end() ? *known : allowance.counts.emplace_back(RefusalCount{code}))
-        .count;
+void summarise(Writer& writer, const std::string& packed_kind, Time since) {
+  const std::string key = std::string(kUnsummarised) + packed_kind;
+  const Sum count = writer.draft.number(key);
+  if (count.sign() <= 0) return;
+  writer.draft.require_at_least(key, count);
+  writer.draft.add(key, -count);
+  auto kind = unpack<RefusalKind>(packed_kind);
+  writer.append({.body = records::Summary{{{kind.code, count.rounded_up()}},
+                                          since == Time() ? writer.now : since,
+                                          std::move(kind.rule)},
+                 .agent = std::move(kind.agent)});
+}
+
+std::string kind_of(std::string_view agent, const Reason& reason) {
+  return pack(RefusalKind{std::string(agent), reason.code, reason.rule});
 }
 
 }  // namespace
 
-bool admit_refusal(Ledger& ledger, std::string_view agent, const Reason& reason, std::size_t size) {
-  const RefusalRate rate = agent.empty() ? kStrangerRate : kAgentRate;
-  const std::string key = std::string(kAllowances).append(agent);
-  auto allowance = get_row<Allowance>(ledger.rows, key);
-  const auto cost = static_cast<std::int64_t>(1 + size / kBytesPerRecord);
-  const Time spent_until = std::max(allowance.spent_until, ledger.now) + rate.each * cost;
-  const bool admitted = spent_until <= ledger.now + rate.each * rate.burst;
-  if (admitted) {
-    allowance.spent_until = spent_until;
-    summarise(ledger, agent, allowance);
-  } else {
-    count_refusal(allowance, reason.code, ledger.now);
+bool admit_refusal(Writer& writer, std::string_view agent, const Reason& reason, std::size_t size) {
+  const std::string kind = kind_of(agent, reason);
+  const std::string key = std::string(kAllowances) + kind;
+  const Time since = get_row<Allowance>(writer.rows, key).since;
+  if (!spend(writer, key, agent.empty() ? kStrangerRate : kAgentRate, size)) {
+    count_refusal(writer, agent, reason);
+    return false;
   }
-  ledger.draft.put(key, pack(allowance));
-  return admitted;
+  summarise(writer, kind, since);
+  return true;
 }
 
-void record_summaries(Gate& gate) {
-  std::vector<std::string> keys;
-  gate.read([&](View& view) {
-    view.rows.each(kAllowances, [&](const store::Row& row) {
-      if (!unpack<Allowance>(row.value).counts.empty()) keys.push_back(row.key);
+void count_refusal(Writer& writer, std::string_view agent, const Reason& reason) {
+  writer.draft.add(std::string(kUnsummarised) + kind_of(agent, reason), Sum(1));
+}
+
+void record_summaries(Ledger& ledger) {
+  std::vector<std::string> kinds;
+  ledger.read([&](View& view) {
+    kinds.clear();
+    view.rows.each(kUnsummarised, [&](const store::Row& row) {
+      kinds.push_back(row.key.substr(kUnsummarised.size()));
       return true;
     });
   });
-  if (keys.empty()) return;
-  gate.write([&](Ledger& ledger) {
-    for (const std::string& key : keys) {
-      auto allowance = get_row<Allowance>(ledger.rows, key);
-      summarise(ledger, key.substr(kAllowances.size()), allowance);
-      ledger.draft.put(key, pack(allowance));
+  if (kinds.empty()) return;
+  ledger.write([&](Writer& writer) {
+    for (const std::string& kind : kinds) {
+      writer.chained.get(std::string(kUnsummarised) + kind);  // other hosts have added to it
+      const std::string key = std::string(kAllowances) + kind;
+      auto allowance = get_row<Allowance>(writer.rows, key);
+      summarise(writer, kind, std::exchange(allowance.since, writer.now));
+      writer.draft.put(key, pack(allowance));
     }
   });
 }
 
-std::string memo_key(const Tag& name) { return std::string(kMemos).append(name.view()); }
-
-void leave_memo(Ledger& ledger, const Tag& name, std::int64_t issued, const Reason& reason) {
-  // Names are random, so clearing a few neighbours each time keeps up with the memos that expire.
-  const std::string key = memo_key(name);
-  for (const store::Row& row : ledger.rows.range(key, store::prefix_end(kMemos), 4)) {
-    if (unpack<Memo>(row.value).until < ledger.now) ledger.draft.remove(row.key);
-  }
-  const std::chrono::seconds life(envelope::kMaxLifeSeconds + 3 * envelope::kClockSkewSeconds);
-  ledger.draft.put(key, pack(Memo{issued, ledger.now + life, reason.code, reason.rule}));
+bool admit_asking_again(Writer& writer, std::string_view agent, std::string_view user,
+                        std::size_t size) {
+  const Tag source = writer.secret().tag({"asking", agent, user});
+  return spend(writer, std::string(kAskingAllowances).append(source.view()), kAskingRate, size);
 }
 
-}  // namespace wg::gate
+std::string memo_key(const crypto::Secret& secret, const Tag& name, std::string_view tenant) {
+  const Tag own = tenant.empty() ? name : secret.tag({"memo", name.view(), tenant});
+  return std::string(kMemos).append(own.view());
+}
+
+void leave_memo(Writer& writer, const std::string& key, std::int64_t issued, const Reason& reason) {
+  // Names are random, so clearing a few neighbours each time keeps up with the memos that expire.
+  for (const store::Row& row : writer.rows.range(key, store::prefix_end(kMemos), 4)) {
+    if (row.key.size() != key.size() || unpack<Memo>(row.value).until >= writer.clock) continue;
+    if (writer.rows.get(row.key) == row.value) writer.draft.remove(row.key);
+  }
+  const std::chrono::seconds life(envelope::kMaxLifeSeconds + 3 * envelope::kClockSkewSeconds);
+  writer.draft.put(key, pack(Memo{issued, writer.now + life, reason.code, reason.rule}));
+}
+
+}  // namespace wg::requests

@@ -1,134 +1,22 @@
-#include "gate/requests.hpp"
+#include "requests/listing.hpp"
 
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "envelope/request.hpp"
-#include "gate/decision.hpp"
-#include "gate/gate.hpp"
-#include "gate/terms.hpp"
+#include "requests/card.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 namespace {
-
-// The active policy decides who will execute a request that has yet to start.
-std::string executor_of(const View& view, const RequestRow& row) {
-  if (!row.is_pending()) return row.executor;
-  const auto policy = view.active_policy();
-  const policy::Capability* capability = policy->find(row.capability);
-  return capability != nullptr ? capability->executor : "";
-}
-
-class RequestCard {
- public:
-  RequestCard(const View& view, const Tag& name, const RequestRow& row)
-      : view_(view), name_(name), row_(row), decision_(view.record(row.decided)) {
-    if (const json::Value* label = decision_.body.find("policy");
-        label != nullptr && decision_.body.find("capability") != nullptr) {
-      policy_ = view.policy(label->string());
-      capability_ = policy_->find(decision_.body.at("capability").string());
-    }
-    if (row.is_pending()) approvals_ = standing_approvals(view, row);
-  }
-
-  [[nodiscard]] bool is_ready() const {
-    if (!row_.is_pending() || row_.is_overdue(view_.now)) return false;
-    return row_.state == State::queued || std::ssize(approvals_) >= capability_->approvers.count ||
-           is_outdated(view_, row_, decision_);
-  }
-
-  [[nodiscard]] bool may_be_approved_by(const std::vector<std::string>& roles) const {
-    if (capability_ == nullptr) return false;
-    const auto& wanted = capability_->approvers.roles;
-    return std::find_first_of(wanted.begin(), wanted.end(), roles.begin(), roles.end()) !=
-           wanted.end();
-  }
-
-  json::Object summary() {
-    json::Object card{{"request", request_name(name_)},
-                      {"state", shown_state(row_, view_.now)},
-                      {"reasons", reasons_to_json(row_.is_open() && !row_.is_overdue(view_.now)
-                                                      ? reasons_of(decision_)
-                                                      : describe(view_, name_, row_).reasons,
-                                                  true)}};
-    for (const char* member : {"agent", "capability", "key", "policy", "time"}) {
-      if (const json::Value* value = decision_.body.find(member)) card.set(member, *value);
-    }
-    if (capability_ != nullptr) card.set("description", capability_->description);
-    if (const std::string executor = executor_of(view_, row_); !executor.empty()) {
-      card.set("executor", executor);
-    }
-    if (row_.is_open() && row_.deadline != Time()) card.set("deadline", format_time(row_.deadline));
-    if (const json::Value* envelope = decision_.shows("envelope")) {
-      claims_ = envelope::Request::parse(envelope->string());
-      card.set("args", claims_->args());
-      card.set("resource", claims_->resource);
-    }
-    if (const json::Value* user = decision_.shows("user")) card.set("user", *user);
-    if (row_.is_pending()) add_approvals(card);
-    return card;
-  }
-
-  json::Object whole() {
-    json::Object card = summary();
-    if (!claims_) return card;
-    if (const json::Value* context = claims_->jws.payload().find("context")) {
-      card.set("context", *context);
-    }
-    if (const json::Value* facts = decision_.shows("facts")) card.set("facts", *facts);
-    if (decision_.shows("totals") != nullptr) card.set("totals", totals());
-    if (row_.is_pending() && !row_.binding.terms.empty() && !row_.is_overdue(view_.now)) {
-      json::Object terms = Terms::of(view_, decision_).to_json(view_.gate.identity().id);
-      terms.set("record", row_.decided);
-      card.set("terms", std::move(terms));
-    }
-    return card;
-  }
-
- private:
-  void add_approvals(json::Object& card) const {
-    card.set("ready", is_ready());
-    if (row_.binding.terms.empty()) return;
-    json::Array given;
-    for (const Record& approval : approvals_) given.push_back(*approval.shows("approver"));
-    card.set("approvals", json::Object{{"given", std::move(given)},
-                                       {"needed", capability_->approvers.count},
-                                       {"roles", json::array_of(capability_->approvers.roles)}});
-    card.set("outdated", is_outdated(view_, row_, decision_));
-  }
-
-  // The evidence keeps each limit's total. The rest comes from assessing the request again.
-  [[nodiscard]] json::Array totals() const {
-    const json::Value& evidence = *decision_.evidence;
-    const json::Value* user_json = evidence.find("user");
-    const auto user = parse_user(user_json != nullptr ? *user_json : json::Value());
-    const auto assessment =
-        policy::assess(*capability_, {claims_->args(), evidence.at("facts"), user, claims_->agent,
-                                      claims_->resource, time_at(evidence, "now")});
-    return totals_to_json(assessment.demands, evidence.at("totals"));
-  }
-
-  const View& view_;
-  const Tag& name_;
-  const RequestRow& row_;
-  const Record decision_;
-  std::shared_ptr<const policy::Policy> policy_;
-  const policy::Capability* capability_ = nullptr;
-  std::vector<Record> approvals_;
-  std::optional<envelope::Request> claims_;
-};
 
 // The stored states in which to look for those that a filter names.
 std::vector<State> states_for(std::string_view shown) {
   if (shown.empty()) return {State::waiting, State::queued, State::running};
-  if (shown == "ready") return {State::waiting, State::queued};
+  if (shown == "ready") return {State::waiting, State::queued, State::running};
   if (shown == "in_doubt") return {State::running};
-  if (shown == "denied") return {State::denied, State::declined, State::waiting, State::queued};
+  if (shown == "denied") return {State::denied, State::declined, State::cancelled, State::waiting, State::queued};
   if (shown == "done") return {State::done, State::read};
   const std::vector<std::string_view> known{"waiting", "queued", "running", "failed",
                                             "ready",   "denied", "done",    "in_doubt"};
-  if (std::find(known.begin(), known.end(), shown) != known.end()) return {parse_state(shown)};
+  if (std::find(known.begin(), known.end(), shown) != known.end()) return {records::parse_name<State>(shown)};
   fail(Fault::invalid,
        "{} is not a state: one of waiting, queued, ready, running, in_doubt, done, "
        "failed and denied{}",
@@ -136,64 +24,60 @@ std::vector<State> states_for(std::string_view shown) {
 }
 
 void each_request_in(const View& view, State state, std::uint64_t first,
-                     const RequestVisitor& visit) {
-  if (RequestRow{.state = state}.is_open()) {
-    each_open_request(view.rows, state, visit, first);
-    return;
-  }
-  view.rows.scan({.first = first, .containing = {fmt::format(R"("state":"{}")", name_of(state))}},
-                 [&](const store::EntryView& entry) {
-                   const Record record = parse_record(view.gate.secret(), entry);
-                   const json::Value* request = record.body.find("request");
-                   if (request == nullptr) return true;
-                   const Tag name = parse_request_name(request->string());
-                   const RequestRow row = require_request(view.rows, name);
-                   return row.state != state || row.changed != entry.index || visit(name, row);
-                 });
+                     const View::RequestVisitor& visit) {
+  if (records::is_open(state)) return view.each_open_request(state, visit, first);
+  view.chained.scan(
+      {.first = first, .members = {{"state", std::string(name_of(state))}}},
+      [&](const store::EntryView& entry) {
+        const auto name = records::parse_record(entry.index, entry.line, "").request;
+        if (!name) return true;
+        const RequestRow row = require_request(view.rows, *name);
+        const auto known = get_row<ledger::RequestRecords>(view.rows, row_key::request_records(*name));
+        return row.state != state || known.changed != entry.index || visit(*name, row);
+      });
 }
 
 }  // namespace
 
 std::string_view shown_state(const RequestRow& row, Time now) {
   if (row.is_overdue(now)) return row.state == State::running ? "in_doubt" : "denied";
-  if (row.state == State::declined) return "denied";
+  if (row.state == State::declined || row.state == State::cancelled) return "denied";
   return name_of(row.state == State::read ? State::done : row.state);
 }
 
-json::Array totals_to_json(const std::vector<policy::Demand>& demands, const json::Value& logged) {
-  json::Array totals;
-  for (const policy::Demand& demand : demands) {
-    const auto& window = demand.limit->window;
-    totals.emplace_back(json::Object{{"amount", demand.amount},
-                                     {"limit", demand.limit->id},
-                                     {"max", demand.max},
-                                     {"total", logged.at(demand.limit->id)},
-                                     {"window", window ? format_duration(*window) : "forever"}});
-  }
-  return totals;
+json::Value total_to_json(const policy::Demand& demand, const json::Value& total) {
+  json::Object shown{{"amount", demand.amount},
+                     {"limit", demand.limit->id},
+                     {"max", demand.max},
+                     {"total", total},
+                     {"window", demand.limit->window.text()}};
+  if (demand.name != demand.limit->id) shown.set("key", demand.scope);
+  return shown;
 }
 
-bool is_outdated(const View& view, const RequestRow& row, const Record& decision) {
-  if (decision.body.at("policy").string() != view.active_policy()->label()) return true;
-  if (!row.binding.is_write()) return false;
-  const auto resource = get_row<ResourceRow>(view.rows, row_key::resource(row.binding.resource()));
-  return json::Value(resource.revision) != decision.evidence.value().at("revision");
-}
-
-json::Value list_requests(Gate& gate, const RequestFilter& filter) {
+json::Value list_requests(Ledger& ledger, const RequestFilter& filter) {
   const std::string wanted = filter.state == "needs_approval" ? "waiting" : filter.state;
-  return gate.read([&](const View& view) -> json::Value {
+  const std::vector<State> states = states_for(wanted);
+  const Tag tenant = records::tenant_label(ledger.secret(), filter.tenant);
+  ledger.catch_up();
+  return ledger.read([&](const View& view) -> json::Value {
     std::map<std::uint64_t, json::Value> found;
-    for (const State state : states_for(wanted)) {
+    for (const State state : states) {
       std::size_t count = 0;
       each_request_in(view, state, filter.from, [&](const Tag& name, const RequestRow& row) {
         const std::string_view shown = shown_state(row, view.now);
         if (wanted.empty() || wanted == "ready" ? shown == "denied" : shown != wanted) return true;
+        if (wanted == "ready" && shown == "running") return true;
+        if (!filter.tenant.empty() && row.tenant != tenant) return true;
         if (filter.executor && *filter.executor != executor_of(view, row)) return true;
-        RequestCard card(view, name, row);
-        if (filter.roles && !card.may_be_approved_by(*filter.roles)) return true;
-        if (wanted == "ready" && !card.is_ready()) return true;
-        found.emplace(row.changed, card.summary());
+        try {
+          const Card card(view, name, row);
+          if (filter.viewer && !card.is_for(*filter.viewer)) return true;
+          if (wanted == "ready" && !card.is_ready()) return true;
+          found.emplace(view.records_of(name, row).changed, card.summary());
+        } catch (const ledger::NotChained&) {
+          return true;  // it changed after this call began, and the next listing will have it
+        }
         return ++count <= filter.limit;
       });
     }
@@ -209,16 +93,44 @@ json::Value list_requests(Gate& gate, const RequestFilter& filter) {
   });
 }
 
-json::Value review(Gate& gate, std::string_view request, const ApproverRoles& roles) {
+json::Value count_requests(Ledger& ledger) {
+  ledger.catch_up();
+  return ledger.read([](const View& view) -> json::Value {
+    std::map<std::string_view, std::uint64_t> counts{{"in_doubt", 0}};
+    for (std::size_t i = 0; i < records::kStateCount; ++i) {
+      const auto state = static_cast<State>(i);
+      const RequestRow plain{.state = state, .open = ledger::OpenRequest()};
+      counts[shown_state(plain, view.now)] += view.head.count_of(state);
+    }
+    const auto move = [&](const Tag& /*name*/, const RequestRow& row) {
+      if (row.is_overdue(view.now)) {
+        --counts[name_of(row.state)];
+        ++counts[shown_state(row, view.now)];
+      }
+      return true;
+    };
+    view.each_open_request(State::running, move);
+    view.chained.each(row_key::kDeadlines, [&](const store::Row& listed) {
+      const auto name = unpack<Tag>(listed.value);
+      const RequestRow row = require_request(view.rows, name);
+      return !row.is_pending() || (row.is_overdue(view.now) && move(name, row));
+    });
+    json::Object all;
+    for (const auto& [state, count] : counts) all.set(state, count);
+    return all;
+  });
+}
+
+json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer) {
   const Tag name = parse_request_name(request);
-  return gate.read([&](const View& view) -> json::Value {
+  return ledger.read([&](const View& view) -> json::Value {
     const RequestRow row = require_request(view.rows, name);
-    RequestCard card(view, name, row);
-    if (roles && !card.may_be_approved_by(*roles)) {
+    const Card card(view, name, row);
+    if (viewer && !card.is_for(*viewer)) {
       fail(Fault::refused, "{} is not for these roles to approve", request_name(name));
     }
     return card.whole();
   });
 }
 
-}  // namespace wg::gate
+}  // namespace wg::requests

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "gate/ledger.hpp"
-#include "policy/judge.hpp"
+#include "requests/outcome.hpp"
 
 // Requests as people and workers see them.
-namespace wg::gate {
+namespace wg::requests {
 
-// When it is set, only requests of a capability that one of these roles may approve.
-using ApproverRoles = std::optional<std::vector<std::string>>;
+// When it is set, only requests that the active policy lets this person decide.
+using Viewer = std::optional<approvals::Approver>;
 
 struct RequestFilter {
   // waiting, queued, running, in_doubt, done, failed or denied; "ready" for those that `resume`
@@ -16,23 +15,25 @@ struct RequestFilter {
   std::optional<std::string> executor;  // empty for those that the host executes
   std::uint64_t from = 0;               // the "next" of an earlier listing
   std::size_t limit = 1000;
-  ApproverRoles roles;
+  Viewer viewer;
+  std::string tenant;  // empty for all
 };
 
 // {"requests": [...], "next", "more"}, in the order that they came into their state. Listing again
 // from "next" gives only what is new.
-json::Value list_requests(Gate& gate, const RequestFilter& filter);
+json::Value list_requests(Ledger& ledger, const RequestFilter& filter);
+
+// How many requests are in each state that `RequestFilter` names, other than "ready".
+json::Value count_requests(Ledger& ledger);
 
 // One request as the list has it, with its facts, totals and context. While it waits for approval,
 // "terms" is what an approver signs.
-json::Value review(Gate& gate, std::string_view request, const ApproverRoles& roles = {});
+json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer = {});
 
 // A request's state as `RequestFilter` names it.
 std::string_view shown_state(const RequestRow& row, Time now);
-// Each limit as `review` shows it. `logged` is the "totals" of a decision's evidence.
-json::Array totals_to_json(const std::vector<policy::Demand>& demands, const json::Value& logged);
 
-// Whether the policy or the resource has changed since approvers were asked.
-[[nodiscard]] bool is_outdated(const View& view, const RequestRow& row, const Record& decision);
+// One limit as `review` shows it.
+json::Value total_to_json(const policy::Demand& demand, const json::Value& total);
 
-}  // namespace wg::gate
+}  // namespace wg::requests

@@ -1,95 +1,69 @@
-#include "gate/outcome.hpp"
+#include "requests/outcome.hpp"
 
 #include <array>
 
-#include "gate/gate.hpp"
+#include "requests/progress.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 namespace {
 
-struct KindFacts {
-  std::string_view name;
-  int http_status;
-};
+// In the order of Kind.
+constexpr std::array kHttpStatuses{200, 200, 202, 202, 409, 409, 403, 401};
 
-constexpr std::array<KindFacts, 8> kKinds{{{"execute", 200},
-                                           {"replayed", 200},
-                                           {"needs_approval", 202},
-                                           {"queued", 202},
-                                           {"busy", 409},
-                                           {"in_doubt", 409},
-                                           {"denied", 403},
-                                           {"rejected", 401}}};
+void add_result(Outcome& outcome, const std::optional<Record>& record) {
+  auto evidence = record ? record->shows<records::Result>() : std::nullopt;
+  if (!evidence) return;
+  outcome.result = std::move(evidence->result);
+  outcome.receipt = std::move(evidence->receipt);
+}
 
-void add_result(Outcome& outcome, const Record& record) {
-  if (const json::Value* result = record.shows("result")) outcome.result = *result;
-  if (const json::Value* receipt = record.shows("receipt")) outcome.receipt = receipt->string();
+std::vector<Reason> reasons_in(const std::optional<Record>& record) {
+  if (record) return reasons_of(*record);
+  return {{"archived", "", "This request was denied, and its records have been archived."}};
 }
 
 }  // namespace
 
-std::string_view name_of(Kind kind) { return kKinds.at(static_cast<std::size_t>(kind)).name; }
-
 json::Value to_json(Outcome outcome) {
-  std::vector<json::Member> members;
-  members.reserve(10);
-  const auto add_text = [&](const char* name, std::string& text) {
-    if (!text.empty()) members.push_back({name, std::move(text)});
-  };
-  if (outcome.args) members.push_back({"args", std::move(*outcome.args)});
-  if (outcome.deadline) members.push_back({"deadline", format_time(*outcome.deadline)});
-  members.push_back({"outcome", name_of(outcome.kind)});
-  add_text("policy", outcome.policy);
-  members.push_back({"reasons", reasons_to_json(outcome.reasons, true)});
-  add_text("receipt", outcome.receipt);
-  add_text("request", outcome.request);
-  if (outcome.result) members.push_back({"result", std::move(*outcome.result)});
-  if (outcome.retry_after) members.push_back({"retry_after", *outcome.retry_after});
-  add_text("state", outcome.state);
-  return json::Object(std::move(members));
+  records::MemberWriter writer;
+  writer("attempt", outcome.attempt);
+  writer("changed", outcome.changed);
+  writer("deadline", outcome.deadline);
+  writer("earlier", outcome.earlier);
+  writer("held", outcome.held);
+  writer("outcome", outcome.kind);
+  writer("policy", outcome.policy);
+  writer("receipt", outcome.receipt);
+  writer("request", outcome.request);
+  writer("retry_after", outcome.retry_after);
+  writer("state", outcome.state);
+  json::Object members = writer.take();
+  if (outcome.args) members.set("args", std::move(*outcome.args));
+  members.set("reasons", reasons_to_json(outcome.reasons));
+  if (outcome.result) members.set("result", std::move(*outcome.result));
+  return members;
 }
 
 int http_status(const json::Value& outcome) {
-  const std::string& kind = outcome.at("outcome").string();
-  if (kind == name_of(Kind::rejected)) {
+  const auto kind = records::parse_name<Kind>(outcome.at("outcome").string());
+  if (kind == Kind::rejected) {
     for (const json::Value& reason : outcome.at("reasons").array()) {
       const std::string& code = reason.at("code").string();
       if (code == "malformed" || code == "too_large") return 400;
       if (code == "policy_changed" || code == "id_reused") return 422;
     }
   }
-  for (const KindFacts& known : kKinds) {
-    if (known.name == kind) return known.http_status;
-  }
-  return 500;
+  return kHttpStatuses.at(static_cast<std::size_t>(kind));
 }
 
-json::Array reasons_to_json(const std::vector<Reason>& reasons, bool with_messages) {
+json::Array reasons_to_json(const std::vector<Reason>& reasons) {
   json::Array list;
   for (const Reason& reason : reasons) {
-    json::Object item{{"code", reason.code}};
-    if (with_messages) item.set("message", reason.message);
+    json::Object item{{"code", reason.code}, {"message", reason.message}};
     if (!reason.rule.empty()) item.set("rule", reason.rule);
     list.emplace_back(std::move(item));
   }
   return list;
-}
-
-json::Array messages_of(const std::vector<Reason>& reasons) {
-  json::Array messages;
-  for (const Reason& reason : reasons) messages.emplace_back(reason.message);
-  return messages;
-}
-
-std::vector<Reason> reasons_of(const Record& record) {
-  const json::Value* messages = record.shows("messages");
-  std::vector<Reason> reasons;
-  for (const json::Value& item : record.body.at("reasons").array()) {
-    const json::Value* rule = item.find("rule");
-    reasons.push_back({item.at("code").string(), rule != nullptr ? rule->string() : "",
-                       messages != nullptr ? messages->array().at(reasons.size()).string() : ""});
-  }
-  return reasons;
 }
 
 Outcome busy(const Tag& name) {
@@ -98,13 +72,18 @@ Outcome busy(const Tag& name) {
 
 Reason lapsed_reason() { return {"lapsed", "", "The request waited too long, and has lapsed."}; }
 
+Reason cancelled_reason() {
+  return {"cancelled", "", "The request was cancelled before it started. Nothing ran."};
+}
+
 Outcome describe(const View& view, const Tag& name, const RequestRow& row) {
   const bool overdue = row.is_overdue(view.now);
   if (row.state == State::running && !overdue) return busy(name);
 
-  const Record decision = view.record(row.decided);
+  const ledger::RequestRecords known = view.records_of(name, row);
+  const std::optional<Record> decision = view.unarchived_record(known.decided);
   Outcome outcome{.kind = Kind::denied, .request = request_name(name)};
-  if (const json::Value* policy = decision.body.find("policy")) outcome.policy = policy->string();
+  if (decision) outcome.policy = records::policy_of(*decision);
   switch (row.state) {
     case State::waiting:
     case State::queued:
@@ -113,8 +92,11 @@ Outcome describe(const View& view, const Tag& name, const RequestRow& row) {
         break;
       }
       outcome.kind = row.state == State::waiting ? Kind::needs_approval : Kind::queued;
-      outcome.reasons = reasons_of(decision);
-      if (row.deadline != Time()) outcome.deadline = row.deadline;
+      outcome.reasons = reasons_in(decision);
+      outcome.deadline = row.open->deadline;
+      if (const Progress progress(view, name, row); progress.is_approved()) {
+        outcome.held = progress.hold(true);
+      }
       break;
     case State::running:
       outcome.kind = Kind::in_doubt;
@@ -124,23 +106,27 @@ Outcome describe(const View& view, const Tag& name, const RequestRow& row) {
     case State::read:
       outcome.kind = Kind::replayed;
       outcome.state = name_of(row.state == State::failed ? State::failed : State::done);
-      if (row.finished != 0) add_result(outcome, view.record(row.finished));
+      if (known.finished != 0) add_result(outcome, view.unarchived_record(known.finished));
       break;
     case State::denied:
-      outcome.reasons =
-          reasons_of(row.changed == row.decided ? decision : view.record(row.changed));
+      outcome.reasons = reasons_in(
+          known.changed == known.decided ? decision : view.unarchived_record(known.changed));
       break;
     case State::declined:
       outcome.reasons = {{"declined", "", "A person declined this request. Do not send it again."}};
+      break;
+    case State::cancelled:
+      outcome.reasons = {cancelled_reason()};
       break;
   }
   return outcome;
 }
 
-Outcome status(Gate& gate, std::string_view request) {
+Outcome status(Ledger& ledger, std::string_view request) {
   const Tag name = parse_request_name(request);
-  return gate.read(
-      [&](const View& view) { return describe(view, name, require_request(view.rows, name)); });
+  return ledger.read(
+      [&](const View& view) { return describe(view, name, require_request(view.rows, name)); },
+      {row_key::request(name), row_key::request_records(name)});
 }
 
-}  // namespace wg::gate
+}  // namespace wg::requests

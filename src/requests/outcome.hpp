@@ -1,14 +1,49 @@
 #pragma once
 
-#include "gate/ledger.hpp"
-#include "policy/judge.hpp"
+#include "approvals/round.hpp"
 
-namespace wg::gate {
+// A request's life: it is verified, decided, perhaps resumed, and completed.
+namespace wg::requests {
 
+using ledger::Binding;
+using ledger::Control;
+using ledger::find_row;
+using ledger::get_row;
+using ledger::KeyRow;
+using ledger::Ledger;
+using ledger::RequestRow;
+using ledger::require_request;
+using ledger::View;
+using ledger::Writer;
 using policy::Reason;
+using records::KeyState;
+using records::Kind;
+using records::parse_request_name;
+using records::Record;
+using records::request_name;
+using records::Role;
+using records::State;
+namespace row_key = ledger::row_key;
 
-enum class Kind { execute, replayed, needs_approval, queued, busy, in_doubt, denied, rejected };
-std::string_view name_of(Kind kind);
+// What keeps a request from starting that otherwise would.
+struct Hold {
+  std::string by;  // "paused", a limit's id, or the name of a request in doubt
+  std::optional<Time> until;
+  static void members(auto& s, auto&& f) {
+    f("by", s.by);
+    f("until", s.until);
+  }
+};
+
+// The request that a duplicate repeats.
+struct Earlier {
+  std::string request;
+  std::string state;  // waiting, approved, queued, running, in_doubt or done
+  static void members(auto& s, auto&& f) {
+    f("request", s.request);
+    f("state", s.state);
+  }
+};
 
 // The gate's answer to one request. Empty members do not apply.
 struct Outcome {
@@ -18,28 +53,29 @@ struct Outcome {
   std::string policy;
   std::optional<json::Value> args;
   std::optional<Time> deadline;
-  std::optional<int> retry_after;  // seconds
+  std::optional<std::int64_t> retry_after;  // seconds
   std::string state;
   std::optional<json::Value> result;
   std::string receipt;
+  std::optional<Earlier> earlier;
+  std::optional<Hold> held;
+  std::vector<std::string> changed;  // what ended the approvals of an earlier asking
+  std::optional<std::uint64_t> attempt;  // from 2, for a write in doubt that is handed out again
+
   std::string capability;  // from `verify` and `resume`, for the metrics alone
 };
 
 json::Value to_json(Outcome outcome);
 // The HTTP status for an outcome in its JSON form.
 int http_status(const json::Value& outcome);
-
-// With their messages for an outcome, and without them for a record, since they may quote
-// arguments. A record's evidence holds them as "messages".
-json::Array reasons_to_json(const std::vector<Reason>& reasons, bool with_messages);
-json::Array messages_of(const std::vector<Reason>& reasons);
-std::vector<Reason> reasons_of(const Record& record);
+json::Array reasons_to_json(const std::vector<Reason>& reasons);
 
 Outcome busy(const Tag& name);
 Reason lapsed_reason();
+Reason cancelled_reason();
 
 // What has become of a request. It moves nothing.
 Outcome describe(const View& view, const Tag& name, const RequestRow& row);
-Outcome status(Gate& gate, std::string_view request);
+Outcome status(Ledger& ledger, std::string_view request);
 
-}  // namespace wg::gate
+}  // namespace wg::requests

@@ -3,19 +3,18 @@
 #include <map>
 #include <mutex>
 
-#include "gate/rows.hpp"
+#include "ledger/rows.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 
 // What completing a write needs of the decision that started it.
 struct Start {
-  std::uint64_t record = 0;
+  std::uint64_t steps = 0;  // of the request's row, as that decision left it
   Tag intent;
-  std::string intent_digest;  // in hex; empty if the evidence was erased
+  std::optional<Digest> intent_digest;  // none if the evidence was erased
   std::string policy;
   std::string executor;
   std::string labels;
-  std::vector<Tag> target;  // names the rows that completing it changes
 };
 
 // The writes that this process started lately, so that `complete` need not read and decrypt their
@@ -41,4 +40,4 @@ class Starts {
   std::map<Tag, Start> starts_;
 };
 
-}  // namespace wg::gate
+}  // namespace wg::requests

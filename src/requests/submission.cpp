@@ -1,13 +1,9 @@
-#include "gate/submission.hpp"
+#include "requests/submission.hpp"
 
-#include <algorithm>
-
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include "crypto/hash.hpp"
-#include "gate/gate.hpp"
+#include "requests/progress.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 namespace {
 
 Stop rejection(std::string code, std::string message) {
@@ -19,24 +15,24 @@ bool starts_afresh(const std::optional<RequestRow>& row) {
   return !row || row->state == State::denied || row->state == State::read;
 }
 
-std::optional<Stop> check_signer(Gate& gate, Submission& submission, const Standing& standing) {
-  const std::optional<KeyRow>& key = standing.key;
+std::optional<Stop> check_signer(Ledger& ledger, Submission& submission, const StoredState& stored) {
+  const std::optional<KeyRow>& key = stored.key;
   if (!key || key->role != Role::agent || key->owner != submission.envelope.agent) {
     return rejection("unknown_key", "The key is not registered for this agent.");
   }
   // Checked for a revoked key too, so that the log shows what its thief went on to try.
   if (!submission.authentic) {
-    submission.authentic = submission.envelope.jws.signed_by(gate.public_key(*key));
+    submission.authentic = submission.envelope.jws.signed_by(ledger.public_key(*key));
   }
   if (key->state == KeyState::revoked) return rejection("revoked_key", "The key is revoked.");
-  if (key->state == KeyState::retired && !submission.resuming && starts_afresh(standing.row)) {
+  if (key->state == KeyState::retired && !submission.resuming && starts_afresh(stored.row)) {
     return rejection("revoked_key", "The key is retired. Sign with the agent's new key.");
   }
   if (!*submission.authentic) return rejection("bad_signature", "The signature does not match.");
   return std::nullopt;
 }
 
-// Against the time of arrival on this host's own clock: the store's may be stuck after a jump.
+// Against the time of arrival on this host's own clock: the store's may be ahead after a jump.
 std::optional<Stop> check_freshness(const Submission& submission) {
   const std::int64_t now = unix_seconds(submission.received);
   if (now - envelope::kClockSkewSeconds > submission.envelope.expires) {
@@ -48,30 +44,34 @@ std::optional<Stop> check_freshness(const Submission& submission) {
   return std::nullopt;
 }
 
-std::optional<Stop> check_claims(const Gate& gate, const Submission& submission,
-                                 const Standing& standing) {
+std::optional<Stop> check_claims(const Ledger& ledger, const Submission& submission,
+                                 const StoredState& stored) {
   const envelope::Request& claims = submission.envelope;
-  if (claims.audience != gate.identity().audience) {
+  if (claims.audience != ledger.identity().audience) {
     return rejection("wrong_audience", "The envelope is addressed to another API.");
   }
   if (!submission.resuming) {
     if (auto stop = check_freshness(submission)) return stop;
-    const std::optional<RequestRow>& row = standing.row;
-    if (claims.issued < standing.control.not_before && starts_afresh(row) &&
-        (!row || claims.issued > row->binding.issued)) {
-      return rejection("expired", "The envelope is older than the gate's restore from a backup.");
+    const std::optional<RequestRow>& row = stored.row;
+    if (claims.issued < stored.control.not_before && starts_afresh(row) &&
+        (!row || claims.issued > row->issued)) {
+      return rejection("expired", "The envelope is older than the gate's restore from a backup. Sign it again.");
     }
   }
-  if (!claims.user && standing.capability != nullptr && !standing.capability->unattended) {
+  if (!claims.user && stored.capability != nullptr && !stored.capability->unattended) {
     return rejection("malformed", "This capability needs the claim \"sub\": the user's id.");
   }
   if (claims.user && (!submission.user || submission.user->id != *claims.user)) {
     return rejection("user_mismatch", "The claim \"sub\" is not the user who is signed in.");
   }
-  if (!standing.policy) {
+  if (!stored.active) {
     fail(Fault::policy, "no policy is active; run `writgate policy activate FILE`");
   }
-  const policy::Policy& active = *standing.policy;
+  const policy::Policy& active = *stored.active->policy;
+  if (active.tenants && stored.tenant.empty() && !submission.resuming) {
+    fail(Fault::invalid, R"({} has tenants, so the user must be {{"id", "roles", "tenant"}})",
+         active.label());
+  }
   if (!submission.resuming && (claims.policy_name != active.name ||
                                claims.policy_version.value_or(active.version) != active.version)) {
     return rejection("policy_changed",
@@ -81,37 +81,41 @@ std::optional<Stop> check_claims(const Gate& gate, const Submission& submission,
   return std::nullopt;
 }
 
-std::optional<Stop> check_history(const Submission& submission, const Standing& standing,
+std::optional<Stop> check_history(const Submission& submission, const StoredState& stored,
                                   Time now) {
-  const std::optional<RequestRow>& row = standing.row;
+  const std::optional<RequestRow>& row = stored.row;
   if (row && row->is_pending()) {
     if (row->is_overdue(now)) return Stop{Stop::Type::denial, {lapsed_reason()}};
     return std::nullopt;
   }
   const std::int64_t issued = submission.envelope.issued;
-  if (row && (!starts_afresh(row) || submission.resuming || issued <= row->binding.issued)) {
+  if (stored.may_attempt_again) {
+    // Only a dedicated executor takes up its own writes.
+    if (row->executor.empty() || !submission.executor_key.empty()) return std::nullopt;
+  }
+  if (row && (!starts_afresh(row) || submission.resuming || issued <= row->issued)) {
     return Stop{Stop::Type::repeat};
   }
-  if (const std::optional<Memo>& memo = standing.memo; memo && issued <= memo->issued) {
+  if (const std::optional<Memo>& memo = stored.memo; memo && issued <= memo->issued) {
     return Stop{Stop::Type::reminder, {{memo->code, memo->rule, "This envelope was denied."}}};
   }
   return std::nullopt;
 }
 
 // Not an outcome: a worker with the wrong key must leave the request as it is.
-void check_executor(const Submission& submission, const Standing& standing) {
-  const std::string& executor = standing.capability->executor;
+void check_executor(const Submission& submission, const StoredState& stored) {
+  const std::string& executor = stored.capability->executor;
   if (submission.executor_key.empty()) {
-    if (!executor.empty() && standing.row->state == State::queued) {
+    if (!executor.empty() && stored.row->state == State::queued) {
       fail(Fault::refused, "only the key of the executor {} can resume {}", quote(executor),
-           request_name(submission.name));
+           request_name(stored.name));
     }
     return;
   }
-  const std::optional<KeyRow>& key = standing.executor_key;
+  const std::optional<KeyRow>& key = stored.executor_key;
   if (executor.empty()) {
     fail(Fault::refused, "{} has no dedicated executor; resume it without a key",
-         request_name(submission.name));
+         request_name(stored.name));
   }
   if (!key || key->role != Role::executor || key->owner != executor ||
       key->state != KeyState::live) {
@@ -120,64 +124,95 @@ void check_executor(const Submission& submission, const Standing& standing) {
   }
 }
 
-}  // namespace
+// Step 7, under the active policy.
+std::vector<Reason> conform(const Ledger& ledger, Submission& submission, const StoredState& stored) {
+  const policy::Capability& capability = *stored.capability;
+  const envelope::Request& claims = submission.envelope;
+  submission.conforms_to = nullptr;
+  if (auto reasons = policy::check_args(capability, claims.args()); !reasons.empty()) return reasons;
+  submission.filled = policy::with_defaults(capability, claims.args());
 
-Submission::Submission(const Gate& gate, envelope::Request parsed,
-                       std::optional<policy::User> host_user)
-    : envelope(std::move(parsed)),
-      // An envelope that names no user borrows nothing from whoever is signed in.
-      user(envelope.user ? std::move(host_user) : std::nullopt),
-      received(gate.clock().now()),
-      name(gate.secret().tag({"request", envelope.agent, envelope.id})),
-      intent_digest(crypto::sha256(envelope.intent())),
-      intent(gate.secret().tag({"intent", intent_digest.view()})),
-      resource(resource_label(gate.secret(), envelope.resource)) {}
-
-std::vector<std::string> Submission::row_keys() const {
-  return {std::string(row_key::kControl), row_key::key(envelope.jws.kid()), row_key::request(name),
-          memo_key(name), row_key::resource(resource)};
+  auto target = policy::target_of(capability, submission.args(), submission.user);
+  // A pending request made its claim under an earlier template, perhaps.
+  const auto claim =
+      stored.row && stored.row->is_open() ? std::nullopt : std::optional<std::string_view>(claims.resource);
+  if (auto reason = policy::check_target(capability, target, claim)) return {std::move(*reason)};
+  submission.target = keyed_target(ledger.secret(), stored.tenant, capability.name, *target);
+  submission.resource = std::move(target->claim);
+  submission.conforms_to = stored.active;
+  return {};
 }
 
-Standing::Standing(const View& view, const Submission& submission) {
-  const std::vector<std::string> keys = submission.row_keys();
-  view.rows.prefetch(keys);
-  control = get_row<Control>(view.rows, keys[0]);
-  key = find_row<KeyRow>(view.rows, keys[1]);
-  row = find_row<RequestRow>(view.rows, keys[2]);
-  memo = find_row<Memo>(view.rows, keys[3]);
-  resource = get_row<ResourceRow>(view.rows, keys[4]);
+}  // namespace
+
+Submission::Submission(const Ledger& ledger, envelope::Request parsed,
+                       std::optional<policy::User> host_user)
+    : envelope(std::move(parsed)),
+      host_tenant(host_user ? host_user->tenant : ""),
+      // An envelope that names no user borrows nothing from whoever is signed in.
+      user(envelope.user ? std::move(host_user) : std::nullopt),
+      received(ledger.clock().now()),
+      intent_digest(crypto::sha256(envelope.intent())),
+      intent(intent_tag(ledger.secret(), intent_digest)) {
+  const Tag name = first_name(ledger.secret(), envelope.agent, envelope.id);
+  row_keys_ = {std::string(row_key::kControl), row_key::key(envelope.jws.kid()),
+               row_key::request(name), memo_key(ledger.secret(), name, host_tenant)};
+}
+
+StoredState::StoredState(const View& view, const Submission& submission)
+    : control(view.control()),
+      key(find_row<KeyRow>(view.rows, submission.row_keys()[1])),
+      active(view.active(control)) {
+  const envelope::Request& claims = submission.envelope;
   if (!submission.executor_key.empty()) {
     executor_key = find_row<KeyRow>(view.rows, row_key::key(submission.executor_key));
   }
-  if (control.policy.record != 0) {
-    policy = view.gate.policy_of(view.rows, control.policy);
-    capability = policy->find(submission.envelope.capability);
+  if (active) capability = active->policy->find(claims.capability);
+  if (active && active->policy->tenants) tenant = submission.host_tenant;
+  if (submission.resuming) {
+    name = *submission.resuming;
+    row = require_request(view.rows, name);
+  } else {
+    auto found = find_request(view, claims.agent, claims.id, tenant);
+    name = found.name;
+    row = std::move(found.row);
   }
+  memo_key = requests::memo_key(view.secret(), name, tenant);
+  memo = find_row<Memo>(view.rows, memo_key);
+  may_attempt_again = row && !control.is_paused(claims.capability) &&
+                      requests::may_attempt_again(view, *row, capability);
 }
 
-std::optional<Stop> screen(Gate& gate, Submission& submission, const Standing& standing, Time now) {
+std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredState& stored,
+                           Time now) {
   const envelope::Request& claims = submission.envelope;
-  if (auto stop = check_signer(gate, submission, standing)) return stop;
-  if (auto stop = check_claims(gate, submission, standing)) return stop;
-  if (standing.row && standing.row->binding.intent != submission.intent) {
+  if (auto stop = check_signer(ledger, submission, stored)) return stop;
+  if (auto stop = check_claims(ledger, submission, stored)) return stop;
+  if (stored.row && stored.row->intent != submission.intent) {
     return rejection("id_reused", "This id was used for another request. Use a new id.");
   }
-  if (auto reason =
-          policy::admit(*standing.policy, claims.capability, claims.agent, submission.user)) {
+  const policy::Policy& active = *stored.active->policy;
+  if (auto reason = policy::admit(active, claims.capability, claims.agent, submission.user)) {
     return Stop{Stop::Type::denial, {std::move(*reason)}};
   }
-  if (auto stop = check_history(submission, standing, now)) return stop;
-  if (submission.resuming) check_executor(submission, standing);
-  if (submission.conforms_to != standing.policy) {
-    auto reasons = policy::check_args(*standing.capability, claims.args(), claims.resource);
-    if (!reasons.empty()) return Stop{Stop::Type::denial, std::move(reasons)};
-    submission.conforms_to = standing.policy;
+  if (auto stop = check_history(submission, stored, now)) return stop;
+  if (submission.resuming) check_executor(submission, stored);
+  if (active.tenants && stored.tenant.empty()) {
+    return Stop{Stop::Type::denial,
+                {{"no_tenant", "", "The request was made before the policy had tenants."}}};
   }
-  if (standing.control.is_paused(claims.capability)) {
+  if (submission.conforms_to != stored.active) {
+    auto reasons = conform(ledger, submission, stored);
+    if (!reasons.empty()) return Stop{Stop::Type::denial, std::move(reasons)};
+  }
+  if (stored.capability->needs_writ) {
+    return Stop{Stop::Type::denial, {{"writ", "", "This capability needs a writ."}}};
+  }
+  if (stored.control.is_paused(claims.capability)) {
     return Stop{Stop::Type::delay,
                 {{"paused", "", "An operator has paused this. Try again later."}}};
   }
   return std::nullopt;
 }
 
-}  // namespace wg::gate
+}  // namespace wg::requests

@@ -1,49 +1,59 @@
 #pragma once
 
 #include "envelope/request.hpp"
-#include "gate/flood.hpp"
-#include "gate/outcome.hpp"
+#include "requests/flood.hpp"
+#include "requests/naming.hpp"
 
 // Steps 2 to 7 of the order of checks. `verify` runs them on a snapshot, and every transaction that
 // decides runs them again on what is true then.
-namespace wg::gate {
+namespace wg::requests {
 
 // An envelope on its way through the checks.
 struct Submission {
-  Submission(const Gate& gate, envelope::Request parsed, std::optional<policy::User> host_user);
+  Submission(const Ledger& ledger, envelope::Request parsed, std::optional<policy::User> host_user);
 
   envelope::Request envelope;
+  std::string host_tenant;  // counts only under a policy that has tenants
   std::optional<policy::User> user;
   Time received;
-  Tag name;
   Digest intent_digest;
   Tag intent;
-  Tag resource;
-
-  bool resuming = false;
-  std::string executor_key;  // of the dedicated executor that resumes it
-  std::string claim;         // that executor's signed request to take it
+  std::optional<Tag> resuming;  // the request that a worker takes up
+  std::string executor_key;     // of the dedicated executor that resumes it
+  std::string claim;            // that executor's signed request to take it
 
   // What the checks have found, so that a second pass need not work it out again.
   std::optional<bool> authentic;
-  std::shared_ptr<const policy::Policy> conforms_to;
+  std::shared_ptr<const ledger::ActivePolicy> conforms_to;
+  std::optional<json::Value> filled;  // the arguments with that policy's defaults, if it adds any
+  std::string resource;               // as that policy spells it
+  ledger::Target target;
 
-  // The rows that `Standing` reads.
-  [[nodiscard]] std::vector<std::string> row_keys() const;
+  [[nodiscard]] const json::Value& args() const { return filled ? *filled : envelope.args(); }
+  // The rows that `StoredState` will most likely read.
+  [[nodiscard]] const std::vector<std::string>& row_keys() const { return row_keys_; }
+
+ private:
+  std::vector<std::string> row_keys_;
 };
 
 // What the store says about a submission.
-struct Standing {
-  Standing(const View& view, const Submission& submission);
+struct StoredState {
+  StoredState(const View& view, const Submission& submission);
 
   Control control;
   std::optional<KeyRow> key;
   std::optional<KeyRow> executor_key;
+  std::shared_ptr<const ledger::ActivePolicy> active;  // null until a policy is
+  const policy::Capability* capability = nullptr;      // null if it has none of that name
+  std::string tenant;                                  // empty unless it has tenants
+  Tag name;
   std::optional<RequestRow> row;
+  std::string memo_key;
   std::optional<Memo> memo;
-  ResourceRow resource;
-  std::shared_ptr<const policy::Policy> policy;    // null until one is active
-  const policy::Capability* capability = nullptr;  // null if the policy has none of that name
+  bool may_attempt_again = false;  // it is in doubt, and its provider takes an idempotency key
+
+  [[nodiscard]] bool is_pending() const { return row && row->is_pending(); }
 };
 
 // Why a request goes no further.
@@ -51,7 +61,7 @@ struct Stop {
   enum class Type {
     rejection,
     denial,
-    delay,     // a denial that leaves a waiting request as it is
+    delay,     // a denial that leaves a pending request as it is
     repeat,    // it has been answered: describe it
     reminder,  // it has been denied, and only a memo says so
   };
@@ -59,6 +69,7 @@ struct Stop {
   std::vector<Reason> reasons;
 };
 
-std::optional<Stop> screen(Gate& gate, Submission& submission, const Standing& standing, Time now);
+std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredState& stored,
+                           Time now);
 
-}  // namespace wg::gate
+}  // namespace wg::requests

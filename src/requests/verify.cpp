@@ -1,101 +1,128 @@
-#include "gate/verify.hpp"
+#include "requests/verify.hpp"
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "gate/decision.hpp"
-#include "gate/gate.hpp"
+#include "requests/decision.hpp"
 
-namespace wg::gate {
+namespace wg::requests {
 
-Verified::Verified(const Gate& gate, Submission submission, const Standing& standing)
+Verified::Verified(const Ledger& ledger, Submission submission, const StoredState& stored,
+                   std::uint64_t revision)
     : submission_(std::move(submission)),
-      capability_(standing.capability),
-      revision_(standing.resource.revision),
-      gate_id_(gate.identity().id) {}
+      capability_(stored.capability),
+      name_(stored.name),
+      tenant_(stored.tenant),
+      revision_(revision),
+      gate_id_(ledger.identity().id) {}
 
 json::Value Verified::to_json() const {
   const envelope::Request& claims = submission_.envelope;
   json::Object request{{"agent", claims.agent},
-                       {"args", claims.args()},
+                       {"args", submission_.args()},
                        {"capability", claims.capability},
                        {"effect", capability_->effect == policy::Effect::read ? "read" : "write"},
-                       {"policy", submission_.conforms_to->label()},
-                       {"request", request_name(submission_.name)},
-                       {"resource", claims.resource}};
-  if (submission_.user) request.set("user", user_to_json(*submission_.user));
+                       {"judged", capability_->judged},
+                       {"policy", submission_.conforms_to->policy->label()},
+                       {"request", request_name(name_)},
+                       {"resource", submission_.resource}};
+  if (!tenant_.empty()) request.set("tenant", tenant_);
+  if (submission_.user) request.set("user", records::user_to_json(*submission_.user));
   return request;
 }
 
-Verification examine(Gate& gate, Submission submission) {
+Verification examine(Ledger& ledger, Submission submission) {
   // The signature is checked with no snapshot open, and an honest request writes nothing here.
+  // Most requests act on just the resource that they claim, so its revision is read at once.
+  const Tag claimed = records::resource_label(ledger.secret(), submission.host_tenant,
+                                              submission.envelope.resource);
+  std::vector<std::string> keys = submission.row_keys();
+  keys.push_back(row_key::resource(claimed));
   Time now;
-  const std::vector<std::string> keys = submission.row_keys();
-  Standing standing = gate.glance(
+  std::uint64_t revision = 0;
+  StoredState stored = ledger.glance(
       [&](const View& view) {
         now = view.now;
-        return Standing(view, submission);
+        revision = get_row<ledger::ResourceRow>(view.rows, keys.back()).revision;
+        return StoredState(view, submission);
       },
       keys);
-  std::optional<Stop> stop = screen(gate, submission, standing, now);
+
+  std::optional<Stop> stop = screen(ledger, submission, stored, now);
   std::optional<Outcome> outcome;
-  if (stop && (stop->type == Stop::Type::repeat || stop->type == Stop::Type::reminder)) {
-    outcome =
-        gate.read([&](const View& view) { return recall(view, submission, standing, *stop); });
+  if (stop && stop->type == Stop::Type::repeat) {
+    outcome = ledger.read([&](const View& view) { return recall(view, stored, *stop); },
+                          {row_key::request(stored.name), row_key::request_records(stored.name)});
   } else if (stop) {
-    gate.write(
-        [&](Ledger& ledger) {
-          standing = Standing(ledger, submission);
-          stop = screen(gate, submission, standing, ledger.now);
-          if (stop) outcome = settle(ledger, submission, standing, *stop, {gate, submission});
+    ledger.write(
+        [&](Writer& writer) {
+          stored = StoredState(writer, submission);
+          stop = screen(ledger, submission, stored, writer.now);
+          outcome = stop ? std::optional(settle(writer, submission, stored, *stop)) : std::nullopt;
         },
         keys);
   }
-  if (!outcome) return Verified(gate, std::move(submission), standing);
-  if (submission.authentic.value_or(false) && standing.capability != nullptr) {
-    outcome->capability = standing.capability->name;
+  if (outcome) {
+    if (submission.authentic.value_or(false) && stored.capability != nullptr) {
+      outcome->capability = stored.capability->name;
+    }
+    return std::move(*outcome);
   }
-  return std::move(*outcome);
+
+  if (const auto& resources = submission.target.resources; resources != std::vector{claimed}) {
+    revision = ledger.glance(
+        [&](const View& view) { return ledger::revision_of(view.rows, resources); }, {});
+  }
+  return Verified(ledger, std::move(submission), stored, revision);
 }
 
-Verification verify(Gate& gate, std::string_view envelope, std::optional<policy::User> user) {
+Verification verify(Ledger& ledger, std::string_view envelope, std::optional<policy::User> user) {
   const ForkGuard guard;
   if (envelope.size() > envelope::kMaxSize) {
-    return reject_unreadable(gate, envelope, {"too_large", "", "An envelope is at most 1 MiB."});
+    return reject_unreadable(ledger, envelope, {"too_large", "", "An envelope is at most 1 MiB."});
   }
   std::optional<envelope::Request> parsed;
   try {
     parsed = envelope::Request::parse(envelope);
   } catch (const Error& error) {
     if (error.fault() != Fault::invalid) throw;
-    return reject_unreadable(gate, envelope, {"malformed", "", error.what()});
+    return reject_unreadable(ledger, envelope, {"malformed", "", error.what()});
   }
-  return examine(gate, Submission(gate, std::move(*parsed), std::move(user)));
+  return examine(ledger, Submission(ledger, std::move(*parsed), std::move(user)));
 }
 
-Verification resume(Gate& gate, std::string_view request, std::optional<policy::User> user,
+Verification resume(Ledger& ledger, std::string_view request, std::optional<policy::User> user,
                     const crypto::Signer* executor) {
   const ForkGuard guard;
   const Tag name = parse_request_name(request);
   std::optional<Outcome> finished;
-  const Record decision = gate.read([&](const View& view) {
-    const RequestRow row = require_request(view.rows, name);
-    Record record = view.record(row.decided);
-    if (record.shows("envelope") == nullptr) finished = describe(view, name, row);
-    return record;
-  });
+  const auto evidence = ledger.read(
+      [&](const View& view) {
+        const RequestRow row = require_request(view.rows, name);
+        const auto decision = view.unarchived_record(view.records_of(name, row).decided);
+        auto kept = decision ? decision->shows<records::Decision>() : std::nullopt;
+        finished.reset();
+        if (!kept || kept->envelope.empty()) finished = describe(view, name, row);
+        return kept;
+      },
+      {row_key::request(name), row_key::request_records(name)});
   if (finished) return std::move(*finished);
 
-  auto claims = envelope::Request::parse(decision.shows("envelope")->string());
+  auto claims = envelope::Request::parse(evidence->envelope);
   if (claims.user && !user) {
     fail(Fault::invalid, "resuming {} needs its user, {}, with their current roles", request,
          quote(*claims.user));
   }
-  Submission submission(gate, std::move(claims), std::move(user));
-  submission.resuming = true;
+  if (user && !user->tenant.empty() && !evidence->tenant.empty() &&
+      user->tenant != evidence->tenant) {
+    fail(Fault::refused, "{} is not a request of this tenant", request);
+  }
+  Submission submission(ledger, std::move(claims), std::move(user));
+  submission.resuming = name;
+  // A request stays with the tenant that it was made for.
+  if (!evidence->tenant.empty()) submission.host_tenant = evidence->tenant;
+  if (submission.user) submission.user->tenant = submission.host_tenant;
   if (executor != nullptr) {
     submission.executor_key = executor->public_key().kid();
     submission.claim = envelope::sign(*executor, envelope::kClaimType,
-                                      json::Object{{"gate", gate.identity().id},
+                                      json::Object{{"gate", ledger.identity().id},
                                                    {"iat", unix_seconds(submission.received)},
                                                    {"request", request_name(name)}});
     if (!envelope::Jws::parse(submission.claim, envelope::kClaimType)
@@ -103,7 +130,7 @@ Verification resume(Gate& gate, std::string_view request, std::optional<policy::
       fail(Fault::key, "the executor's private key does not match its public key");
     }
   }
-  return examine(gate, std::move(submission));
+  return examine(ledger, std::move(submission));
 }
 
-}  // namespace wg::gate
+}  // namespace wg::requests

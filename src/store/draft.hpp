@@ -38,6 +38,7 @@ class Draft final : public Reader {
   // `number` is a guess, and only the bounds that are then required of it are checked.
   Sum number(std::string_view key);
   void add(std::string_view key, const Sum& amount);
+  [[nodiscard]] Sum added_to(std::string_view key) const;  // by this draft, over a shared store
   void require_at_least(std::string_view key, const Sum& bound);
   void require_at_most(std::string_view key, const Sum& bound);
 
@@ -69,8 +70,6 @@ class Draft final : public Reader {
 
   void change(std::string_view key, std::optional<std::string> value);
   Cells::iterator add_cell(Cells::iterator before, std::string_view key, Cell&& cell);
-
-  Sum added_to(std::string_view key) const;
 
   Reader& base_;
   Transaction* const shared_ = nullptr;
