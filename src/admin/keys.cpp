@@ -1,14 +1,13 @@
-#include "gate/keys.hpp"
+#include "admin/keys.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "gate/closures.hpp"
-#include "gate/gate.hpp"
+#include "requests/closures.hpp"
 #include "log/checkpoint.hpp"
 
-namespace wg::gate {
+namespace wg::admin {
 namespace {
 
 constexpr std::size_t kMaxOwnerName = 256;
@@ -24,7 +23,7 @@ void check_owner_name(std::string_view name, std::string_view what) {
 
 json::Value describe_key(const KeyRow& row) {
   const auto key = crypto::PublicKey::from_raw(row.algorithm, row.raw);
-  return json::Object{{"added", format_time(row.added)},
+  json::Object described{{"added", format_time(row.added)},
                       {"alg", crypto::algorithm_name(row.algorithm)},
                       {"jwk", key.jwk()},
                       {"kid", key.kid()},
@@ -32,6 +31,8 @@ json::Value describe_key(const KeyRow& row) {
                       {"role", name_of(row.role)},
                       {"roles", json::array_of(row.roles)},
                       {"state", name_of(row.state)}};
+  if (!row.tenant.empty()) described.set("tenant", row.tenant);
+  return described;
 }
 
 KeyRow require_key(store::Reader& rows, std::string_view kid) {
@@ -41,30 +42,30 @@ KeyRow require_key(store::Reader& rows, std::string_view kid) {
 }
 
 // A person's name is evidence; an agent's or a service's is not.
-void name_owner(json::Object& body, Role role, const std::string& name) {
-  body.set("role", name_of(role));
-  if (role != Role::approver) body.set(role == Role::agent ? "agent" : "owner", name);
+records::Event key_event(records::KeyChange change, const std::string& owner) {
+  const bool is_agent = change.role == Role::agent;
+  if (!is_agent && change.role != Role::approver) change.owner = owner;
+  return {.body = std::move(change), .agent = is_agent ? owner : ""};
 }
 
-json::Value end_keys(Ledger& ledger, const std::vector<std::string>& kids, KeyState state,
+json::Value end_keys(Writer& writer, const std::vector<std::string>& kids, KeyState state,
                      std::string_view by) {
   json::Array changed;
   for (const std::string& kid : kids) {
-    const KeyRow row = require_key(ledger.rows, kid);
+    const KeyRow row = require_key(writer.rows, kid);
     if (row.state >= state) continue;
-    json::Object body{
-        {"action", state == KeyState::retired ? "retire" : "revoke"}, {"by", by}, {"key", kid}};
-    name_owner(body, row.role, row.owner);
-    ledger.append("key", std::move(body));
-    changed.push_back(describe_key(require_key(ledger.rows, kid)));
+    const auto action =
+        state == KeyState::retired ? records::KeyAction::retire : records::KeyAction::revoke;
+    writer.append(key_event({action, kid, row.role, std::string(by)}, row.owner));
+    changed.push_back(describe_key(require_key(writer.rows, kid)));
   }
-  const std::size_t closed = state == KeyState::revoked ? close_requests_of(ledger, kids) : 0;
+  const std::size_t closed = state == KeyState::revoked ? requests::close_requests_of(writer, kids) : 0;
   return json::Object{{"closed", closed}, {"keys", std::move(changed)}};
 }
 
-json::Value end_key(Gate& gate, std::string_view kid, KeyState state, std::string_view by) {
+json::Value end_key(Ledger& ledger, std::string_view kid, KeyState state, std::string_view by) {
   json::Value report;
-  gate.write([&](Ledger& ledger) { report = end_keys(ledger, {std::string(kid)}, state, by); });
+  ledger.write([&](Writer& writer) { report = end_keys(writer, {std::string(kid)}, state, by); });
   return report;
 }
 
@@ -80,64 +81,65 @@ void check_owner(const Owner& owner) {
     fail(Fault::invalid, "an approver's key needs the approver's roles");
   }
   if (owner.role != Role::approver && owner.role != Role::approval_service &&
-      !owner.roles.empty()) {
-    fail(Fault::invalid, "only the key of an approver or an approval service has roles");
+      (!owner.roles.empty() || !owner.tenant.empty())) {
+    fail(Fault::invalid,
+         "only the key of an approver or an approval service has roles or a tenant");
   }
+  if (!owner.tenant.empty()) check_owner_name(owner.tenant, "a tenant");
 }
 
-void register_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
+void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& owner,
                   std::string_view by, const std::optional<PasskeyRow>& passkey) {
   check_owner(owner);
-  if (const auto known = find_row<KeyRow>(ledger.rows, row_key::key(key.kid()))) {
+  if (const auto known = find_row<KeyRow>(writer.rows, row_key::key(key.kid()))) {
     if (known->state != KeyState::live) {
       fail(Fault::refused, "the key {} is {}, and cannot come back; generate a new one", key.kid(),
            name_of(known->state));
     }
-    if (known->role == owner.role && known->owner == owner.name && known->roles == owner.roles)
+    if (known->role == owner.role && known->owner == owner.name && known->roles == owner.roles && known->tenant == owner.tenant)
       return;
     fail(Fault::refused,
          "the key {} is already registered, for the {} {}; a key has one owner and one role, and "
          "an approver's roles never change, so generate another",
          key.kid(), name_of(known->role), quote(known->owner));
   }
-  const auto identity = get_row<Identity>(ledger.rows, row_key::kIdentity);
+  const auto identity = get_row<ledger::Identity>(writer.rows, row_key::kIdentity);
   if (log::VerifierKey::parse(identity.log_key).key.kid() == key.kid()) {
     fail(Fault::refused, "the key {} signs this gate's checkpoints; a key has one role", key.kid());
   }
-  json::Object body{{"action", "add"}, {"by", by}, {"jwk", key.jwk()}, {"key", key.kid()}};
-  name_owner(body, owner.role, owner.name);
-  if (!owner.roles.empty()) body.set("roles", json::array_of(owner.roles));
-  if (passkey) body.set("passkey", passkey->to_json());
-  ledger.append("key", std::move(body), {json::Object{{"owner", owner.name}}});
+  records::KeyChange change{.action = records::KeyAction::add,
+                            .key = key.kid(),
+                            .role = owner.role,
+                            .by = std::string(by),
+                            .jwk = key.jwk(),
+                            .roles = owner.roles,
+                            .tenant = owner.tenant};
+  if (passkey) change.passkey = passkey->logged();
+  writer.append(key_event(std::move(change), owner.name),
+                {records::to_members(records::KeyChange::Evidence{owner.name})});
 }
 
-json::Value add_key(Gate& gate, const crypto::PublicKey& key, const Owner& owner,
+json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
                     std::string_view by) {
   KeyRow row;
-  gate.write([&](Ledger& ledger) {
-    register_key(ledger, key, owner, by);
-    row = require_key(ledger.rows, key.kid());
+  ledger.write([&](Writer& writer) {
+    register_key(writer, key, owner, by);
+    row = require_key(writer.rows, key.kid());
   });
   return describe_key(row);
 }
 
-void each_key(store::Reader& rows,
-              const std::function<void(std::string_view kid, const KeyRow& key)>& visit) {
-  rows.each(row_key::kKeys, [&](const store::Row& row) {
-    visit(std::string_view(row.key).substr(row_key::kKeys.size()), unpack<KeyRow>(row.value));
-    return true;
-  });
-}
 
-json::Value list_keys(Gate& gate) {
+json::Value list_keys(Ledger& ledger) {
   std::vector<KeyRow> rows;
   std::map<std::string, PasskeyRow> passkeys;
-  gate.inspect([&](View& view) {
+  ledger.inspect([&](View& view) {
+    rows.clear();
     view.rows.each(row_key::kPasskeys, [&](const store::Row& row) {
       passkeys.emplace(row.key, unpack<PasskeyRow>(row.value));
       return true;
     });
-    each_key(view.rows, [&](std::string_view /*kid*/, const KeyRow& key) { rows.push_back(key); });
+    ledger::each_key(view.rows, [&](std::string_view /*kid*/, const KeyRow& key) { rows.push_back(key); });
   });
   std::stable_sort(rows.begin(), rows.end(),
                    [](const KeyRow& a, const KeyRow& b) { return a.added < b.added; });
@@ -145,30 +147,30 @@ json::Value list_keys(Gate& gate) {
   for (const KeyRow& row : rows) {
     json::Value& key = keys.emplace_back(describe_key(row));
     const auto passkey = passkeys.find(row_key::passkey(key.at("kid").string()));
-    if (passkey != passkeys.end()) key.object().set("passkey", passkey->second.to_json());
+    if (passkey != passkeys.end()) key.object().set("passkey", records::to_members(passkey->second.logged()));
   }
   return json::Object{{"keys", std::move(keys)}};
 }
 
-json::Value retire_key(Gate& gate, std::string_view kid, std::string_view by) {
-  return end_key(gate, kid, KeyState::retired, by);
+json::Value retire_key(Ledger& ledger, std::string_view kid, std::string_view by) {
+  return end_key(ledger, kid, KeyState::retired, by);
 }
 
-json::Value revoke_key(Gate& gate, std::string_view kid, std::string_view by) {
-  return end_key(gate, kid, KeyState::revoked, by);
+json::Value revoke_key(Ledger& ledger, std::string_view kid, std::string_view by) {
+  return end_key(ledger, kid, KeyState::revoked, by);
 }
 
-json::Value revoke_agent(Gate& gate, std::string_view agent, std::string_view by) {
+json::Value revoke_agent(Ledger& ledger, std::string_view agent, std::string_view by) {
   json::Value report;
-  gate.write([&](Ledger& ledger) {
+  ledger.write([&](Writer& writer) {
     std::vector<std::string> kids;
-    each_key(ledger.rows, [&](std::string_view kid, const KeyRow& key) {
+    ledger::each_key(writer.rows, [&](std::string_view kid, const KeyRow& key) {
       if (key.role == Role::agent && key.owner == agent) kids.emplace_back(kid);
     });
     if (kids.empty()) fail(Fault::not_found, "this gate has no key of the agent {}", quote(agent));
-    report = end_keys(ledger, kids, KeyState::revoked, by);
+    report = end_keys(writer, kids, KeyState::revoked, by);
   });
   return report;
 }
 
-}  // namespace wg::gate
+}  // namespace wg::admin

@@ -3,31 +3,41 @@
 #include "gate/ledger.hpp"
 
 // The register of public keys. `by` names the operator, for the log.
-namespace wg::gate {
+namespace wg::admin {
+
+using ledger::find_row;
+using ledger::get_row;
+using ledger::KeyRow;
+using ledger::Ledger;
+using ledger::PasskeyRow;
+using ledger::View;
+using ledger::Writer;
+using records::KeyState;
+using records::Role;
+namespace row_key = ledger::row_key;
 
 struct Owner {
   Role role = Role::agent;
   std::string name;
   std::vector<std::string> roles;
+  std::string tenant;  // of an approver or an approval service; "*" for all
 };
 
 // Adding a live key again for the same owner changes nothing. Returns the key as `list_keys` does.
-json::Value add_key(Gate& gate, const crypto::PublicKey& key, const Owner& owner,
+json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
                     std::string_view by);
-void register_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
+void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& owner,
                   std::string_view by, const std::optional<PasskeyRow>& passkey = std::nullopt);
 void check_owner(const Owner& owner);  // throws Fault::invalid
 
-// {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk", "passkey"?}]},
+// {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk", "tenant"?, "passkey"?}]},
 // oldest first.
-json::Value list_keys(Gate& gate);
+json::Value list_keys(Ledger& ledger);
 
 // Each returns {"keys": those that it changed, "closed": how many waiting requests that ended}.
-json::Value retire_key(Gate& gate, std::string_view kid, std::string_view by);
-json::Value revoke_key(Gate& gate, std::string_view kid, std::string_view by);
-json::Value revoke_agent(Gate& gate, std::string_view agent, std::string_view by);
+json::Value retire_key(Ledger& ledger, std::string_view kid, std::string_view by);
+json::Value revoke_key(Ledger& ledger, std::string_view kid, std::string_view by);
+json::Value revoke_agent(Ledger& ledger, std::string_view agent, std::string_view by);
 
-void each_key(store::Reader& rows,
-              const std::function<void(std::string_view kid, const KeyRow& key)>& visit);
 
-}  // namespace wg::gate
+}  // namespace wg::admin

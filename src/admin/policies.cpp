@@ -1,26 +1,17 @@
-#include "gate/policies.hpp"
+#include "admin/policies.hpp"
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "gate/gate.hpp"
+#include "admin/carry_over.hpp"
 #include "policy/changes.hpp"
 
-namespace wg::gate {
+namespace wg::admin {
 namespace {
 
-std::shared_ptr<const policy::Policy> policy_if_any(const View& view) {
-  const bool any = get_row<Control>(view.rows, row_key::kControl).policy.record != 0;
-  return any ? view.active_policy() : nullptr;
-}
-
 void check_version(const View& view, const policy::Policy& policy) {
-  const std::string prefix = row_key::policies(policy.name);
+  const std::string prefix = ledger::row_key::policies(policy.name);
   const std::string key = prefix + big_endian(policy.version);
-  if (const auto same = find_row<PolicyRow>(view.rows, key)) {
+  if (const auto same = ledger::find_row<ledger::PolicyRow>(view.chained, key)) {
     if (same->digest != policy.digest) {
       fail(Fault::refused, "{} was activated before with other content; raise its version",
            policy.label());
@@ -28,123 +19,99 @@ void check_version(const View& view, const policy::Policy& policy) {
     fail(Fault::refused, "{} was active before; `writgate policy rollback {}` goes back to it",
          policy.label(), policy.version);
   }
-  if (!view.rows.range(key, store::prefix_end(prefix), 1).empty()) {
+  if (!view.chained.range(key, store::prefix_end(prefix), 1).empty()) {
     fail(Fault::refused, "versions only rise, and this gate has had a later one than {}",
          policy.label());
   }
 }
 
-void check_losses(const View& view, const policy::Changes& changes, const Activation& how) {
-  if (!changes.resets.empty() && !how.reset_counts) {
-    fail(Fault::refused,
-         "this would start counts again from nothing:\n  {}\n"
-         "Allow that with --reset-counts.",
-         fmt::join(changes.resets, "\n  "));
-  }
-  if (changes.renamed.empty() || how.rename_resources) return;
-  each_open_request(view.rows, State::running, [&](const Tag& name, const RequestRow& row) {
-    if (std::count(changes.renamed.begin(), changes.renamed.end(), row.capability) != 0) {
-      fail(Fault::refused,
-           "this renames the resources of {}, and {} holds one. Complete or resolve "
-           "it first, or allow that with --rename-resources.",
-           row.capability, request_name(name));
-    }
-    return true;
-  });
-}
-
-json::Value switch_policy(Ledger& ledger, const policy::Policy& policy, const Activation& how,
-                          bool rollback) {
-  const auto before = policy_if_any(ledger);
+json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Policy>& policy,
+                          const Activation& how, bool rollback) {
   json::Object report{{"activated", false},
                       {"changes", json::Array()},
-                      {"digest", to_hex(policy.digest.view())},
-                      {"policy", policy.label()}};
+                      {"digest", to_hex(policy->digest.view())},
+                      {"policy", policy->label()}};
+  ledger.read([](const View& /*view*/) {});  // so that a restore is declared before, not during
+  CarryOver carry_over(ledger, policy, Occasion::activation);
+  const auto before = ledger.read([&](const View& view) {
+    const auto active = view.active(view.control());
+    if (!rollback && (!active || active->policy->digest != policy->digest)) {
+      check_version(view, *policy);
+    }
+    return active ? active->policy : nullptr;
+  });
   if (before) report.set("previous", before->label());
-  if (before && before->digest == policy.digest) return report;
+  if (before && before->digest == policy->digest) return report;
 
-  if (!rollback) check_version(ledger, policy);
-  const policy::Changes changes = policy::compare(before.get(), policy);
-  check_losses(ledger, changes, how);
-  report.set("changes", json::array_of(changes.lines));
+  const std::vector<std::string> changes = policy::compare(before.get(), *policy).lines;
+  report.set("changes", json::array_of(changes));
+  if (!how.reset_counts || !how.rename_resources) check_gaps(carry_over.find_gaps(), how);
   if (how.dry_run) return report;
 
-  json::Object body{{"by", how.by},
-                    {"digest", to_hex(policy.digest.view())},
-                    {"name", policy.name},
-                    {"policy", policy.label()},
-                    {"version", policy.version}};
-  json::Object evidence{{"changes", json::array_of(changes.lines)}};
-  if (!changes.resets.empty()) body.set("reset_counts", true);
-  if (rollback) {
-    body.set("rollback", true);
-  } else {
-    evidence.set("text", policy.text);
-  }
-  ledger.append("policy", std::move(body), {std::move(evidence)});
+  carry_over.run([&](Writer& writer, const auto& generations, const Gaps& gaps) {
+    check_gaps(gaps, how);
+    records::Activation::Evidence evidence{changes, std::nullopt, generations};
+    for (const std::string& label : gaps.counts) {
+      evidence.changes.push_back(label + " lacks what the log could not tell");
+    }
+    if (!rollback) evidence.text = policy->text;
+    writer.append({records::Activation{policy->label(), policy->name, policy->version,
+                                       policy->digest, how.by, rollback, !gaps.counts.empty(),
+                                       !gaps.holds.empty()}},
+                  {records::to_members(evidence)});
+  });
   report.set("activated", true);
   return report;
 }
 
-json::Object brake_state(store::Reader& rows) {
-  const auto control = get_row<Control>(rows, row_key::kControl);
-  const bool restored = control.restored || rows.get(row_key::kBackupMark).has_value();
-  return {{"paused", control.paused || restored},
-          {"paused_capabilities", json::array_of(control.paused_capabilities)},
-          {"restored", restored}};
-}
-
-// A brake that a typo leaves off is worse than an error.
-void check_capability(const View& view, std::string_view capability) {
-  std::vector<std::string_view> known;
-  const auto policy = view.active_policy();
-  const auto control = get_row<Control>(view.rows, row_key::kControl);
-  for (const auto& [name, ignored] : policy->capabilities) known.push_back(name);
-  known.insert(known.end(), control.paused_capabilities.begin(), control.paused_capabilities.end());
-  if (std::find(known.begin(), known.end(), capability) == known.end()) {
-    fail(Fault::not_found, "{} has no capability {}{}", policy->label(), quote(capability),
-         suggestion(capability, known));
-  }
-}
-
-json::Value move_brake(Ledger& ledger, std::string_view type, std::string_view capability,
-                       json::Object body) {
-  if (!capability.empty()) {
-    check_capability(ledger, capability);
-    body.set("capability", capability);
-  }
-  ledger.append(type, std::move(body));
-  return brake_state(ledger.rows);
-}
-
 }  // namespace
 
-json::Value activate_policy(Gate& gate, const policy::Policy& policy, const Activation& how) {
-  json::Value report;
-  gate.write([&](Ledger& ledger) { report = switch_policy(ledger, policy, how, false); });
-  return report;
+void check_gaps(const Gaps& gaps, const Activation& how) {
+  if (!gaps.counts.empty() && !how.reset_counts) {
+    fail(Fault::refused,
+         "the log cannot tell what some earlier requests add to these, because their evidence is "
+         "erased, archived or lacks what is now counted:\n  {}\n"
+         "To count only the rest, allow that with --reset-counts.",
+         fmt::join(gaps.counts, "\n  "));
+  }
+  if (!gaps.holds.empty() && !how.rename_resources) {
+    fail(Fault::refused,
+         "some running or recent writes cannot be named as {} now names them, so their holds and "
+         "duplicates would be missed. Wait until they have ended and repeat_window has passed, or "
+         "allow that with --rename-resources.",
+         fmt::join(gaps.holds, " and "));
+  }
 }
 
-json::Value roll_back_policy(Gate& gate, std::int64_t version, const Activation& how) {
-  const auto policy = gate.read([&](const View& view) {
+json::Value activate_policy(Ledger& ledger, const std::shared_ptr<const policy::Policy>& policy,
+                            const Activation& how) {
+  return switch_policy(ledger, policy, how, false);
+}
+
+json::Value roll_back_policy(Ledger& ledger, std::int64_t version, const Activation& how) {
+  const auto policy = ledger.read([&](const View& view) {
     return view.policy(fmt::format("{}@{}", view.active_policy()->name, version));
   });
-  json::Value report;
-  gate.write([&](Ledger& ledger) { report = switch_policy(ledger, *policy, how, true); });
-  return report;
+  return switch_policy(ledger, policy, how, true);
 }
 
-json::Value policy_history(Gate& gate) {
-  return gate.inspect([&](const View& view) -> json::Value {
+json::Value policy_history(Ledger& ledger) {
+  return ledger.inspect([&](const View& view) -> json::Value {
     json::Array history;
-    view.rows.each(row_key::kActivations, [&](const store::Row& row) {
-      const Record record = view.record(unpack<std::uint64_t>(row.value));
-      json::Object item{{"changes", record.evidence.value_or(json::Object()).at("changes")},
-                        {"rollback", record.body.find("rollback") != nullptr}};
-      for (const char* name : {"by", "digest", "index", "policy", "time"}) {
-        item.set(name, record.body.at(name));
-      }
-      history.emplace_back(std::move(item));
+    view.chained.each(ledger::row_key::kActivations, [&](const store::Row& row) {
+      const records::Record record = view.record(unpack<ledger::ActivationRow>(row.value).record);
+      const auto* activation = record.as<records::Activation>();
+      if (activation == nullptr) return true;
+      const auto evidence = record.shows<records::Activation>();
+      if (!evidence) fail(Fault::store, "record {} has lost its policy's text", record.index);
+      history.emplace_back(json::Object{{"by", activation->by},
+                                        {"changes", json::array_of(evidence->changes)},
+                                        {"digest", to_hex(activation->digest.view())},
+                                        {"index", record.index},
+                                        {"policy", activation->policy},
+                                        {"reset_counts", activation->reset_counts},
+                                        {"rollback", activation->rollback},
+                                        {"time", format_time(record.time)}});
       return true;
     });
     json::Object report;
@@ -154,43 +121,8 @@ json::Value policy_history(Gate& gate) {
   });
 }
 
-json::Value pause(Gate& gate, std::string_view capability, std::string_view by) {
-  json::Value state;
-  gate.write([&](Ledger& ledger) {
-    state = move_brake(ledger, "pause", capability, {{"by", by}});
-  });
-  return state;
+std::string policy_text(Ledger& ledger, std::string_view label) {
+  return ledger.inspect([&](const View& view) { return view.policy(label)->text; });
 }
 
-json::Value unpause(Gate& gate, std::string_view capability, bool reconciled, std::string_view by) {
-  if (reconciled && !capability.empty()) {
-    fail(Fault::invalid, "a gate is reconciled as a whole, not one capability at a time");
-  }
-  json::Value state;
-  gate.write([&](Ledger& ledger) {
-    json::Object body{{"by", by}};
-    if (reconciled) {
-      body.set("reconciled", true);
-    } else if (get_row<Control>(ledger.rows, row_key::kControl).restored && capability.empty()) {
-      fail(Fault::refused,
-           "this gate's store went back in time, and may have forgotten writes and revocations. "
-           "Reconcile it as the runbook says, then run `writgate unpause --reconciled`.");
-    }
-    state = move_brake(ledger, "unpause", capability, std::move(body));
-  });
-  return state;
-}
-
-json::Value gate_info(Gate& gate) {
-  return gate.inspect([&](const View& view) -> json::Value {
-    json::Object info = brake_state(view.rows);
-    info.set("audience", gate.identity().audience);
-    info.set("gate", gate.identity().id);
-    info.set("log_key", gate.identity().log_key);
-    info.set("size", view.head.size);
-    if (const auto policy = policy_if_any(view)) info.set("policy", policy->label());
-    return info;
-  });
-}
-
-}  // namespace wg::gate
+}  // namespace wg::admin

@@ -1,33 +1,30 @@
 #pragma once
 
-#include "gate/ledger.hpp"
+#include "admin/translation.hpp"
 
-// Versions of the policy, and the brake. `by` names the operator, for the log.
-namespace wg::gate {
+// Versions of the policy. `by` names the operator, for the log.
+namespace wg::admin {
 
 struct Activation {
   std::string by;
-  bool reset_counts = false;      // though a limit would start again from nothing
-  bool rename_resources = false;  // though a running write holds a resource by its old name
+  bool reset_counts = false;      // though the log cannot tell what some limit has counted
+  bool rename_resources = false;  // though some running or recent write cannot be named anew
   bool dry_run = false;
 };
 
 // Both return {"policy", "digest", "previous", "changes", "activated"}.
-json::Value activate_policy(Gate& gate, const policy::Policy& policy, const Activation& how);
+json::Value activate_policy(Ledger& ledger, const std::shared_ptr<const policy::Policy>& policy,
+                            const Activation& how);
 // Makes an earlier version of the active policy active again.
-json::Value roll_back_policy(Gate& gate, std::int64_t version, const Activation& how);
+json::Value roll_back_policy(Ledger& ledger, std::int64_t version, const Activation& how);
 
-// {"active", "history": [{"policy", "digest", "time", "by", "index", "rollback", "changes"}]},
-// oldest first.
-json::Value policy_history(Gate& gate);
+// {"active", "history": [{"policy", "digest", "time", "by", "index", "rollback", "changes",
+// "reset_counts"}]}, oldest first.
+json::Value policy_history(Ledger& ledger);
+// The text of any version that was active, by a label such as "shop@1".
+std::string policy_text(Ledger& ledger, std::string_view label);
 
-// An empty `capability` means the whole gate. Both return
-// {"paused", "paused_capabilities", "restored"}.
-json::Value pause(Gate& gate, std::string_view capability, std::string_view by);
-// After a restore the gate stays paused until its operator says that it is `reconciled`.
-json::Value unpause(Gate& gate, std::string_view capability, bool reconciled, std::string_view by);
+// Throws Fault::refused for gaps that `how` does not accept.
+void check_gaps(const Gaps& gaps, const Activation& how);
 
-// {"gate", "audience", "log_key", "size", "policy"} and the state of the brake.
-json::Value gate_info(Gate& gate);
-
-}  // namespace wg::gate
+}  // namespace wg::admin

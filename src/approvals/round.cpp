@@ -140,8 +140,7 @@ std::vector<std::string> Round::changes(const policy::Capability& capability,
 
   const auto& known = std::get<records::Decision>(asked_.body).reasons;
   for (const records::Cause& cause : records::causes_of(reasons)) {
-    // A rule that allows gives nobody cause to think again.
-    if (cause.code == "allow" || std::find(known.begin(), known.end(), cause) != known.end()) continue;
+    if (std::find(known.begin(), known.end(), cause) != known.end()) continue;
     changed.push_back("reasons." + (cause.rule.empty() ? cause.code : cause.rule));
   }
   if (is_outdated()) changed.emplace_back("resource");

@@ -9,12 +9,22 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "requests/naming.hpp"
 #include "envelope/request.hpp"
-#include "gate/checkpoints.hpp"
-#include "gate/keys.hpp"
 
 namespace wg::gate {
 namespace {
+
+using ledger::Control;
+using ledger::find_row;
+using ledger::get_row;
+using ledger::KeyRow;
+using ledger::RequestRow;
+using ledger::View;
+using records::KeyState;
+using records::Role;
+using records::State;
+namespace row_key = ledger::row_key;
 
 constexpr std::uintmax_t kLeastFreeBytes = std::uintmax_t{256} << 20;
 constexpr Duration kLongestUncovered = std::chrono::minutes(5);
@@ -27,9 +37,15 @@ template <typename... Args>
 
 std::string check_store(Gate& gate) {
   std::uint64_t size = 0;
-  gate.write([&](Ledger& ledger) {
-    size = ledger.head.size;
-    ledger.draft.put(std::string(kUnloggedPrefix) + "probe", pack(ledger.now));
+  gate.ledger().write([&](ledger::Writer& writer) {
+    writer.draft.put(std::string(ledger::kUnloggedPrefix) + "probe", pack(writer.now));
+  });
+  gate.ledger().catch_up();
+  gate.ledger().read([&](const View& view) {
+    size = view.head.size;
+    if (const Sum dropped = ledger::dropped_records(view.rows); dropped.sign() != 0) {
+      trouble("{} records left the queue without reaching the log", dropped.to_string());
+    }
   });
   const std::uintmax_t free = std::filesystem::space(gate.folder()).available;
   if (free < kLeastFreeBytes) trouble("only {} MiB of the disk is free", free >> 20);
@@ -37,7 +53,7 @@ std::string check_store(Gate& gate) {
 }
 
 std::string check_policy(Gate& gate) {
-  return gate.read([](const View& view) {
+  return gate.ledger().read([](const View& view) {
     const auto control = get_row<Control>(view.rows, row_key::kControl);
     if (control.restored) trouble("the store went back in time, and waits to be reconciled");
     if (control.paused) trouble("the gate is paused");
@@ -55,12 +71,12 @@ void check_signs(const crypto::Signer& key, std::string_view what) {
 
 std::string check_own_keys(Gate& gate) {
   check_signs(gate.receipt_key(), "receipt key");
-  check_signs(gate.log_key(), "log key");
-  if (log::VerifierKey::parse(gate.identity().log_key).key.kid() !=
-      gate.log_key().public_key().kid()) {
+  check_signs(gate.ledger().log_key(), "log key");
+  if (log::VerifierKey::parse(gate.ledger().identity().log_key).key.kid() !=
+      gate.ledger().log_key().public_key().kid()) {
     trouble("the log key is not the one that this gate was made with");
   }
-  const auto receipt_key = gate.read([&](View& view) {
+  const auto receipt_key = gate.ledger().read([&](View& view) {
     return find_row<KeyRow>(view.rows, row_key::key(gate.receipt_key().public_key().kid()));
   });
   if (!receipt_key || receipt_key->role != Role::host || receipt_key->state == KeyState::revoked) {
@@ -69,18 +85,18 @@ std::string check_own_keys(Gate& gate) {
   return "the receipt key and the log key sign";
 }
 
-bool may_approve(const KeyRow& key, const policy::Capability& capability) {
+bool may_approve(const KeyRow& key, const std::vector<std::string>& wanted, bool tenants) {
+  if (tenants && key.tenant.empty()) return false;
   if (key.role == Role::approval_service && key.roles.empty()) return true;
-  const std::vector<std::string>& wanted = capability.approvers.roles;
   return std::find_first_of(key.roles.begin(), key.roles.end(), wanted.begin(), wanted.end()) !=
          key.roles.end();
 }
 
 std::string check_registered_keys(Gate& gate) {
-  return gate.read([](const View& view) {
+  return gate.ledger().read([](const View& view) {
     std::set<std::pair<Role, std::string>> live;
     std::vector<KeyRow> voting;
-    each_key(view.rows, [&](std::string_view /*kid*/, const KeyRow& key) {
+    ledger::each_key(view.rows, [&](std::string_view /*kid*/, const KeyRow& key) {
       if (key.state != KeyState::live) return;
       live.emplace(key.role, key.owner);
       if (key.role == Role::approver || key.role == Role::approval_service) voting.push_back(key);
@@ -92,12 +108,13 @@ std::string check_registered_keys(Gate& gate) {
       if (!capability.executor.empty() && !live.contains({Role::executor, capability.executor})) {
         trouble("the executor {} of {} has no live key", capability.executor, name);
       }
-      const policy::Capability& asked = capability;
-      if (!asked.approvers.roles.empty() &&
-          std::none_of(voting.begin(), voting.end(),
-                       [&](const KeyRow& key) { return may_approve(key, asked); })) {
-        unapprovable += fmt::format("; no live key can approve {} as {}", name,
-                                    fmt::join(asked.approvers.roles, " or "));
+      for (const policy::Requirement& wanted : policy::all_requirements(capability)) {
+        const auto serves = [&](const KeyRow& key) {
+          return may_approve(key, wanted.roles, policy->tenants);
+        };
+        if (wanted.by_user || std::any_of(voting.begin(), voting.end(), serves)) continue;
+        unapprovable +=
+            fmt::format("; no live key can approve {} as {}", name, fmt::join(wanted.roles, " or "));
       }
     }
     const auto agents = std::count_if(live.begin(), live.end(),
@@ -108,7 +125,14 @@ std::string check_registered_keys(Gate& gate) {
 }
 
 std::string check_clock(Gate& gate) {
-  const Duration gap = gate.read([&](const View& view) { return view.now - gate.clock().now(); });
+  const auto [gap, ahead] = gate.ledger().read([&](const View& view) {
+    return std::pair(view.clock - gate.ledger().clock().now(), view.now - view.clock);
+  });
+  if (ahead > std::chrono::seconds(envelope::kClockSkewSeconds)) {
+    trouble("the gate's time is {} ahead of the store's clock, so windows and leases stand still. If "
+            "the clock is right now, run `writgate clock mend`",
+            format_duration(ahead));
+  }
   if (std::chrono::abs(gap) > std::chrono::seconds(envelope::kClockSkewSeconds)) {
     trouble("the store's clock is {} {} this machine's", format_duration(std::chrono::abs(gap)),
             gap > Duration() ? "ahead of" : "behind");
@@ -139,8 +163,9 @@ std::string check_permissions(Gate& gate) {
 
 std::string check_doubt(Gate& gate) {
   std::size_t count = 0;
-  gate.read([&](View& view) {
-    each_open_request(view.rows, State::running, [&](const Tag& /*name*/, const RequestRow& row) {
+  gate.ledger().read([&](View& view) {
+    count = 0;
+    view.each_open_request(State::running, [&](const Tag& /*name*/, const RequestRow& row) {
       if (row.is_overdue(view.now)) ++count;
       return true;
     });
@@ -149,13 +174,61 @@ std::string check_doubt(Gate& gate) {
   return "no request is in doubt";
 }
 
+// The cap that the request has filled, in words. Empty if it has filled none.
+std::string full_cap(const View& view, const RequestRow& row, const policy::Capability& capability) {
+  const ledger::OpenRequest& open = *row.open;
+  const auto count = [&](const std::string& key) { return store::number_in(view.rows.get(key)); };
+  const auto told = [&](std::string_view rule) {
+    return fmt::format("{} of {} for {}, in requests that are {}", rule, open.capability, open.agent,
+                       name_of(row.state));
+  };
+  if (count(row_key::pending_count(row.state, open.agent, open.capability)) >=
+      Sum(capability.approvers.max_waiting)) {
+    return told("max_waiting");
+  }
+  // Only their limits are wanted here, and they come in the order that the request has them.
+  const auto user = open.caps.size() > 1 ? std::optional(policy::User()) : std::nullopt;
+  const auto caps = requests::caps_of(view.secret(), capability, row.state, "", "", user, "");
+  for (std::size_t i = 0; i < std::min(caps.size(), open.caps.size()); ++i) {
+    if (count(row_key::cap(open.caps[i])) >= Sum(caps[i].most)) return told(caps[i].rule);
+  }
+  return "";
+}
+
+std::string check_waiting(Gate& gate) {
+  return gate.ledger().read([](const View& view) {
+    std::map<std::string, Tag> full;
+    const auto active = view.active(view.control());
+    for (const State state : {State::waiting, State::queued}) {
+      view.each_open_request(state, [&](const Tag& name, const RequestRow& row) {
+        const policy::Capability* capability = active->policy->find(row.open->capability);
+        if (capability != nullptr) full.emplace(full_cap(view, row, *capability), name);
+        return true;
+      });
+    }
+    full.erase("");
+    if (!full.empty()) {
+      trouble("full, so more are denied: {}, such as {}", full.begin()->first,
+              records::request_name(full.begin()->second));
+    }
+    return std::string("no cap on waiting requests is full");
+  });
+}
+
+std::string check_jobs(Gate& gate) {
+  const std::vector<std::string> failures = gate.ledger().read(failed_jobs);
+  if (!failures.empty()) trouble("{}", fmt::join(failures, "; "));
+  return "no background job has failed since it last worked";
+}
+
 std::string check_checkpoint(Gate& gate) {
-  const auto checkpoint = read_checkpoint(gate);
+  gate.ledger().checkpoints().require_place();
+  const auto checkpoint = gate.ledger().checkpoints().read();
   if (!checkpoint) trouble("there is no checkpoint; `writgate log checkpoint` makes one");
-  return gate.inspect([&](const View& view) {
-    if (!extends(view, *checkpoint)) trouble("the store is behind its checkpoint");
+  return gate.ledger().inspect([&](const View& view) {
+    if (!ledger::extends(view, *checkpoint)) trouble("the store is behind its checkpoint");
     if (checkpoint->size == view.head.size) return std::string("covers every record");
-    const Duration age = view.now - time_at(view.record(checkpoint->size).body, "time");
+    const Duration age = view.now - view.record(std::max(checkpoint->size, view.head.archived)).time;
     std::string finding =
         fmt::format("the oldest record that no checkpoint covers is {} old", format_duration(age));
     if (age > kLongestUncovered) trouble("{}", finding);
@@ -186,6 +259,8 @@ json::Value diagnose(Gate& gate) {
   run("clock", check_clock);
   run("permissions", check_permissions);
   run("doubt", check_doubt);
+  run("waiting", check_waiting);
+  run("jobs", check_jobs);
   run("checkpoint", check_checkpoint);
   return json::Object{{"checks", std::move(checks)}, {"ok", healthy}};
 }

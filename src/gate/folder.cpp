@@ -36,11 +36,10 @@ Gate::Parts parts_of(const std::string& folder, const Settings& settings, store:
   const ForkGuard guard;
   auto secret = crypto::Secret::open_file(secret_path(folder));
   return {folder,
-          store::open(locate(folder, settings.store), opening),
-          std::move(secret),
-          std::make_unique<LazyKey>(locate(folder, settings.receipt_key)),
-          std::make_unique<LazyKey>(locate(folder, settings.log_key)),
-          std::move(clock)};
+          {store::open(locate(folder, settings.store), opening), std::move(secret),
+           std::make_unique<ledger::LazyKey>(locate(folder, settings.log_key)),
+           fs::path(folder) / settings.checkpoint, std::move(clock)},
+          std::make_unique<ledger::LazyKey>(locate(folder, settings.receipt_key))};
 }
 
 void prepare_key(const std::string& folder, const std::string& setting, bool generate,
@@ -83,7 +82,7 @@ class NewFolder {
  private:
   static constexpr std::array kFiles{"gate.json",   "gate.key",    "gate.db",
                                      "gate.db-wal", "gate.db-shm", "gate.db-lock",
-                                     "receipt.pem", "log.pem",     "checkpoint"};
+                                     "receipt.pem", "log.pem",     "checkpoint", "checkpoint.time"};
   std::string folder_;
   std::string inside_;
   bool made_ = false;
@@ -104,20 +103,23 @@ Settings read_settings(const std::string& folder) {
   }
   const std::string what = inert(path);
   const json::Value file = json::parse(trim_saved_text(read_file(path, 65536)), what);
-  const json::Fields fields(file, what, {"store", "receipt_key", "log_key"});
-  return {fields.string("store"), fields.string("receipt_key"), fields.string("log_key")};
+  const json::Fields fields(file, what, {"store", "receipt_key", "log_key", "checkpoint"});
+  return {fields.string("store"), fields.string("receipt_key"), fields.string("log_key"), fields.string_or("checkpoint", Settings().checkpoint)};
 }
 
 void write_settings(const std::string& folder, const Settings& settings) {
+  const std::string place = settings.checkpoint == Settings().checkpoint
+                                ? ""
+                                : ",\n  \"checkpoint\": " + json::canonical(settings.checkpoint);
   replace_file(settings_path(folder),
-               fmt::format("{{\n  \"store\": {},\n  \"receipt_key\": {},\n  \"log_key\": {}\n}}\n",
+               fmt::format("{{\n  \"store\": {},\n  \"receipt_key\": {},\n  \"log_key\": {}{}\n}}\n",
                            json::canonical(settings.store), json::canonical(settings.receipt_key),
-                           json::canonical(settings.log_key)));
+                           json::canonical(settings.log_key), place));
 }
 
 std::unique_ptr<Gate> create_gate(const std::string& folder, std::string_view audience,
                                   const Settings& settings, std::string_view by,
-                                  std::shared_ptr<const Clock> clock) {
+                                  std::shared_ptr<const Clock> clock, bool trusts_storage) {
   if (audience.empty() || audience.size() > kMaxAudience || inert(audience) != audience) {
     fail(Fault::invalid, "the audience must be 1 to {} bytes of visible text", kMaxAudience);
   }
@@ -130,7 +132,7 @@ std::unique_ptr<Gate> create_gate(const std::string& folder, std::string_view au
               crypto::Algorithm::ed25519);
   write_settings(home, settings);
   auto gate =
-      Gate::found(parts_of(home, settings, store::Opening::create, std::move(clock)), audience, by);
+      Gate::found(parts_of(home, settings, store::Opening::create, std::move(clock)), audience, by, trusts_storage);
   claim.keep();
   return gate;
 }
@@ -139,7 +141,7 @@ std::unique_ptr<Gate> open_gate(const std::string& folder, std::shared_ptr<const
   const std::string home = absolute_folder(folder);
   auto gate = std::make_unique<Gate>(
       parts_of(home, read_settings(home), store::Opening::existing, std::move(clock)));
-  if (gate->identity().id.empty()) {
+  if (gate->ledger().identity().id.empty()) {
     fail(Fault::store,
          "the store of {} holds no gate: `writgate init` did not finish, or the "
          "store was emptied",
@@ -148,12 +150,23 @@ std::unique_ptr<Gate> open_gate(const std::string& folder, std::shared_ptr<const
   return gate;
 }
 
+json::Value upgrade_gate(const std::string& folder, const std::string& url) {
+  const std::string home = absolute_folder(folder);
+  Settings settings = read_settings(home);
+  if (!url.empty()) settings.store = url;
+  Gate gate(parts_of(home, settings, store::Opening::upgrade, std::make_shared<Clock>()));
+  return gate.ledger().inspect([](const ledger::View& view) -> json::Value {
+    return json::Object{{"format", view.control().format}, {"size", view.head.size}};
+  });
+}
+
 std::unique_ptr<Gate> open_copy(const std::string& folder, const std::string& store) {
   Settings settings = read_settings(folder);
   settings.store = store;
   Gate::Parts parts =
       parts_of(folder, settings, store::Opening::existing, std::make_shared<Clock>());
   parts.folder.clear();
+  parts.ledger.checkpoint_path.clear();
   return std::make_unique<Gate>(std::move(parts));
 }
 

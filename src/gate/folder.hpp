@@ -10,6 +10,7 @@ struct Settings {
   std::string store = "gate.db";
   std::string receipt_key = "receipt.pem";
   std::string log_key = "log.pem";
+  std::string checkpoint = "checkpoint";  // always a path
 };
 
 Settings read_settings(const std::string& folder);
@@ -21,9 +22,14 @@ std::string locate(const std::string& folder, const std::string& setting);
 // Never overwrites a gate, and leaves nothing behind if it fails.
 std::unique_ptr<Gate> create_gate(const std::string& folder, std::string_view audience,
                                   const Settings& settings, std::string_view by,
-                                  std::shared_ptr<const Clock> clock = std::make_shared<Clock>());
+                                  std::shared_ptr<const Clock> clock = std::make_shared<Clock>(),
+ bool trusts_storage = false);
+// A gate of format 1 is upgraded as it is opened, except for the layout of a PostgreSQL store.
 std::unique_ptr<Gate> open_gate(const std::string& folder,
                                 std::shared_ptr<const Clock> clock = std::make_shared<Clock>());
+// Upgrades that too. `url` reaches the same store as its tables' owner, or is empty for gate.json's.
+// Returns {"format", "size"}.
+json::Value upgrade_gate(const std::string& folder, const std::string& url);
 // Another store under the folder's secret, such as a backup, to inspect. It has no folder of its
 // own, so it neither reads nor writes the checkpoint.
 std::unique_ptr<Gate> open_copy(const std::string& folder, const std::string& store);

@@ -53,10 +53,9 @@ void apply_restore(const records::Restore& restore, Time time, Control& control)
 bool apply_to_control(const Event& event, Control& control) {
   if (const auto* init = event.as<records::Init>()) {
     control.format = init->format;
-  } else if (const auto* upgrade = event.as<records::Upgrade>()) {
-    control.format = upgrade->format;
-  } else if (event.is<records::Activation>() || event.is<records::ClockMend>()) {
-    ++control.activation;
+  } else if (event.sets_counters()) {
+    if (const auto* upgrade = event.as<records::Upgrade>()) control.format = upgrade->format;
+    if (control.activation > 0 || event.is<records::Activation>()) ++control.activation;
     control.activated = event.time;
     if (event.is<records::ClockMend>() && control.restored_at > event.time) {
       control.restored_at = event.time;

@@ -106,8 +106,8 @@ void apply_place(store::Draft& rows, Head& head, const Event& event, const Effec
   move_floor(head, event);
   if (event.request) {
     place_request(rows, head, event, effects);
-  } else if (event.is<records::Activation>() || event.is<records::ClockMend>()) {
-    place_activation(rows, event, effects.activation, head.size);
+  } else if (event.sets_counters()) {
+    if (effects.activation > 0) place_activation(rows, event, effects.activation, head.size);
   } else if (const auto* archive = event.as<records::Archive>()) {
     head.archived = std::max(head.archived, archive->end);
   } else {

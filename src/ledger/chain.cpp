@@ -108,9 +108,6 @@ void chain(store::Draft& rows, Head& head, const crypto::Secret& secret, Unchain
 
   apply_place(rows, head, event, effects, entry.line);
   rows.append(std::move(entry));
-  if (const auto* erasure = event.as<records::Erasure>()) {
-    for (const std::uint64_t index : erasure->records) rows.erase_evidence(index);
-  }
 }
 
 void enqueue(store::Draft& rows, const crypto::Secret& secret, const Unchained& record) {

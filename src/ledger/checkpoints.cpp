@@ -60,7 +60,7 @@ std::optional<log::Checkpoint> Checkpoints::read() const {
 
 // The file must be read before the store, which then cannot be behind it by chance.
 bool Checkpoints::is_behind(const std::optional<log::Checkpoint>& checkpoint) const {
-  return checkpoint && !ledger_.inspect([&](const View& view) { return extends(view, *checkpoint); });
+  return checkpoint && !ledger_.inspect_chained([&](const View& view) { return extends(view, *checkpoint); });
 }
 
 void Checkpoints::give_up(const log::Checkpoint& checkpoint) {
@@ -86,7 +86,7 @@ void Checkpoints::give_up(const log::Checkpoint& checkpoint) {
 
 void Checkpoints::compare() {
   if (path_.empty()) return;
-  const auto [held, is_backup] = ledger_.inspect([](const View& view) {
+  const auto [held, is_backup] = ledger_.inspect_chained([](const View& view) {
     return std::pair(get_row<Identity>(view.rows, row_key::kIdentity),
                      view.rows.get(row_key::kBackupMark).has_value());
   });
@@ -110,7 +110,7 @@ std::string Checkpoints::write() {
   auto latest = read();
   if (is_behind(latest)) give_up(*std::exchange(latest, std::nullopt));
 
-  const Head head = ledger_.inspect([](const View& view) { return view.head; });
+  const Head head = ledger_.inspect_chained([](const View& view) { return view.head; });
   if (latest && latest->size == head.size) return read_file(path_, kMaxNoteSize);
   const auto verifier = log::VerifierKey::parse(ledger_.identity().log_key);
   if (ledger_.log_key().public_key().kid() != verifier.key.kid()) {

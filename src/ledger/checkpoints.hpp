@@ -24,7 +24,8 @@ class Checkpoints {
   // The checkpoint in it. Throws Fault::store if it is not the gate's own.
   [[nodiscard]] std::optional<log::Checkpoint> read() const;
 
-  // Brings the file up to date, and returns the signed note. Only durable records are ever signed.
+  // Brings the file up to date, and returns the signed note. It covers the records that are
+  // chained, all of which are durable.
   std::string write();
   // Declares a restore if the store is behind the file, or is a backup.
   void compare();

@@ -43,7 +43,7 @@ class Ledger {
   void found(std::string_view audience, std::string_view by, bool trusts_storage,
              const std::function<void(Writer&)>& more);
 
-  // In the next four, `keys` are rows that `work` expects to read, and it may be run again, so only
+  // In the next few, `keys` are rows that `work` expects to read, and it may be run again, so only
   // its last run may have any effect.
 
   // Calls `work` with a View of one snapshot, and returns its result once all that it read is
@@ -65,8 +65,13 @@ class Ledger {
     show_own_records();
     return look(Look::plain, work, keys);
   }
+  // As `inspect`, without first chaining this process's own records.
+  template <typename Work>
+  auto inspect_chained(Work&& work) {
+    return look(Look::plain, work, {});
+  }
   // Runs `work` as if alone, and returns when all that it read and recorded is durable. It must not
-  // call any of these four.
+  // call any of these.
   void write(const std::function<void(Writer&)>& work, const std::vector<std::string>& keys = {});
   // The same, without first comparing the store with its checkpoint.
   void commit(const std::function<void(Writer&)>& work, const std::vector<std::string>& keys = {});

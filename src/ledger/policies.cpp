@@ -18,6 +18,10 @@ records::Activation::Evidence activation_evidence(const crypto::Secret& secret, 
 
 }  // namespace
 
+FixedBytes<8> counter_kind(std::string_view counter, std::string_view salt) {
+  return *FixedBytes<8>::from(crypto::sha256({counter, salt}).view().substr(0, 8));
+}
+
 ActivePolicy::ActivePolicy(std::shared_ptr<const policy::Policy> loaded,
                            std::vector<records::Generation> made)
     : policy(std::move(loaded)), generations(std::move(made)) {
@@ -25,9 +29,7 @@ ActivePolicy::ActivePolicy(std::shared_ptr<const policy::Policy> loaded,
   for (const records::Generation& generation : generations) {
     salts[generation.counter] = generation.salt;
   }
-  for (const auto& [name, counter] : policy->counters) {
-    kinds_[name] = *FixedBytes<8>::from(crypto::sha256({name, salts[name]}).view().substr(0, 8));
-  }
+  for (const auto& [name, counter] : policy->counters) kinds_[name] = counter_kind(name, salts[name]);
 }
 
 CounterName ActivePolicy::counter_name(const crypto::Secret& secret, std::string_view counter,

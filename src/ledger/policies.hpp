@@ -10,6 +10,9 @@
 // Stored policies, loaded once.
 namespace wg::ledger {
 
+// The part of a counter's row keys that names it. `salt` is that of its Generation, or empty.
+FixedBytes<8> counter_kind(std::string_view counter, std::string_view salt);
+
 // A policy, and the rows that its counters have while it is active.
 class ActivePolicy {
  public:

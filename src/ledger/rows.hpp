@@ -36,7 +36,7 @@ struct Identity {
 
 struct Control {
   std::int64_t format = 0;       // of the log from here on
-  std::uint64_t activation = 0;  // how many activations and mended clocks there have been
+  std::uint64_t activation = 0;  // how many records have set the counters
   Time activated;                // the last of them
   bool paused = false;
   std::vector<std::string> paused_capabilities;
@@ -190,7 +190,7 @@ struct PolicyRow {
   static void fields(auto& s, auto&& f) { f(s.digest, s.record); }
 };
 
-// An activation or a mended clock.
+// A record that set the counters.
 struct ActivationRow {
   PolicyRow policy;
   std::uint64_t record = 0;

@@ -155,6 +155,9 @@ void Writer::append(Event event, Attachment attachment) {
   event.time = now;
   Effects effects = apply_event(draft, event, attachment.evidence ? &*attachment.evidence : nullptr,
                                 attachment.sealed ? &*attachment.sealed : nullptr);
+  if (const auto* erasure = event.as<records::Erasure>()) {
+    for (const std::uint64_t index : erasure->records) draft.erase_evidence(index);
+  }
   Unchained record{std::move(event), std::move(attachment), std::move(effects)};
   if (draft.is_shared()) {
     enqueue(draft, secret(), record);

@@ -1,11 +1,11 @@
-#include "gate/metrics.hpp"
+#include "metrics/metrics.hpp"
 
 #include "base/error.hpp"
 #include "base/fork.hpp"
-#include "gate/outcome.hpp"
-#include "gate/tallies.hpp"
+#include "requests/outcome.hpp"
+#include "metrics/tallies.hpp"
 
-namespace wg::gate {
+namespace wg::metrics {
 namespace {
 
 constexpr std::array kCallNames{"verify", "resume", "decide", "refuse", "complete"};
@@ -15,8 +15,8 @@ constexpr std::array<std::uint64_t, 10> kRecordBounds{0, 1, 2, 4, 8, 16, 32, 64,
 
 // Each violation of a schema is a reason of its own, and they count as one.
 void count_reasons(LabelledCounter& counter, std::string_view capability, const Outcome& outcome) {
-  const Reason* last = nullptr;
-  for (const Reason& reason : outcome.reasons) {
+  const policy::Reason* last = nullptr;
+  for (const policy::Reason& reason : outcome.reasons) {
     if (last == nullptr || last->code != reason.code || last->rule != reason.rule) {
       counter.add({capability, reason.code, reason.rule});
     }
@@ -33,6 +33,7 @@ struct Metrics::Tallies {
   LabelledCounter reasons{{"capability", "code", "rule"}};
   LabelledCounter results{{"state"}};
   LabelledCounter errors{{"call", "status"}};
+  LabelledCounter job_failures{{"task"}};
   std::array<Histogram, kCallNames.size()> calls;
   Histogram commit_time;
   Histogram commit_records{kRecordBounds};
@@ -47,7 +48,7 @@ Metrics::Tallies& Metrics::own_tallies() noexcept {
   if (all.generation == fork_generation()) return all;
   const std::lock_guard lock(all.clearing);
   if (all.generation == fork_generation()) return all;
-  for (auto* counter : {&all.outcomes, &all.reasons, &all.results, &all.errors}) counter->clear();
+  for (auto* counter : {&all.outcomes, &all.reasons, &all.results, &all.errors, &all.job_failures}) counter->clear();
   for (Histogram& histogram : all.calls) histogram.clear();
   all.commit_time.clear();
   all.commit_records.clear();
@@ -72,8 +73,12 @@ void Metrics::count_outcome(std::string_view capability, const Outcome& outcome)
 
 void Metrics::count_completion(const Outcome& outcome) noexcept {
   Tallies& all = own_tallies();
-  if (outcome.kind != Kind::replayed) all.results.add({outcome.state});
+  if (outcome.kind != records::Kind::replayed && !outcome.state.empty()) all.results.add({outcome.state});
   count_reasons(all.reasons, "", outcome);
+}
+
+void Metrics::count_job_failure(std::string_view job) noexcept {
+  own_tallies().job_failures.add({job});
 }
 
 void Metrics::count_commit(std::size_t records, Elapsed took) noexcept {
@@ -94,9 +99,10 @@ json::Value Metrics::to_json() {
                       {"commit_records", json::Array(1, all.commit_records.to_json())},
                       {"commit_seconds", json::Array(1, all.commit_time.to_json())},
                       {"errors", all.errors.to_json()},
-                      {"outcomes", all.outcomes.to_json()},
+                      {"job_failures", all.job_failures.to_json()},
+ {"outcomes", all.outcomes.to_json()},
                       {"reasons", all.reasons.to_json()},
                       {"results", all.results.to_json()}};
 }
 
-}  // namespace wg::gate
+}  // namespace wg::metrics

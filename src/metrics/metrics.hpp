@@ -4,11 +4,11 @@
 #include <memory>
 #include <string_view>
 
-#include "json/value.hpp"
+#include "requests/outcome.hpp"
 
-namespace wg::gate {
+namespace wg::metrics {
 
-struct Outcome;
+using requests::Outcome;
 
 // What one open gate has done in this process; a forked child starts from nothing. Counting takes
 // no lock and never fails. Safe in any thread that holds a ForkGuard.
@@ -25,6 +25,7 @@ class Metrics {
   // `capability` is a name from a policy, never a sender's word, or else empty.
   void count_outcome(std::string_view capability, const Outcome& outcome) noexcept;
   void count_completion(const Outcome& outcome) noexcept;
+  void count_job_failure(std::string_view job) noexcept;
   void count_commit(std::size_t records, Elapsed took) noexcept;
 
   // As writgate.h describes it.
@@ -37,4 +38,4 @@ class Metrics {
   std::unique_ptr<Tallies> tallies_;
 };
 
-}  // namespace wg::gate
+}  // namespace wg::metrics

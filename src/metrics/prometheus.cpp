@@ -1,5 +1,5 @@
 // https://prometheus.io/docs/instrumenting/exposition_formats
-#include "gate/prometheus.hpp"
+#include "metrics/prometheus.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace wg::gate {
+namespace wg::metrics {
 namespace {
 
 struct MetricFamily {
@@ -16,18 +16,19 @@ struct MetricFamily {
   std::string_view help;
 };
 
-constexpr std::array<MetricFamily, 7> kMetricFamilies{{
+constexpr std::array<MetricFamily, 8> kMetricFamilies{{
     {"outcomes", false, "Outcomes given to requests."},
     {"reasons", false, "Reasons given with outcomes."},
     {"results", false, "Writes completed."},
     {"errors", false, "Calls that failed, and so permitted nothing."},
+    {"job_failures", false, "Background jobs that failed."},
     {"call_seconds", true, "Time in each call, with its wait for the store."},
     {"commit_seconds", true, "Time from asking for the store's lock until a commit is durable."},
     {"commit_records", true, "Log records in one commit."},
 }};
 
-constexpr std::array<std::string_view, 9> kTakenLabels{
-    "call", "capability", "code", "le", "outcome", "quantile", "rule", "state", "status"};
+constexpr std::array<std::string_view, 10> kTakenLabels{
+    "call", "capability", "code", "le", "outcome", "quantile", "rule", "state", "status", "task"};
 constexpr std::size_t kMaxHostLabels = 16;
 constexpr std::size_t kMaxHostLabelSize = 256;
 
@@ -110,4 +111,4 @@ std::string prometheus_text(const json::Value& metrics, const json::Object& labe
   return text;
 }
 
-}  // namespace wg::gate
+}  // namespace wg::metrics

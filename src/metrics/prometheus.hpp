@@ -2,7 +2,7 @@
 
 #include "json/value.hpp"
 
-namespace wg::gate {
+namespace wg::metrics {
 
 constexpr std::string_view kPrometheusContentType = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -10,4 +10,4 @@ constexpr std::string_view kPrometheusContentType = "text/plain; version=0.0.4; 
 // Prometheus would refuse throws Fault::invalid.
 std::string prometheus_text(const json::Value& metrics, const json::Object& labels);
 
-}  // namespace wg::gate
+}  // namespace wg::metrics

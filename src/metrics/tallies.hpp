@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,7 @@
 #include "json/value.hpp"
 
 // What the metrics are made of. Any thread may add to one, or read it, but not during `clear`.
-namespace wg::gate {
+namespace wg::metrics {
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
@@ -140,4 +140,4 @@ class LabelledCounter {
   std::atomic<std::uint64_t> others_ = 0;
 };
 
-}  // namespace wg::gate
+}  // namespace wg::metrics

@@ -1,21 +1,19 @@
-#include "gate/passkeys.hpp"
+#include "passkeys/passkeys.hpp"
 
 #include "base/error.hpp"
 #include "crypto/hash.hpp"
-#include "gate/gate.hpp"
-#include "gate/tickets.hpp"
+#include "ledger/ledger.hpp"
+#include "passkeys/tickets.hpp"
 #include "json/fields.hpp"
 
-namespace wg::gate {
+namespace wg::passkeys {
 namespace {
 
 constexpr Duration kMaxLinkLife = std::chrono::hours(7 * 24);
-constexpr int kCoseEs256 = -7;
-constexpr int kCoseEdDsa = -8;
 constexpr std::int64_t kCeremonyMilliseconds = kCeremonyTime / std::chrono::milliseconds(1);
 
-Tag user_handle(const Gate& gate, std::string_view name) {
-  return gate.secret().tag({"passkey user", name});
+Tag user_handle(const Ledger& ledger, std::string_view name) {
+  return ledger.secret().tag({"passkey user", name});
 }
 
 json::Object credential_descriptor(std::string_view id) {
@@ -30,17 +28,17 @@ struct Invitation {
       fail(Fault::refused, "this link has been used, replaced or has expired; ask for a new one");
     }
     const json::Fields fields(*ticket, "a link",
-                              {"by", "expires", "issued", "name", "origin", "roles"});
+                              {"by", "expires", "issued", "name", "origin", "roles", "tenant"});
     if (fields.string("origin") != origin.text) {
       fail(Fault::refused, "this link was made for {}, not for {}", fields.string("origin"),
            origin.text);
     }
-    person = {Role::approver, fields.string("name"), fields.strings("roles")};
+    person = {Role::approver, fields.string("name"), fields.strings("roles"), fields.string_or("tenant", "")};
     by = fields.string("by");
   }
 
   Digest challenge;
-  Owner person;
+  admin::Owner person;
   std::string by;
 };
 
@@ -62,23 +60,24 @@ json::Array live_credentials(const View& view, const webauthn::Origin& origin,
 
 }  // namespace
 
-json::Value invite(Gate& gate, const Owner& person, const webauthn::Origin& origin, Duration life,
+json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::Origin& origin, Duration life,
                    std::string_view by) {
-  check_owner(person);
+  admin::check_owner(person);
   if (life <= Duration::zero() || life > kMaxLinkLife) {
     fail(Fault::invalid, "a link lasts more than no time, and at most {}",
          format_duration(kMaxLinkLife));
   }
   const std::string token = new_token();
   Time expires;
-  gate.write([&](Ledger& ledger) {
-    drop_tickets(ledger, TicketKind::link, "name", person.name);
-    put_ticket(ledger, TicketKind::link, token, life,
+  ledger.write([&](Writer& writer) {
+    drop_tickets(writer, TicketKind::link, "name", person.name);
+    put_ticket(writer, TicketKind::link, token, life,
                {{"by", by},
                 {"name", person.name},
                 {"origin", origin.text},
-                {"roles", json::array_of(person.roles)}});
-    expires = ledger.now + life;
+                {"roles", json::array_of(person.roles)},
+ {"tenant", person.tenant}});
+    expires = writer.now + life;
   });
   // A browser never sends the fragment, so the token stays out of a proxy's log.
   return json::Object{{"expires", format_time(expires)},
@@ -86,12 +85,12 @@ json::Value invite(Gate& gate, const Owner& person, const webauthn::Origin& orig
                       {"token", token}};
 }
 
-json::Value begin_enrolment(Gate& gate, const webauthn::Origin& origin, std::string_view token) {
-  return gate.read([&](const View& view) -> json::Value {
+json::Value begin_enrolment(Ledger& ledger, const webauthn::Origin& origin, std::string_view token) {
+  return ledger.read([&](const View& view) -> json::Value {
     const Invitation invitation(view, origin, token);
     const std::string& name = invitation.person.name;
     json::Array algorithms;
-    for (const int algorithm : {kCoseEs256, kCoseEdDsa}) {
+    for (const int algorithm : webauthn::kCoseAlgorithms) {
       algorithms.emplace_back(json::Object{{"alg", algorithm}, {"type", "public-key"}});
     }
     json::Object options{
@@ -104,8 +103,8 @@ json::Value begin_enrolment(Gate& gate, const webauthn::Origin& origin, std::str
         {"pubKeyCredParams", std::move(algorithms)},
         {"rp", json::Object{{"id", origin.host}, {"name", "Writgate"}}},
         {"timeout", kCeremonyMilliseconds},
-        {"user", json::Object{{"displayName", name + " at " + gate.identity().audience},
-                              {"id", to_base64url(user_handle(gate, name).view())},
+        {"user", json::Object{{"displayName", name + " at " + ledger.identity().audience},
+                              {"id", to_base64url(user_handle(ledger, name).view())},
                               {"name", name}}}};
     return json::Object{{"name", name},
                         {"options", std::move(options)},
@@ -113,23 +112,23 @@ json::Value begin_enrolment(Gate& gate, const webauthn::Origin& origin, std::str
   });
 }
 
-json::Value enrol(Gate& gate, const webauthn::Origin& origin, std::string_view token,
+json::Value enrol(Ledger& ledger, const webauthn::Origin& origin, std::string_view token,
                   const json::Value& response) {
   // Checked on a snapshot first, so that a stranger never takes the writers' lock.
   const Digest challenge =
-      gate.read([&](const View& view) { return Invitation(view, origin, token).challenge; });
+      ledger.read([&](const View& view) { return Invitation(view, origin, token).challenge; });
   const auto credential = webauthn::verify_registration(response, origin, challenge.view());
   json::Value enrolled;
-  gate.write([&](Ledger& ledger) {
-    const Invitation invitation(ledger, origin, token);
-    if (ledger.rows.get(row_key::credential(credential.id)) ||
-        ledger.rows.get(row_key::key(credential.key.kid()))) {
+  ledger.write([&](Writer& writer) {
+    const Invitation invitation(writer, origin, token);
+    if (writer.rows.get(row_key::credential(credential.id)) ||
+        writer.rows.get(row_key::key(credential.key.kid()))) {
       fail(Fault::refused, "this passkey is already registered");
     }
-    register_key(ledger, credential.key, invitation.person, invitation.by,
+    admin::register_key(writer, credential.key, invitation.person, invitation.by,
                  PasskeyRow{origin.text, credential.id});
-    drop_ticket(ledger, TicketKind::link, token);
-    enrolled = Passkey::named(ledger, origin, credential.key.kid()).describe();
+    drop_ticket(writer, TicketKind::link, token);
+    enrolled = Passkey::named(writer, origin, credential.key.kid()).describe();
   });
   return enrolled;
 }
@@ -141,7 +140,7 @@ Passkey Passkey::named(const View& view, const webauthn::Origin& origin, std::st
     fail(Fault::refused, "this passkey is not registered at {}", origin.text);
   }
   if (key->state != KeyState::live) fail(Fault::refused, "this passkey is {}", name_of(key->state));
-  return {std::string(kid), *key, origin, {passkey->credential, view.gate.public_key(*key)}};
+  return {std::string(kid), *key, origin, {passkey->credential, view.ledger.public_key(*key)}};
 }
 
 Passkey Passkey::of(const View& view, const webauthn::Origin& origin,
@@ -151,29 +150,31 @@ Passkey Passkey::of(const View& view, const webauthn::Origin& origin,
 }
 
 json::Object Passkey::describe() const {
-  return {{"kid", kid}, {"name", key.owner}, {"roles", json::array_of(key.roles)}};
+  json::Object person{{"kid", kid}, {"name", key.owner}, {"roles", json::array_of(key.roles)}};
+  if (!key.tenant.empty()) person.set("tenant", key.tenant);
+  return person;
 }
 
-std::uint32_t Passkey::verify(const Gate& gate, const webauthn::Assertion& assertion,
+std::uint32_t Passkey::verify(const Ledger& ledger, const webauthn::Assertion& assertion,
                               std::string_view challenge) const {
   const std::uint32_t counter = assertion.verify(credential, origin, challenge);
   if (!assertion.user_handle().empty() &&
-      assertion.user_handle() != user_handle(gate, key.owner).view()) {
+      assertion.user_handle() != user_handle(ledger, key.owner).view()) {
     fail(Fault::refused, "this passkey names another person than its owner");
   }
   return counter;
 }
 
-void Passkey::count_use(Ledger& ledger, std::uint32_t counter) const {
-  const std::string row = std::string(kUnloggedPrefix) + 'u' + kid;
-  const auto last = get_row<std::uint32_t>(ledger.rows, row);
+void Passkey::count_use(Writer& writer, std::uint32_t counter) const {
+  const std::string row = std::string(ledger::kUnloggedPrefix) + 'u' + kid;
+  const auto last = get_row<std::uint32_t>(writer.rows, row);
   if (counter == 0 && last == 0) return;  // synced passkeys keep no counter
   if (counter <= last) {
     fail(Fault::refused,
          "this passkey's counter has not risen, so the signature is an old one or the passkey "
          "was copied");
   }
-  ledger.draft.put(row, pack(counter));
+  writer.draft.put(row, pack(counter));
 }
 
 json::Object assertion_options(const webauthn::Origin& origin, std::string_view challenge,
@@ -187,4 +188,4 @@ json::Object assertion_options(const webauthn::Origin& origin, std::string_view 
           {"userVerification", "required"}};
 }
 
-}  // namespace wg::gate
+}  // namespace wg::passkeys

@@ -1,22 +1,23 @@
 #pragma once
 
-#include "gate/keys.hpp"
+#include "admin/keys.hpp"
+#include "passkeys/tickets.hpp"
 #include "webauthn/ceremony.hpp"
 
 // Passkeys in the register of keys, and how a person comes to have one. "options" in an answer is
 // for the browser's navigator.credentials, with its bytes in base64url.
-namespace wg::gate {
+namespace wg::passkeys {
 
 // How long a person has to touch their passkey.
 constexpr Duration kCeremonyTime = std::chrono::minutes(5);
 
 // {"token", "link", "expires"}. It cancels the person's earlier link.
-json::Value invite(Gate& gate, const Owner& person, const webauthn::Origin& origin, Duration life,
+json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::Origin& origin, Duration life,
                    std::string_view by);
 // {"name", "roles", "options"}. It leaves the link unused.
-json::Value begin_enrolment(Gate& gate, const webauthn::Origin& origin, std::string_view token);
+json::Value begin_enrolment(Ledger& ledger, const webauthn::Origin& origin, std::string_view token);
 // Uses the link up, and returns {"kid", "name", "roles"}.
-json::Value enrol(Gate& gate, const webauthn::Origin& origin, std::string_view token,
+json::Value enrol(Ledger& ledger, const webauthn::Origin& origin, std::string_view token,
                   const json::Value& response);
 
 // A registered passkey that is live.
@@ -31,16 +32,16 @@ struct Passkey {
   static Passkey of(const View& view, const webauthn::Origin& origin,
                     const webauthn::Assertion& assertion);
 
-  [[nodiscard]] json::Object describe() const;  // {"kid", "name", "roles"}
+  [[nodiscard]] json::Object describe() const;  // {"kid", "name", "roles", "tenant"?}
   // Verifies an assertion, and returns its signature counter.
-  [[nodiscard]] std::uint32_t verify(const Gate& gate, const webauthn::Assertion& assertion,
+  [[nodiscard]] std::uint32_t verify(const Ledger& ledger, const webauthn::Assertion& assertion,
                                      std::string_view challenge) const;
   // Refuses a counter that has not risen, which shows a copied authenticator or a replay.
-  void count_use(Ledger& ledger, std::uint32_t counter) const;
+  void count_use(Writer& writer, std::uint32_t counter) const;
 };
 
 // For navigator.credentials.get. With no `only`, the person picks any passkey of theirs.
 json::Object assertion_options(const webauthn::Origin& origin, std::string_view challenge,
                                const Passkey* only);
 
-}  // namespace wg::gate
+}  // namespace wg::passkeys

@@ -54,13 +54,6 @@ struct Init {
   }
 };
 
-// The records before it were written in an earlier format.
-struct Upgrade {
-  static constexpr std::string_view kType = "upgrade";
-  std::int64_t format = kLogFormat;
-  static void members(auto& s, auto&& f) { f("format", s.format); }
-};
-
 struct Passkey {
   std::string origin;
   std::string credential;  // its id, in base64url
@@ -157,6 +150,14 @@ struct ClockMend {
   using Evidence = Activation::Evidence;
 };
 
+// The records before it were written in an earlier format.
+struct Upgrade {
+  static constexpr std::string_view kType = "upgrade";
+  std::int64_t format = kLogFormat;
+  static void members(auto& s, auto&& f) { f("format", s.format); }
+  using Evidence = Activation::Evidence;
+};
+
 // Its sealed part is a list of EndedRequest, which an activation or a mended clock counts again.
 struct Recount {
   static constexpr std::string_view kType = "recount";
@@ -226,7 +227,7 @@ struct Summary {
   }
 };
 
-// Its records lose their evidence in the commit that chains it.
+// Its records lose their evidence in the commit that makes it durable.
 struct Erasure {
   static constexpr std::string_view kType = "erasure";
   std::vector<std::uint64_t> records;

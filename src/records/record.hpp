@@ -21,6 +21,12 @@ struct Event {
   Time time;
 
   [[nodiscard]] std::string_view type() const;
+  // Whether later records are checked against its evidence, which is then never erased or archived.
+  [[nodiscard]] bool keeps_evidence() const { return is<KeyChange>() || sets_counters(); }
+  // Whether its evidence says which rows the active policy's counters have from here on.
+  [[nodiscard]] bool sets_counters() const {
+    return is<Activation>() || is<ClockMend>() || is<Upgrade>();
+  }
   template <typename Kind>
   [[nodiscard]] const Kind* as() const {
     return std::get_if<Kind>(&body);

@@ -1,15 +1,17 @@
-#include "gate/passkey_votes.hpp"
+#include "passkeys/votes.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "crypto/hash.hpp"
-#include "gate/gate.hpp"
-#include "gate/passkey_sessions.hpp"
+#include "ledger/ledger.hpp"
+#include "passkeys/sessions.hpp"
 #include "json/canonical.hpp"
 
-namespace wg::gate {
+namespace wg::passkeys {
 namespace {
+
+using approvals::Vote;
 
 Digest statement_digest(const json::Value& value) { return crypto::sha256(json::canonical(value)); }
 
@@ -33,7 +35,7 @@ Digest challenge_of(const json::Array& statements) {
 
 Vote fresh_vote(const json::Value& statement, Time now) {
   Vote vote = Vote::from_statement(statement);
-  parse_request_name(vote.terms.at("request").string());
+  records::parse_request_name(vote.terms.at("request").string());
   const std::int64_t signed_at = statement.at("iat").integer();
   if (signed_at > unix_seconds(now + kCeremonyTime) ||
       signed_at < unix_seconds(now - 2 * kCeremonyTime)) {
@@ -44,9 +46,9 @@ Vote fresh_vote(const json::Value& statement, Time now) {
 
 }  // namespace
 
-json::Value begin_vote(Gate& gate, const webauthn::Origin& origin, std::string_view session,
+json::Value begin_vote(Ledger& ledger, const webauthn::Origin& origin, std::string_view session,
                        const json::Array& votes) {
-  return gate.read([&](const View& view) -> json::Value {
+  return ledger.read([&](const View& view) -> json::Value {
     const Passkey passkey = session_passkey(view, origin, session);
     json::Array statements;
     for (const json::Value& vote : votes) {
@@ -57,19 +59,20 @@ json::Value begin_vote(Gate& gate, const webauthn::Origin& origin, std::string_v
   });
 }
 
-json::Value submit_passkey_vote(Gate& gate, const webauthn::Origin& origin,
+json::Value submit_passkey_vote(Ledger& ledger, const webauthn::Origin& origin,
                                 std::string_view session, const json::Array& statements,
                                 const json::Value& response) {
   const Digest challenge = challenge_of(statements);
   std::vector<Vote> votes;
-  const Passkey passkey = gate.read([&](const View& view) {
+  const Passkey passkey = ledger.read([&](const View& view) {
+    votes.clear();
     for (const json::Value& statement : statements)
       votes.push_back(fresh_vote(statement, view.now));
     return session_passkey(view, origin, session);
   });
   const std::uint32_t counter =
-      passkey.verify(gate, webauthn::Assertion(response), challenge.view());
-  gate.write([&](Ledger& ledger) { passkey.count_use(ledger, counter); });
+      passkey.verify(ledger, webauthn::Assertion(response), challenge.view());
+  ledger.write([&](Writer& writer) { passkey.count_use(writer, counter); });
 
   json::Object proof{{"assertion", response}};
   if (statements.size() > 1) proof.set("selection", selection_of(statements));
@@ -78,7 +81,9 @@ json::Value submit_passkey_vote(Gate& gate, const webauthn::Origin& origin,
     json::Object result{{"request", votes[i].terms.at("request")}};
     proof.set("statement", statements[i]);
     try {
-      record_vote(gate, votes[i], passkey.kid, {{"passkey", proof}});
+      if (!approvals::record_vote(ledger, votes[i], passkey.kid, {.passkey = proof})) {
+ result.set("repeat", true);
+ }
     } catch (const Error& error) {
       if (error.fault() != Fault::refused && error.fault() != Fault::not_found) throw;
       result.set("error", error.what());
@@ -88,7 +93,7 @@ json::Value submit_passkey_vote(Gate& gate, const webauthn::Origin& origin,
   return json::Object{{"requests", std::move(results)}};
 }
 
-json::Value verify_passkey_proof(const json::Value& proof, const json::Value& registration,
+json::Value verify_passkey_proof(const json::Value& proof, const PasskeyRow& row,
                                  const crypto::PublicKey& key) {
   const json::Value& statement = proof.at("statement");
   // An array here would be a selection, passed off as a statement.
@@ -102,10 +107,9 @@ json::Value verify_passkey_proof(const json::Value& proof, const json::Value& re
     }
     challenge = statement_digest(*selection);
   }
-  const PasskeyRow row = PasskeyRow::from_json(registration);
   webauthn::Assertion(proof.at("assertion"))
       .verify({row.credential, key}, webauthn::Origin::parse(row.origin), challenge.view());
   return statement;
 }
 
-}  // namespace wg::gate
+}  // namespace wg::passkeys

@@ -1,12 +1,12 @@
-#include "gate/passkey_sessions.hpp"
+#include "passkeys/sessions.hpp"
 
 #include <sodium.h>
 
 #include "base/error.hpp"
-#include "gate/gate.hpp"
-#include "gate/tickets.hpp"
+#include "ledger/ledger.hpp"
+#include "passkeys/tickets.hpp"
 
-namespace wg::gate {
+namespace wg::passkeys {
 namespace {
 
 constexpr Duration kSessionLife = std::chrono::hours(8);
@@ -16,13 +16,13 @@ constexpr Duration kSessionLife = std::chrono::hours(8);
 constexpr std::size_t kIssuedSize = 8;
 constexpr std::size_t kStampSize = kIssuedSize + 16;
 
-std::string tagged_challenge(const Gate& gate, const webauthn::Origin& origin, std::string stamp) {
-  return stamp.append(gate.secret().tag({"sign in", origin.text, stamp}).view());
+std::string tagged_challenge(const Ledger& ledger, const webauthn::Origin& origin, std::string stamp) {
+  return stamp.append(ledger.secret().tag({"sign in", origin.text, stamp}).view());
 }
 
 void check_challenge(const View& view, const webauthn::Origin& origin,
                      const std::string& challenge) {
-  const std::string ours = tagged_challenge(view.gate, origin, challenge.substr(0, kStampSize));
+  const std::string ours = tagged_challenge(view.ledger, origin, challenge.substr(0, kStampSize));
   if (ours.size() != challenge.size() ||
       sodium_memcmp(ours.data(), challenge.data(), ours.size()) != 0) {
     fail(Fault::refused, "the passkey signed something else than a request to sign in here");
@@ -39,37 +39,37 @@ void check_challenge(const View& view, const webauthn::Origin& origin,
 
 }  // namespace
 
-json::Value begin_sign_in(Gate& gate, const webauthn::Origin& origin) {
-  const Time now = gate.read([](const View& view) { return view.now; });
+json::Value begin_sign_in(Ledger& ledger, const webauthn::Origin& origin) {
+  const Time now = ledger.read([](const View& view) { return view.now; });
   const std::string stamp = big_endian(unix_seconds(now)) + random_bytes(kStampSize - kIssuedSize);
   return json::Object{
-      {"options", assertion_options(origin, tagged_challenge(gate, origin, stamp), nullptr)}};
+      {"options", assertion_options(origin, tagged_challenge(ledger, origin, stamp), nullptr)}};
 }
 
-json::Value sign_in(Gate& gate, const webauthn::Origin& origin, const json::Value& response) {
+json::Value sign_in(Ledger& ledger, const webauthn::Origin& origin, const json::Value& response) {
   const webauthn::Assertion assertion(response);
   const std::string challenge = assertion.challenge();
-  const Passkey passkey = gate.read([&](const View& view) {
+  const Passkey passkey = ledger.read([&](const View& view) {
     check_challenge(view, origin, challenge);
     return Passkey::of(view, origin, assertion);
   });
-  const std::uint32_t counter = passkey.verify(gate, assertion, challenge);
+  const std::uint32_t counter = passkey.verify(ledger, assertion, challenge);
   if (assertion.user_handle().empty()) fail(Fault::refused, "this passkey names no person");
 
   const std::string session = new_token();
-  gate.write([&](Ledger& ledger) {
-    check_challenge(ledger, origin, challenge);
-    passkey.count_use(ledger, counter);
-    put_ticket(ledger, TicketKind::spent, challenge, 2 * kCeremonyTime, {});
-    put_ticket(ledger, TicketKind::session, session, kSessionLife, {{"kid", passkey.kid}});
+  ledger.write([&](Writer& writer) {
+    check_challenge(writer, origin, challenge);
+    passkey.count_use(writer, counter);
+    put_ticket(writer, TicketKind::spent, challenge, 2 * kCeremonyTime, {});
+    put_ticket(writer, TicketKind::session, session, kSessionLife, {{"kid", passkey.kid}});
   });
   json::Object answer = passkey.describe();
   answer.set("session", session);
   return answer;
 }
 
-void sign_out(Gate& gate, std::string_view session) {
-  gate.write([&](Ledger& ledger) { drop_ticket(ledger, TicketKind::session, session); });
+void sign_out(Ledger& ledger, std::string_view session) {
+  ledger.write([&](Writer& writer) { drop_ticket(writer, TicketKind::session, session); });
 }
 
 Passkey session_passkey(const View& view, const webauthn::Origin& origin,
@@ -79,11 +79,11 @@ Passkey session_passkey(const View& view, const webauthn::Origin& origin,
   return Passkey::named(view, origin, ticket->at("kid").string());
 }
 
-json::Value describe_session(Gate& gate, const webauthn::Origin& origin, std::string_view session) {
-  json::Object person = gate.read(
+json::Value describe_session(Ledger& ledger, const webauthn::Origin& origin, std::string_view session) {
+  json::Object person = ledger.read(
       [&](const View& view) { return session_passkey(view, origin, session).describe(); });
-  person.set("csrf", to_base64url(gate.secret().tag({"csrf", session}).view()));
+  person.set("csrf", to_base64url(ledger.secret().tag({"csrf", session}).view()));
   return person;
 }
 
-}  // namespace wg::gate
+}  // namespace wg::passkeys
