@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate/ledger.hpp"
+#include "ledger/ledger.hpp"
 
 // The register of public keys. `by` names the operator, for the log.
 namespace wg::admin {

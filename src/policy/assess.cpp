@@ -1,5 +1,5 @@
 // Runs a capability's rules, and measures a request against its limits and histories.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

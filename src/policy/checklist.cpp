@@ -1,5 +1,7 @@
 #include "policy/checklist.hpp"
 
+#include <fmt/ranges.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,11 +1,11 @@
 #include "policy/counters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
 #include "base/text.hpp"
-#include "cel/lexer.hpp"
+#include "cel/syntax/lexer.hpp"
 #include "json/canonical.hpp"
 #include "policy/keys.hpp"
 #include "policy/recipes.hpp"

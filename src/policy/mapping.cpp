@@ -1,5 +1,7 @@
 #include "policy/mapping.hpp"
 
+#include <fmt/ranges.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // What a request acts on, and what makes two writes the same.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
