@@ -40,7 +40,9 @@ struct SparseLog : SqliteFile {
     append(entries);
   }
 
-  std::uint64_t any_index() { return std::next(log.begin(), below(log.size()))->first; }
+  std::uint64_t any_index() {
+    return std::next(log.begin(), static_cast<int>(below(log.size())))->first;
+  }
 
   void drop(const std::set<std::uint64_t>& indexes, bool remove) {
     Batch batch;

@@ -44,7 +44,8 @@ struct OldFile : Dice {
                          to_hex(row->second));
     }
     for (int number = 1; number <= 20; ++number) {
-      const std::string removed = std::next(rows.begin(), below(rows.size()))->first;
+      const std::string removed =
+          std::next(rows.begin(), static_cast<int>(below(rows.size())))->first;
       const std::string value = bytes(9);
       rows.erase(removed);
       rows["newest"] = value;
