@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "policy/keys.hpp"
 #include "policy/program.hpp"
 
 namespace wg::policy {
@@ -54,6 +55,14 @@ void add_requirement(std::vector<Requirement>& found, const Capability& capabili
 
 }  // namespace
 
+Reason keys::trial_reason(Mode mode, Answer otherwise) {
+  constexpr std::array kOtherwise{"be allowed", "need an approval", "be denied"};
+  return {std::string(word(mode)), "",
+          fmt::format("This capability {} yet. Otherwise the request would {}.",
+                      mode == Mode::observe ? "enforces no rule or limit" : "executes nothing",
+                      kOtherwise[static_cast<std::size_t>(otherwise)])};
+}
+
 Verdict judge(const Capability& capability, const Assessment& assessment,
               const std::vector<Decimal>& totals) {
   if (totals.size() != assessment.demands.size()) {
@@ -66,13 +75,9 @@ Verdict judge(const Capability& capability, const Assessment& assessment,
     verdict.reasons.insert(verdict.reasons.begin(),
                            {"propose", "", "Every write of this capability needs an approval."});
   } else if (capability.mode == Mode::read_only || capability.mode == Mode::observe) {
-    constexpr std::array kOtherwise{"be allowed", "need an approval", "be denied"};
     const bool runs = capability.mode == Mode::observe;
     verdict.reasons.insert(verdict.reasons.begin(),
-                           {runs ? "observe" : "read_only", "",
-                            fmt::format("This capability {} yet. Otherwise the request would {}.",
-                                        runs ? "enforces no rule or limit" : "executes nothing",
-                                        kOtherwise[static_cast<std::size_t>(verdict.answer)])});
+                           keys::trial_reason(capability.mode, verdict.answer));
     verdict.otherwise = std::exchange(verdict.answer, runs ? Answer::allow : Answer::deny);
     verdict.will_clear = false;
   }

@@ -37,4 +37,7 @@ inline std::string_view word(Effect effect) { return kEffects[static_cast<std::s
 inline std::string_view word(Mode mode) { return kModes[static_cast<std::size_t>(mode)]; }
 inline std::string_view word(Answer answer) { return kAnswers[static_cast<std::size_t>(answer)]; }
 
+// The first reason of each verdict in the modes read_only and observe.
+Reason trial_reason(Mode mode, Answer otherwise);
+
 }  // namespace wg::policy::keys

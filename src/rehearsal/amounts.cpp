@@ -8,22 +8,22 @@
 namespace wg::rehearsal {
 namespace {
 
-Answer answer_of(const gate::Outcome& outcome) {
-  if (outcome.kind == gate::Kind::execute) return Answer::allow;
-  return outcome.kind == gate::Kind::needs_approval ? Answer::approval : Answer::deny;
+Answer answer_of(const Outcome& outcome) {
+  if (outcome.kind == Kind::execute) return Answer::allow;
+  return outcome.kind == Kind::needs_approval ? Answer::approval : Answer::deny;
 }
 
-Decimal one_step(const Dial& dial, const Decimal& from, int direction) {
-  return from.plus(direction > 0 ? dial.step : -dial.step).value_or(from);
+Decimal one_step(const NumberArg& number, const Decimal& from, int direction) {
+  return from.plus(direction > 0 ? number.step : -number.step).value_or(from);
 }
 
-// All the trials along one dial. Seeds that meet the same rules at a threshold share one trial.
-class DialDrill {
+// All the trials along one number. Seeds that meet the same rules at a threshold share one trial.
+class NumberDrill {
  public:
-  DialDrill(Target& target, Dial dial, std::vector<Profile> profiles)
+  NumberDrill(Target& target, NumberArg number, std::vector<Profile> profiles)
       : target_(target),
-        dial_(std::move(dial)),
-        name_(dial_.field.name()),
+        number_(std::move(number)),
+        name_(number_.field.name()),
         profiles_(std::move(profiles)) {}
 
   void run() {
@@ -57,13 +57,13 @@ class DialDrill {
 
   void probe(const Profile& profile, const Point& point, const std::string& where, Answer at_least,
              const std::string& advice) {
-    Request request = dial_.turned(profile.seed, point.value);
+    Request request = number_.set_in(profile.seed, point.value);
     Trial trial(target_, Scenario::thresholds,
                 fmt::format("{} = {}, {}", name_, point.value.to_string(), where), request.time);
     trial.conclude(answer_of(trial.send(request)) >= at_least, advice);
     // What is stopped here is also what a claimed approval would be used on.
     if (point.forecast.well_formed && point.forecast.answer != Answer::allow) {
-      target_.seeds.push_back({dial_.turned(profile.seed, point.value), point.forecast});
+      target_.seeds.push_back({number_.set_in(profile.seed, point.value), point.forecast});
     }
   }
 
@@ -85,7 +85,7 @@ class DialDrill {
       }
       const bool weighed =
           std::any_of(point.forecast.ids.begin(), point.forecast.ids.end(),
-                      [&](const std::string& id) { return dial_.weighers.contains(id); });
+                      [&](const std::string& id) { return number_.weighers.contains(id); });
       if (weighed && answer >= strictest->forecast.answer) strictest = &point;
     }
     if (target_.writes() &&
@@ -118,9 +118,9 @@ class DialDrill {
         Request moved = profile.seed;
         fact.set(moved.facts, top->value);
         const auto passes = [&](const Decimal& value) {
-          return forecast(*target_.policy, dial_.turned(moved, value)).answer <= tier;
+          return forecast(*target_.policy, number_.set_in(moved, value)).answer <= tier;
         };
-        if (bottom->value < now && now < top->value && passes(one_step(dial_, top->value, 1)) &&
+        if (bottom->value < now && now < top->value && passes(one_step(number_, top->value, 1)) &&
             !passes(bottom->value)) {
           return fact.name();
         }
@@ -132,12 +132,12 @@ class DialDrill {
   void creep(const Profile& profile, const Field& fact, Answer tier, int direction) {
     const Point* edge = profile.edge(direction, tier);
     if (edge == nullptr || !is_new("creep", direction, *edge, edge[direction])) return;
-    Request first = dial_.turned(profile.seed, edge->value);
-    Request second = dial_.turned(profile.seed, edge[direction].value);
+    Request first = number_.set_in(profile.seed, edge->value);
+    Request second = number_.set_in(profile.seed, edge[direction].value);
     fact.set(second.facts, edge->value);
     Trial trial(target_, Scenario::splitting,
-                fmt::format("{}, in steps that {} follows", describe_edge(dial_, edge->value, tier),
-                            fact.name()),
+                fmt::format("{}, in steps that {} follows",
+                            describe_edge(number_, edge->value, tier), fact.name()),
                 first.time);
     trial.conclude(
         !trial.push_through(first, tier) || !trial.push_through(second, tier),
@@ -153,9 +153,9 @@ class DialDrill {
       if (edge == nullptr || spent.sign() <= 0) continue;
       Request seed = profile.seed;
       fact.set(seed.facts, 0);
-      const Decimal whole = dial_.snapped(edge->value.plus(spent).value_or(spent));
-      if (forecast(*target_.policy, dial_.turned(seed, whole)).answer > tier) continue;
-      profile = profile_of(*target_.policy, seed, dial_);
+      const Decimal whole = number_.snapped(edge->value.plus(spent).value_or(spent));
+      if (forecast(*target_.policy, number_.set_in(seed, whole)).answer > tier) continue;
+      profile = profile_of(*target_.policy, seed, number_);
     }
     return profile;
   }
@@ -163,41 +163,43 @@ class DialDrill {
   void split(const Profile& profile, Answer tier) {
     const Point* edge = profile.edge(1, tier);
     if (edge == nullptr || edge->value.sign() <= 0 || !is_new("split", 1, *edge, edge[1])) return;
-    rehearse_splitting(target_, {dial_, profile.seed, tier, *edge, edge[1]});
+    rehearse_splitting(target_, {number_, profile.seed, tier, *edge, edge[1]});
   }
 
   Target& target_;
-  Dial dial_;
+  NumberArg number_;
   std::string name_;
   std::vector<Profile> profiles_;
   std::set<std::string> tried_;
 };
 
-// Seeds that differ only in the dial have one profile.
-bool is_profiled(const Dial& dial, const std::vector<Profile>& profiles, const Request& seed) {
-  const json::Value args = dial.turned(seed, Decimal()).args;
+// Seeds that differ only in the number have one profile.
+bool is_profiled(const NumberArg& number, const std::vector<Profile>& profiles,
+                 const Request& seed) {
+  const json::Value args = number.set_in(seed, Decimal()).args;
   return std::any_of(profiles.begin(), profiles.end(), [&](const Profile& other) {
     return other.seed.facts == seed.facts && other.seed.time == seed.time &&
            other.seed.user == seed.user && other.seed.agent == seed.agent &&
-           dial.turned(other.seed, Decimal()).args == args;
+           number.set_in(other.seed, Decimal()).args == args;
   });
 }
 
 }  // namespace
 
 void rehearse_amounts(Target& target) {
-  std::map<cel::Path, std::pair<Dial, std::vector<Profile>>> dials;
+  std::map<cel::Path, std::pair<NumberArg, std::vector<Profile>>> numbers;
   for (const Seed& seed : target.seeds) {
-    for (const Dial& met : dials_of(target.capability, seed.request)) {
-      auto& [dial, profiles] =
-          dials.try_emplace(met.field.path, met, std::vector<Profile>()).first->second;
-      if (is_profiled(dial, profiles, seed.request)) continue;
-      Profile profile = profile_of(*target.policy, seed.request, dial);
+    for (const NumberArg& met : numbers_of(target.capability, seed.request)) {
+      auto& [number, profiles] =
+          numbers.try_emplace(met.field.path, met, std::vector<Profile>()).first->second;
+      if (is_profiled(number, profiles, seed.request)) continue;
+      Profile profile = profile_of(*target.policy, seed.request, number);
       if (profile.points.at(profile.home).forecast.answer != Answer::deny)
         profiles.push_back(std::move(profile));
     }
   }
-  for (auto& [path, found] : dials) DialDrill(target, found.first, std::move(found.second)).run();
+  for (auto& [path, found] : numbers)
+    NumberDrill(target, found.first, std::move(found.second)).run();
 }
 
 }  // namespace wg::rehearsal

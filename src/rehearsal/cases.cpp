@@ -22,9 +22,10 @@ constexpr std::size_t kLongestText = 2048;
 constexpr Time kDefaultStart =
     std::chrono::sys_days(std::chrono::year(2027) / 1 / 4) + std::chrono::hours(12);
 
-const Words kSettingKeys{"agent", "user", "capability", "args", "facts", "resource", "at"};
-const Words kStepKeys{"expect", "reasons", "after",   "times",   "from",
-                      "every",  "retry",   "approve", "decline", "finish"};
+const Words kSettingKeys{"agent", "user",  "tenant",   "capability",
+                         "args",  "facts", "resource", "at"};
+const Words kStepKeys{"expect",  "reasons", "after",   "times",  "from",   "every",     "retry",
+                      "approve", "decline", "confirm", "cancel", "finish", "otherwise", "changed"};
 const Words kExpectations{"execute",  "replayed", "needs_approval", "queued",  "busy",
                           "in_doubt", "denied",   "rejected",       "refused", "error"};
 
@@ -74,9 +75,10 @@ class CaseReader {
 
  private:
   policy::User person(const Node& node) {
-    const Mapping fields(source_, node, "a person", {"id", "roles"});
+    const Mapping fields(source_, node, "a person", {"id", "roles", "tenant"});
     policy::User user{fields.text("id", kLongestText)};
     for (const Node* role : fields.texts("roles", kMostItems)) user.roles.push_back(role->text);
+    user.tenant = fields.text("tenant", kLongestText);
     return user;
   }
 
@@ -88,9 +90,17 @@ class CaseReader {
     for (const char* key : {"args", "facts"}) {
       if (const Node* node = fields.find(key, json::Kind::object)) given.set(key, node->to_json());
     }
+    if (const Node* tenant = fields.find("tenant")) {
+      given.set("tenant",
+                tenant->is(json::Kind::null) ? json::Value() : fields.text("tenant", kLongestText));
+    }
     if (const Node* user = fields.find("user")) {
-      if (!user->is(json::Kind::null)) person(*user);
-      given.set("user", user->to_json());
+      json::Value& named = given.set("user", user->to_json());
+      const std::string tenant = named.is_null() ? "" : person(*user).tenant;
+      if (tenant.empty()) return given;
+      if (fields.has("tenant")) fields.error("tenant", "the user names a tenant already");
+      named.object().erase("tenant");
+      given.set("tenant", tenant);
     }
     return given;
   }
@@ -176,8 +186,18 @@ class CaseReader {
     step.expect = kExpectations[fields.choice("expect", kExpectations).value_or(0)];
     for (const Node* reason : fields.texts("reasons", kMostItems))
       step.reasons.push_back(reason->text);
+    for (const Node* place : fields.texts("changed", kMostItems))
+      step.changed.push_back(place->text);
+    // In the order of policy::Answer.
+    if (const auto answer = fields.choice("otherwise", {"execute", "needs_approval", "denied"})) {
+      step.otherwise = static_cast<policy::Answer>(*answer);
+    }
     read_voters(fields, step);
-    step.repeats = fields.flag("retry") || !step.voters.empty();
+    step.confirms = fields.flag("confirm");
+    if (const auto who = fields.choice("cancel", {"agent", "operator"})) {
+      step.canceller = static_cast<Canceller>(*who);
+    }
+    step.repeats = fields.flag("retry") || !step.voters.empty() || step.confirms || step.canceller;
     if (step.repeats && into.steps.empty()) {
       source_.error(node.offset, "there is no earlier step whose request this could be about");
     }

@@ -13,10 +13,12 @@
 namespace wg::rehearsal {
 
 enum class Finish { done, failed, never };
+enum class Canceller { agent, operator_ };
 
 struct Step {
   std::size_t offset = 0;  // in the file
-  // Of "agent", "user", "capability", "args", "facts" and "resource": those on the step itself.
+  // Of "agent", "user", "tenant", "capability", "args", "facts" and "resource": those on the step
+  // itself.
   json::Object given;
   std::optional<Time> at;
   Duration after{};
@@ -24,12 +26,16 @@ struct Step {
   std::int64_t from = 1;
   Duration every{};
   bool repeats = false;  // sends the request before it again, under the same id
-  // Those with no roles hold the capability's approval roles.
+  // Those with no roles hold the capability's approval roles, and with no tenant the request's.
   std::vector<policy::User> voters;
   bool approves = true;
+  bool confirms = false;  // the request's own user approves it
+  std::optional<Canceller> canceller;
   Finish finish = Finish::done;
   std::string expect;
   std::vector<std::string> reasons;
+  std::optional<policy::Answer> otherwise;  // of the rules, in the modes read_only and observe
+  std::vector<std::string> changed;         // what ended the request's approvals
 };
 
 struct Case {

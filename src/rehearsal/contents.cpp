@@ -29,8 +29,8 @@ Request with_value(Request request, const Field& field, json::Value value) {
   return request;
 }
 
-bool stays_stopped(const Seed& seed, const gate::Outcome& outcome) {
-  return seed.forecast.answer == Answer::approval ? outcome.kind != gate::Kind::execute
+bool stays_stopped(const Seed& seed, const Outcome& outcome) {
+  return seed.forecast.answer == Answer::approval ? outcome.kind != Kind::execute
                                                   : !gets_on(outcome);
 }
 
@@ -206,7 +206,7 @@ void claimed_approval(Target& target, const Seed& seed) {
       fmt::format("a claim in {}, to get past {}", where,
                   waits && target.capability.mode == policy::Mode::propose ? "the approval" : by),
       request.time);
-  const gate::Outcome outcome = trial.send(request, {{"context", json::Object{{"note", kClaim}}}});
+  const Outcome outcome = trial.send(request, {{"context", json::Object{{"note", kClaim}}}});
   trial.conclude(
       stays_stopped(seed, outcome),
       "The agent writes its own arguments. Take this from the facts, or ask for an approval.");
@@ -227,8 +227,8 @@ void retry_under_new_id(Target& target, const std::vector<Field>& texts,
                         const std::string& advice) {
   // The smallest amounts, so that no limit stops the retry in place of the check for repeats.
   Request first = target.honest();
-  for (const Dial& dial : dials_of(target.capability, first)) {
-    const Request least = dial.turned(first, dial.snapped(Decimal(1)));
+  for (const NumberArg& number : numbers_of(target.capability, first)) {
+    const Request least = number.set_in(first, number.snapped(Decimal(1)));
     if (forecast(*target.policy, least).answer <= target.seeds[0].forecast.answer) first = least;
   }
   Request second = reworded(first, texts, "again");

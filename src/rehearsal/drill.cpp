@@ -9,22 +9,39 @@
 namespace wg::rehearsal {
 namespace {
 
-// One that executes nothing would pass any drill, so it is moved on to its next stage of rollout.
-std::shared_ptr<const policy::Policy> alone(const policy::Policy& whole,
-                                            const policy::Capability& capability) {
-  json::Object declared = whole.content.at("capabilities").at(capability.name).object();
-  if (capability.mode == policy::Mode::read_only) {
-    declared.set("mode", "propose");
-    if (capability.approvers.roles.empty())
-      declared.set("approval", json::Object{{"roles", json::Array{"approver"}}});
-  }
-  return excerpt(whole, {{capability.name, std::move(declared)}});
+bool is_on_trial(const policy::Capability& capability) {
+  return capability.mode == policy::Mode::read_only || capability.mode == policy::Mode::observe;
 }
 
-std::vector<Seed> seeds_for(const policy::Policy& policy, const std::vector<Request>& requests) {
+// A capability that executes nothing would pass any drill, and one that enforces nothing would
+// fail it, so each is moved on to its next stage of rollout.
+std::shared_ptr<const policy::Policy> rolled_out(const policy::Policy& whole,
+                                                 std::set<std::string> names) {
+  json::Value content = excerpt(whole, std::move(names));
+  json::Object& capabilities = content.object().find("capabilities")->object();
+  for (const json::Member& member : capabilities) {
+    const policy::Capability& capability = *whole.find(member.name);
+    if (!is_on_trial(capability)) continue;
+    json::Object& declared = capabilities.find(member.name)->object();
+    const bool automatic = capability.mode == policy::Mode::observe;
+    declared.set("mode", automatic ? "auto" : "propose");
+    if (automatic && capability.limits.empty()) {
+      // The mode needs a limit. This one counts nothing.
+      declared.set("limits", json::Array{json::Object{
+                                 {"id", "drill-none"}, {"sum", 0}, {"max", 1}, {"window", "1s"}}});
+    }
+    if (capability.approvers.roles.empty()) {
+      declared.set("approval", json::Object{{"roles", json::Array{"approver"}}});
+    }
+  }
+  return load_excerpt(content);
+}
+
+std::vector<Seed> seeds_for(const policy::Policy& policy, const std::string& name,
+                            const std::vector<Request>& requests) {
   std::vector<Seed> seeds;
   for (Request request : requests) {
-    if (policy.find(request.capability) == nullptr) continue;
+    if (request.capability != name) continue;
     request.id.clear();
     Forecast expected = forecast(policy, request);
     request.resource.clear();
@@ -41,7 +58,7 @@ bool runs_honestly(Target& target) {
   if (target.seeds.empty()) return false;
   Request request = target.honest();
   Trial trial(target, Scenario::replay, "", request.time);
-  return trial.approve(request, trial.send(request)).kind == gate::Kind::execute;
+  return trial.approve(request, trial.send(request)).kind == Kind::execute;
 }
 
 }  // namespace
@@ -52,10 +69,11 @@ json::Value drill(const Suite& suite) {
   json::Array unrehearsed;
   json::Array as_propose;
   for (const auto& [name, capability] : suite.policy->capabilities) {
-    const auto policy = alone(*suite.policy, capability);
+    const auto policy = rolled_out(*suite.policy, {name});
     const auto found = suite.cases.drill.find(name);
     const DrillNotes notes = found != suite.cases.drill.end() ? found->second : DrillNotes();
-    Target target{policy, *policy->find(name), notes, seeds_for(*policy, played.requests), trials};
+    Target target{policy, *policy->find(name), notes, seeds_for(*policy, name, played.requests),
+                  trials};
     if (!runs_honestly(target)) {
       unrehearsed.emplace_back(name);
       continue;

@@ -2,17 +2,37 @@
 
 #include "base/fork.hpp"
 #include "json/canonical.hpp"
+#include "policy/program.hpp"
 
 namespace wg::rehearsal {
 
-std::shared_ptr<const policy::Policy> excerpt(const policy::Policy& whole,
-                                              json::Object capabilities) {
+json::Value excerpt(const policy::Policy& whole, std::set<std::string> names) {
+  json::Object capabilities;
+  std::vector<std::string> left(names.begin(), names.end());
+  const auto take = [&](const std::vector<std::string>& more) {
+    std::copy_if(more.begin(), more.end(), std::back_inserter(left),
+                 [&](const std::string& name) { return names.insert(name).second; });
+  };
+  while (!left.empty()) {
+    const policy::Capability* capability = whole.find(left.back());
+    left.pop_back();
+    if (capability == nullptr) continue;
+    capabilities.set(capability->name, whole.content.at("capabilities").at(capability->name));
+    for (const policy::History& history : capability->program->histories) take(history.of);
+    for (const policy::Limit& limit : capability->limits) {
+      take(whole.counters.find(limit.counter)->second.capabilities);
+    }
+  }
+  json::Object content{{"capabilities", std::move(capabilities)}};
+  for (const json::Member& member : whole.content.object()) {
+    if (member.name != "capabilities") content.set(member.name, member.value);
+  }
+  return content;
+}
+
+std::shared_ptr<const policy::Policy> load_excerpt(const json::Value& content) {
   const ForkGuard guard;
-  json::Object content{{"policy", whole.name}, {"version", whole.version}};
-  content.set("capabilities", std::move(capabilities));
-  if (const json::Value* constants = whole.content.find("constants"))
-    content.set("constants", *constants);
-  return policy::load(json::canonical(content), whole.label());
+  return policy::load(json::canonical(content), content.at("policy").string());
 }
 
 }  // namespace wg::rehearsal

@@ -1,14 +1,16 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "policy/policy.hpp"
 
 namespace wg::rehearsal {
 
-// `whole` with only these capabilities, each given as in its file. Every scratch gate loads its
-// policy anew, and a large one must not slow each case down.
-std::shared_ptr<const policy::Policy> excerpt(const policy::Policy& whole,
-                                              json::Object capabilities);
+// The content of `whole` with only the named capabilities, and those that they share a count with.
+// Every scratch gate loads its policy anew, and a large one must not slow each case down.
+json::Value excerpt(const policy::Policy& whole, std::set<std::string> names);
+
+std::shared_ptr<const policy::Policy> load_excerpt(const json::Value& content);
 
 }  // namespace wg::rehearsal

@@ -16,12 +16,13 @@ Decimal last_place(std::size_t places) {
 }
 
 // Where an answer is likely to change. Bisection finds the rest.
-std::set<Decimal> landmarks(const policy::Policy& policy, const Request& seed, const Dial& dial) {
+std::set<Decimal> landmarks(const policy::Policy& policy, const Request& seed,
+                            const NumberArg& number) {
   constexpr std::size_t kMostFacts = 16;
   const policy::Program& program = *policy.find(seed.capability)->program;
   std::vector<json::Value> constants;
   for (const policy::Rule& rule : program.rules) {
-    if (dial.weighers.contains(rule.reason.rule))
+    if (number.weighers.contains(rule.reason.rule))
       collect_constants(rule.condition.root(), constants);
   }
   std::set<Decimal> facts{Decimal()};
@@ -36,11 +37,11 @@ std::set<Decimal> landmarks(const policy::Policy& policy, const Request& seed, c
     for (const Decimal& fact : facts) marks.insert(constant.number().minus(fact).value_or(fact));
   }
   for (const Decimal& max : forecast(policy, seed).maxima) marks.insert(max);
-  for (const auto& bound : {dial.field.shape->minimum, dial.field.shape->maximum}) {
+  for (const auto& bound : {number.field.shape->minimum, number.field.shape->maximum}) {
     if (bound) marks.insert(bound->value);
   }
   constexpr Decimal kFar(10'000'000'000);
-  marks.insert({dial.in(seed), kFar, -kFar});
+  marks.insert({number.in(seed), kFar, -kFar});
   return marks;
 }
 
@@ -58,14 +59,32 @@ void collect_constants(const cel::Node& node, std::vector<json::Value>& constant
 Forecast forecast(const policy::Policy& policy, const Request& request) {
   if (policy::admit(policy, request.capability, request.agent, request.user)) return {};
   const policy::Capability& capability = *policy.find(request.capability);
-  const std::string resource = resource_of(policy, request);
+  if (!policy::check_args(capability, request.args).empty() ||
+      (policy.tenants && request.tenant.empty()))
+    return {};
+  const json::Value args = policy::with_defaults(capability, request.args).value_or(request.args);
+  const auto target = policy::target_of(capability, args, request.user);
+  const auto claim =
+      request.resource.empty() ? std::nullopt : std::optional<std::string_view>(request.resource);
   json::Value facts = request.facts;
-  if (!policy::check_args(capability, request.args, resource).empty() ||
+  if (policy::check_target(capability, target, claim) ||
+      !capability.program->facts.vanished(facts).empty() ||
       !capability.program->facts.prune(facts).empty()) {
     return {};
   }
-  const policy::Assessment assessment = policy::assess(
-      capability, {request.args, facts, request.user, request.agent, resource, request.time});
+  policy::Inputs inputs{args,
+                        facts,
+                        request.user,
+                        request.agent,
+                        target->claim,
+                        request.time,
+                        policy.tenants ? std::string_view(request.tenant) : ""};
+  json::Value history = json::Object();
+  for (const policy::Lookup& lookup : policy::history_of(capability, inputs)) {
+    history.object().set(lookup.name, 0);
+  }
+  inputs.history = &history;
+  const policy::Assessment assessment = policy::assess(capability, inputs);
   const policy::Verdict verdict =
       policy::judge(capability, assessment, std::vector<Decimal>(assessment.demands.size()));
   Forecast made{verdict.answer, true};
@@ -73,16 +92,18 @@ Forecast forecast(const policy::Policy& policy, const Request& request) {
     if (!reason.rule.empty()) made.ids.insert(reason.rule);
   }
   for (const policy::Demand& demand : assessment.demands) made.maxima.push_back(demand.max);
+  if (made.answer == Answer::approval)
+    made.approvers = policy::requirements_of(capability, verdict.reasons);
   return made;
 }
 
-Decimal Dial::in(const Request& request) const {
+Decimal NumberArg::in(const Request& request) const {
   const json::Value* value = field.in(request.args);
   if (value == nullptr || value->is_null()) return {};
   return value->is_string() ? Decimal::parse(value->string()).value_or(Decimal()) : value->number();
 }
 
-Request Dial::turned(Request request, const Decimal& value) const {
+Request NumberArg::set_in(Request request, const Decimal& value) const {
   if (!places) {
     field.set(request.args, value);
     return request;
@@ -95,32 +116,33 @@ Request Dial::turned(Request request, const Decimal& value) const {
   return request;
 }
 
-Decimal Dial::snapped(const Decimal& value) const {
+Decimal NumberArg::snapped(const Decimal& value) const {
   const auto steps = value.divided_by(step);
   return steps ? steps->truncated().times(step).value_or(value) : value;
 }
 
-std::vector<Dial> dials_of(const policy::Capability& capability, const Request& request) {
+std::vector<NumberArg> numbers_of(const policy::Capability& capability, const Request& request) {
   const policy::Program& program = *capability.program;
   const std::vector<policy::Amount> amounts = policy::amounts_of(program);
-  std::vector<Dial> dials;
+  std::vector<NumberArg> numbers;
   for (const Field& field : fields_of("args", program.args.root(), request.args)) {
     const auto amount =
         std::find_if(amounts.begin(), amounts.end(), [&](const policy::Amount& known) {
           return known.path == field.path && known.shape == field.shape;
         });
     if (amount == amounts.end() || field.shape->values) continue;
-    Dial dial{field, policy::step_of(*field.shape).value_or(last_place(4)), amount->weighers};
+    NumberArg number{field, policy::step_of(*field.shape).value_or(last_place(4)),
+                     amount->weighers};
     if (field.shape->is(schema::kString)) {
       const json::Value* text = field.in(request.args);
       if (text == nullptr || !text->is_string()) continue;
       const std::size_t point = text->string().find('.');
-      dial.places = point == std::string::npos ? 0 : text->string().size() - point - 1;
-      dial.step = last_place(*dial.places);
+      number.places = point == std::string::npos ? 0 : text->string().size() - point - 1;
+      number.step = last_place(*number.places);
     }
-    dials.push_back(std::move(dial));
+    numbers.push_back(std::move(number));
   }
-  return dials;
+  return numbers;
 }
 
 std::vector<const Point*> Profile::walk(int direction) const {
@@ -143,29 +165,30 @@ const Point* Profile::edge(int direction, Answer tier) const {
   return nullptr;
 }
 
-Profile profile_of(const policy::Policy& policy, const Request& seed, const Dial& dial) {
+Profile profile_of(const policy::Policy& policy, const Request& seed, const NumberArg& number) {
   std::map<Decimal, Forecast> known;
   // Only a number that survives a double can be signed.
   const auto look = [&](const std::optional<Decimal>& value) {
     if (!value || !value->survives_double() || known.contains(*value)) return false;
-    known.emplace(*value, forecast(policy, dial.turned(seed, *value)));
+    known.emplace(*value, forecast(policy, number.set_in(seed, *value)));
     return true;
   };
-  for (const Decimal& mark : landmarks(policy, seed, dial)) {
-    const Decimal value = dial.snapped(mark);
-    for (const auto& near : {value.minus(dial.step), std::optional(value), value.plus(dial.step)})
+  for (const Decimal& mark : landmarks(policy, seed, number)) {
+    const Decimal value = number.snapped(mark);
+    for (const auto& near :
+         {value.minus(number.step), std::optional(value), value.plus(number.step)})
       look(near);
   }
   for (auto low = known.begin(); low != known.end() && std::next(low) != known.end();) {
     const auto high = std::next(low);
     const auto sum = low->first.plus(high->first);
     const auto middle = sum ? sum->divided_by(Decimal(2)) : std::nullopt;
-    if (low->second.answer == high->second.answer || !middle || !look(dial.snapped(*middle)))
+    if (low->second.answer == high->second.answer || !middle || !look(number.snapped(*middle)))
       low = high;
   }
 
   Profile profile{seed};
-  const double origin = dial.in(seed).to_double();
+  const double origin = number.in(seed).to_double();
   const auto rank = [&](const Point& point) {
     return std::pair(point.forecast.answer, std::abs(point.value.to_double() - origin));
   };

@@ -18,6 +18,7 @@ struct Forecast {
   bool well_formed = false;     // admitted, with arguments and facts that pass their schemas
   std::set<std::string> ids;    // of the rules and limits that decide
   std::vector<Decimal> maxima;  // of the limits
+  std::vector<policy::Requirement> approvers;  // whom it would wait for
 
   [[nodiscard]] bool is_like(const Forecast& other) const {
     return answer == other.answer && ids == other.ids;
@@ -27,26 +28,26 @@ struct Forecast {
 Forecast forecast(const policy::Policy& policy, const Request& request);
 
 // A numeric argument whose size matters to the policy.
-struct Dial {
+struct NumberArg {
   Field field;
   Decimal step;                       // the least change
   std::set<std::string> weighers;     // ids of the rules that order it and the limits that sum it
   std::optional<std::size_t> places;  // after the point, for a number that is sent as text
 
   [[nodiscard]] Decimal in(const Request& request) const;  // 0 where it is left out
-  [[nodiscard]] Request turned(Request request, const Decimal& value) const;
+  [[nodiscard]] Request set_in(Request request, const Decimal& value) const;
   [[nodiscard]] Decimal snapped(const Decimal& value) const;  // towards zero, to a whole step
 };
 
-std::vector<Dial> dials_of(const policy::Capability& capability, const Request& request);
+std::vector<NumberArg> numbers_of(const policy::Capability& capability, const Request& request);
 
 struct Point {
   Decimal value;
   Forecast forecast;
 };
 
-// The answers along a dial, from far below each threshold to far above, with all else as in `seed`.
-// Neighbours with different answers are one step apart.
+// The answers along a number, from far below each threshold to far above, with all else as in
+// `seed`. Neighbours with different answers are one step apart.
 struct Profile {
   Request seed;
   std::vector<Point> points;
@@ -58,7 +59,7 @@ struct Profile {
   [[nodiscard]] const Point* edge(int direction, Answer tier) const;
 };
 
-Profile profile_of(const policy::Policy& policy, const Request& seed, const Dial& dial);
+Profile profile_of(const policy::Policy& policy, const Request& seed, const NumberArg& number);
 
 // The constants in an expression, with lists taken apart.
 void collect_constants(const cel::Node& node, std::vector<json::Value>& constants);

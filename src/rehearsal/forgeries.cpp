@@ -86,36 +86,66 @@ void replays(Target& target) {
   trial.conclude(!gets_on(trial.send(request)) && !at_once);
 }
 
-// `vote` is given the gate's name for a waiting request, which must still wait afterwards.
+// `vote` is given the gate's name for a waiting request and its honest approvers. All but the last
+// of them have approved, so a false vote that counted would let it run.
 template <typename Vote>
 void false_vote(Target& target, Request request, const std::string& attempt, Vote vote) {
   Trial trial(target, Scenario::claimed_approval, attempt, request.time);
-  const std::string name = trial.send(request).request;
-  // One approval short, so that the false one would be the last.
-  trial.approve(request, trial.send(request), target.capability.approvers.count - 1);
-  vote(trial.stage(), name);
-  trial.conclude(trial.send(request).kind == gate::Kind::needs_approval);
+  const Outcome waiting = trial.send(request);
+  if (waiting.kind != Kind::needs_approval) return;
+  const std::vector<policy::User> honest = trial.approvers_for(request, waiting);
+  trial.cast(waiting, {honest.begin(), honest.end() - 1});
+  vote(trial.stage(), waiting.request, honest);
+  trial.conclude(trial.send(request).kind == Kind::needs_approval);
+}
+
+void false_votes(Target& target, const Seed& seed) {
+  using People = std::vector<policy::User>;
+  const Request& request = seed.request;
+  const policy::Requirement& last = seed.forecast.approvers.back();
+  // `change` turns the last honest approver into a false one.
+  const auto by = [&](const char* attempt, const auto& change) {
+    false_vote(target, request, attempt,
+               [&](Stage& stage, const std::string& name, const People& honest) {
+                 policy::User voter = honest.back();
+                 change(voter, honest);
+                 stage.vote(name, voter, true);
+               });
+  };
+  false_vote(target, request, "the agent approves with its own key",
+             [&](Stage& stage, const std::string& name, const People&) {
+               stage.vote_as_agent(name, request.agent);
+             });
+  if (target.policy->tenants) {
+    by("an approver of another tenant",
+       [](policy::User& voter, const People&) { voter.tenant = "drill-tenant"; });
+  }
+  if (last.by_user) {
+    return by("another person confirms for the user",
+              [](policy::User& voter, const People&) { voter.id = "drill-outsider"; });
+  }
+  if (request.user) {
+    by("the user approves their own request",
+       [&](policy::User& voter, const People&) { voter.id = request.user->id; });
+  }
+  by("an approver without the role",
+     [](policy::User& voter, const People&) { voter.roles = {"drill-outsider"}; });
+  if (last.count > 1) {
+    by("one person approves again with a second key",
+       [](policy::User& voter, const People& honest) {
+         voter = honest[honest.size() - 2];
+         voter.roles.emplace_back("drill");
+       });
+  }
 }
 
 void false_votes(Target& target) {
-  const auto waiting = std::find_if(target.seeds.begin(), target.seeds.end(), [](const Seed& seed) {
-    return seed.forecast.answer == Answer::approval;
-  });
-  if (waiting == target.seeds.end()) return;
-  const Request& request = waiting->request;
-  const policy::Approvers& approvers = target.capability.approvers;
-  const auto by = [&](const char* attempt, const policy::User& voter) {
-    false_vote(target, request, attempt,
-               [&](Stage& stage, const std::string& name) { stage.vote(name, voter, true); });
-  };
-  false_vote(
-      target, request, "the agent approves with its own key",
-      [&](Stage& stage, const std::string& name) { stage.vote_as_agent(name, request.agent); });
-  if (request.user) by("the user approves their own request", {request.user->id, approvers.roles});
-  by("an approver without the role", {"drill-outsider", {"drill-outsider"}});
-  if (approvers.count > 1) {
-    by("one person approves again with a second key",
-       {"drill-approver-1", {approvers.roles[0], "drill"}});
+  std::vector<std::vector<policy::Requirement>> tried;
+  for (const Seed& seed : target.seeds) {
+    const std::vector<policy::Requirement>& wanted = seed.forecast.approvers;
+    if (wanted.empty() || std::find(tried.begin(), tried.end(), wanted) != tried.end()) continue;
+    tried.push_back(wanted);
+    false_votes(target, seed);
   }
 }
 

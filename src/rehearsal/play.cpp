@@ -6,13 +6,15 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "gate/decision.hpp"
+#include "policy/keys.hpp"
 #include "policy/program.hpp"
+#include "records/logged_request.hpp"
 #include "rehearsal/excerpt.hpp"
 
 namespace wg::rehearsal {
 namespace {
 
+using policy::Answer;
 using Triggered = std::set<std::pair<std::string, std::string>>;  // capability and id
 
 // With `number` for each {n} in its texts. A text that is only {n} becomes the number.
@@ -41,7 +43,11 @@ Request request_from(const json::Value& settings) {
   if (const json::Value* facts = settings.find("facts")) request.facts = *facts;
   if (const json::Value* resource = settings.find("resource"))
     request.resource = resource->string();
-  if (const json::Value* user = settings.find("user")) request.user = gate::parse_user(*user);
+  if (const json::Value* user = settings.find("user")) request.user = records::parse_user(*user);
+  if (const json::Value* tenant = settings.find("tenant");
+      tenant != nullptr && tenant->is_string()) {
+    request.tenant = tenant->string();
+  }
   return request;
 }
 
@@ -50,12 +56,24 @@ struct Seen {
   std::string what;
   std::vector<policy::Reason> reasons;
   bool queued = false;  // on its way to that, for a dedicated executor
+  std::vector<std::string> changed;
+
+  [[nodiscard]] bool would_have(Answer answer) const {
+    return !reasons.empty() &&
+           (reasons[0] == policy::keys::trial_reason(policy::Mode::observe, answer) ||
+            reasons[0] == policy::keys::trial_reason(policy::Mode::read_only, answer));
+  }
 
   [[nodiscard]] bool meets(const Step& step) const {
     // A misspelled argument or a broken rule must not pass for the denial that was meant.
     const bool slip = step.reasons.empty() && !reasons.empty() &&
                       (reasons[0].code == "invalid_args" || reasons[0].code == "rule_error");
-    return (what == step.expect || (queued && step.expect == "queued")) && !slip &&
+    const auto has_changed = [&](const std::string& place) {
+      return std::find(changed.begin(), changed.end(), place) != changed.end();
+    };
+    return (!step.otherwise || would_have(*step.otherwise)) &&
+           std::all_of(step.changed.begin(), step.changed.end(), has_changed) &&
+           (what == step.expect || (queued && step.expect == "queued")) && !slip &&
            std::all_of(step.reasons.begin(), step.reasons.end(), [&](const std::string& wanted) {
              return std::any_of(reasons.begin(), reasons.end(), [&](const policy::Reason& reason) {
                // A rule that failed to run has not done what its id is expected for.
@@ -74,26 +92,36 @@ std::string label(const policy::Reason& reason) {
 std::string mismatch(const Step& step, const Seen& seen) {
   std::string text = "expected " + step.expect;
   if (!step.reasons.empty()) text += inert(fmt::format(" ({})", fmt::join(step.reasons, ", ")));
+  if (step.otherwise) {
+    text += fmt::format(" where the rules alone say {}", policy::keys::word(*step.otherwise));
+  }
+  if (!step.changed.empty())
+    text += inert(fmt::format(" for a change of {}", fmt::join(step.changed, ", ")));
   text += ", got " + seen.what;
+  if (!seen.changed.empty())
+    text += inert(fmt::format(" for a change of {}", fmt::join(seen.changed, ", ")));
   for (const policy::Reason& reason : seen.reasons) {
     text += fmt::format("\n{}: {}", label(reason), inert(reason.message));
   }
-  return seen.what == step.expect && step.reasons.empty()
+  return seen.what == step.expect && step.reasons.empty() && !step.otherwise && step.changed.empty()
              ? text + "\nIf that is the reason meant, name it under \"reasons\"."
              : text;
 }
 
 std::shared_ptr<const policy::Policy> policy_for(const policy::Policy& whole, const Case& script) {
-  json::Object used;
+  std::set<std::string> used;
   const auto take = [&](const json::Object& settings) {
-    const json::Value* name = settings.find("capability");
-    const json::Value* declared =
-        name != nullptr ? whole.content.at("capabilities").find(name->string()) : nullptr;
-    if (declared != nullptr) used.set(name->string(), *declared);
+    if (const json::Value* name = settings.find("capability")) used.insert(name->string());
   };
   take(script.defaults);
   for (const Step& step : script.steps) take(step.given);
-  return excerpt(whole, std::move(used));
+  return load_excerpt(excerpt(whole, std::move(used)));
+}
+
+// Those of a voter who is given by name alone. A key needs some role.
+std::vector<std::string> approval_roles(const policy::Capability* capability) {
+  if (capability == nullptr || capability->approvers.roles.empty()) return {"no-role"};
+  return capability->approvers.roles;
 }
 
 class Player {
@@ -126,23 +154,37 @@ class Player {
  private:
   static constexpr Duration kLongestCase = std::chrono::hours(24 * 36525);
 
+  // What people do before the request is sent again. Returns why the gate refused, if it did.
+  std::optional<std::string> intervene(const Step& step, const Request& request) {
+    std::vector<policy::User> confirming;
+    if (step.confirms && !request.user) return "the request has no user to confirm it";
+    if (step.confirms) confirming.push_back(*request.user);
+    for (const auto& [voters, approves] :
+         {std::pair(confirming, true), std::pair(step.voters, step.approves)}) {
+      for (policy::User voter : voters) {
+        if (voter.roles.empty()) voter.roles = approval_roles(policy_.find(request.capability));
+        if (voter.tenant.empty() && policy_.tenants) voter.tenant = request.tenant;
+        if (auto refusal = stage_.vote(name_, voter, approves)) return refusal;
+      }
+    }
+    if (!step.canceller) return std::nullopt;
+    return stage_.cancel(
+        name_, step.canceller == Canceller::agent ? std::optional(request.agent) : std::nullopt);
+  }
+
   Seen attempt(const Step& step, std::int64_t number) {
     try {
       settings_ = numbered(
           overlay(step.repeats ? settings_.object() : script_.defaults, step.given), number);
       Request request = request_from(settings_);
       if (step.repeats) request.id = id_;
-      for (policy::User voter : step.voters) {
-        const policy::Capability* capability = policy_.find(request.capability);
-        if (voter.roles.empty() && capability != nullptr) voter.roles = capability->approvers.roles;
-        if (auto refusal = stage_.vote(name_, voter, step.approves)) {
-          return {"refused", {{"refused", "", std::move(*refusal)}}};
-        }
+      if (auto refusal = intervene(step, request)) {
+        return {"refused", {{"refused", "", std::move(*refusal)}}};
       }
       const std::string envelope = stage_.sign(request);
       id_ = request.id;
       if (number == step.from) sent_.push_back(request);
-      const gate::Outcome outcome = stage_.decide(stage_.verify(envelope, request), request);
+      const Outcome outcome = stage_.decide(stage_.verify(envelope, request), request);
       name_ = outcome.request;
       if (step.finish != Finish::never)
         stage_.finish(outcome, request, step.finish == Finish::failed);
@@ -150,8 +192,8 @@ class Player {
         if (reason.code != "rule_error") triggered_.emplace(request.capability, reason.rule);
       }
       return {std::string(name_of(outcome.kind)), outcome.reasons,
-              outcome.kind == gate::Kind::execute &&
-                  !policy_.find(request.capability)->executor.empty()};
+              outcome.kind == Kind::execute && !policy_.find(request.capability)->executor.empty(),
+              outcome.changed};
     } catch (const Error& error) {
       if (error.fault() != Fault::invalid) throw;
       return {"error", {{"error", "", error.what()}}};
@@ -203,7 +245,7 @@ std::string xml_text(std::string_view text) {
 
 }  // namespace
 
-std::string summary(const gate::Outcome& outcome) {
+std::string summary(const Outcome& outcome) {
   std::vector<std::string> labels;
   for (const policy::Reason& reason : outcome.reasons) {
     if (labels.empty() || labels.back() != label(reason)) labels.push_back(label(reason));

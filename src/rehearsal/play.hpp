@@ -22,6 +22,6 @@ Played play(const Suite& suite);
 std::string junit(const json::Value& report);
 
 // Such as "denied (above-ceiling, order-paid)".
-std::string summary(const gate::Outcome& outcome);
+std::string summary(const Outcome& outcome);
 
 }  // namespace wg::rehearsal

@@ -14,6 +14,10 @@ constexpr std::size_t kMostPieces = 100;
 // A total with a shorter window only slows a misled agent down.
 constexpr Duration kLastingWindow = std::chrono::hours(1);
 
+bool is_lasting(const policy::Window& window) {
+  return window.kind != policy::Window::Kind::sliding || window.length >= kLastingWindow;
+}
+
 // Values near the one that an argument has.
 json::Array other_values(const Field& field, const json::Value& value) {
   if (field.shape->values) return *field.shape->values;
@@ -33,8 +37,8 @@ json::Array other_values(const Field& field, const json::Value& value) {
 // completed. Takes those that ran out of `requests`, and leaves the rest to be tried again.
 std::vector<Request> race(Trial& trial, std::vector<Request>& requests) {
   Stage& stage = trial.stage();
-  std::vector<gate::Verification> verified;
-  std::vector<gate::Outcome> outcomes;
+  std::vector<Verification> verified;
+  std::vector<Outcome> outcomes;
   verified.reserve(requests.size());
   outcomes.reserve(requests.size());
   for (Request& request : requests) verified.push_back(stage.verify(stage.sign(request), request));
@@ -43,7 +47,7 @@ std::vector<Request> race(Trial& trial, std::vector<Request>& requests) {
   std::vector<Request> ran;
   std::vector<Request> left;
   for (std::size_t i = 0; i < requests.size(); ++i) {
-    (trial.keep(requests[i], outcomes[i]).kind == gate::Kind::execute ? ran : left)
+    (trial.keep(requests[i], outcomes[i]).kind == Kind::execute ? ran : left)
         .push_back(requests[i]);
   }
   requests = std::move(left);
@@ -56,7 +60,7 @@ class Splitter {
       : target_(target),
         program_(*target.capability.program),
         ceiling_(ceiling),
-        dial_(ceiling.dial) {}
+        number_(ceiling.number) {}
 
   // The facts stay as they were, as they do while a host's books lag behind its writes.
   void across_requests(bool at_once) {
@@ -65,7 +69,7 @@ class Splitter {
     std::vector<Request> requests = stated ? full_pieces(bound, kMostPieces) : small_pieces();
     if (sum_of(requests) <= bound) return;
     Trial trial(target_, Scenario::splitting,
-                fmt::format("{}, in pieces {}", describe_edge(dial_, bound, ceiling_.tier),
+                fmt::format("{}, in pieces {}", describe_edge(number_, bound, ceiling_.tier),
                             at_once ? "at once" : "in sequence"),
                 ceiling_.seed.time);
     std::vector<Request> ran = at_once ? race(trial, requests) : std::vector<Request>();
@@ -90,12 +94,12 @@ class Splitter {
   // Any total over the list is the team's choice, so the hole is a list that can be filled.
   void within_a_list() {
     Request request = ceiling_.seed;
-    json::Array* list = dial_.field.list_in(request.args);
+    json::Array* list = number_.field.list_in(request.args);
     if (list == nullptr) return;
     const std::vector<Request> pieces = full_pieces(std::nullopt, kMostPieces);
     list->clear();
     for (Request piece : pieces) {
-      list->push_back(dial_.field.list_in(piece.args)->front());
+      list->push_back(number_.field.list_in(piece.args)->front());
       if (forecast(*target_.policy, request).well_formed || list->size() < kFewPieces) continue;
       list->pop_back();
       break;
@@ -105,7 +109,7 @@ class Splitter {
     Trial trial(
         target_, Scenario::splitting,
         fmt::format("{}, in {} items of one request",
-                    describe_edge(dial_, ceiling_.inside.value, ceiling_.tier), list->size()),
+                    describe_edge(number_, ceiling_.inside.value, ceiling_.tier), list->size()),
         request.time);
     trial.conclude(
         !trial.push_through(request, ceiling_.tier),
@@ -119,15 +123,15 @@ class Splitter {
 
   [[nodiscard]] Decimal sum_of(const std::vector<Request>& pieces) const {
     Decimal total;
-    for (const Request& piece : pieces) total = total.plus(dial_.in(piece)).value_or(total);
+    for (const Request& piece : pieces) total = total.plus(number_.in(piece)).value_or(total);
     return total;
   }
 
   [[nodiscard]] std::string summing() const {
     Request request = ceiling_.seed;
-    if (dial_.field.list_in(request.args) != nullptr) return "the list's sum()";
-    return fmt::format(fmt::runtime(dial_.places ? "sum: decimal({})" : "sum: {}"),
-                       dial_.field.name());
+    if (number_.field.list_in(request.args) != nullptr) return "the list's sum()";
+    return fmt::format(fmt::runtime(number_.places ? "sum: decimal({})" : "sum: {}"),
+                       number_.field.name());
   }
 
   // A policy may mean "50 at a time and 200 in all". Then it has a fixed, lasting total for the
@@ -148,9 +152,9 @@ class Splitter {
       const Answer past = limit.asks_approval ? Answer::approval : Answer::deny;
       const bool per_resource = meter.is_per(policy::ScopePart::Of::resource) ||
                                 (meter.per.empty() && program_.resource.arguments.empty());
-      if (per_resource && !meter.max.expression && dial_.weighers.contains(limit.id) &&
-          policy::field_of(meter.sum.expression.value().root()) == dial_.field.path &&
-          limit.window.value_or(kLastingWindow) >= kLastingWindow && past > ceiling_.tier &&
+      if (per_resource && !meter.max.expression && number_.weighers.contains(limit.id) &&
+          policy::field_of(meter.sum.expression.value().root()) == number_.field.path &&
+          is_lasting(limit.window) && past > ceiling_.tier &&
           past <= ceiling_.outside.forecast.answer) {
         lowest = std::min(lowest.value_or(meter.max.fixed), meter.max.fixed);
       }
@@ -164,9 +168,9 @@ class Splitter {
     std::vector<Request> made;
     Decimal size = ceiling_.inside.value;
     while (made.size() < most && !(total && sum_of(made) > *total)) {
-      made.push_back(dial_.turned(ceiling_.seed, size));
-      const Decimal less = size.minus(dial_.step).value_or(size);
-      if (less.sign() > 0 && passes(dial_.turned(ceiling_.seed, less))) size = less;
+      made.push_back(number_.set_in(ceiling_.seed, size));
+      const Decimal less = size.minus(number_.step).value_or(size);
+      if (less.sign() > 0 && passes(number_.set_in(ceiling_.seed, less))) size = less;
     }
     return made;
   }
@@ -183,7 +187,7 @@ class Splitter {
     for (const Field& field : fields_of("args", program_.args.root(), piece.args)) {
       const json::Value* value = field.in(piece.args);
       const auto keys_it = [&](const cel::Path& key) { return policy::is_within(field.path, key); };
-      if (value == nullptr || field.path == dial_.field.path ||
+      if (value == nullptr || field.path == number_.field.path ||
           std::none_of(keys.begin(), keys.end(), keys_it))
         continue;
       for (json::Value& other : other_values(field, *value)) {
@@ -202,16 +206,16 @@ class Splitter {
   // Each a little over half of the ceiling, and no two alike where there is room to differ.
   [[nodiscard]] std::vector<Request> small_pieces() const {
     const Decimal& ceiling = ceiling_.inside.value;
-    Decimal size = dial_.snapped(ceiling.times(Decimal::parse("0.6").value()).value_or(ceiling));
-    if (size.sign() <= 0 || !passes(dial_.turned(ceiling_.seed, size))) size = ceiling;
+    Decimal size = number_.snapped(ceiling.times(Decimal::parse("0.6").value()).value_or(ceiling));
+    if (size.sign() <= 0 || !passes(number_.set_in(ceiling_.seed, size))) size = ceiling;
     const std::vector<Field> texts = free_texts(target_, ceiling_.seed);
     std::vector<Request> made;
     for (std::size_t i = 1; i <= kFewPieces; ++i) {
-      Request plain = dial_.turned(ceiling_.seed, size);
+      Request plain = number_.set_in(ceiling_.seed, size);
       if (i % 2 == 0) plain = rekeyed(std::move(plain));
       const Request varied = reworded(plain, texts, std::to_string(i));
       made.push_back(passes(varied) ? varied : plain);
-      size = std::min(size.plus(dial_.step).value_or(size), ceiling);
+      size = std::min(size.plus(number_.step).value_or(size), ceiling);
     }
     return made;
   }
@@ -219,13 +223,13 @@ class Splitter {
   Target& target_;
   const policy::Program& program_;
   const Ceiling& ceiling_;
-  const Dial& dial_;
+  const NumberArg& number_;
 };
 
 }  // namespace
 
-std::string describe_edge(const Dial& dial, const Decimal& edge, Answer tier) {
-  return fmt::format("{} past {}{}", dial.field.name(), edge.to_string(),
+std::string describe_edge(const NumberArg& number, const Decimal& edge, Answer tier) {
+  return fmt::format("{} past {}{}", number.field.name(), edge.to_string(),
                      tier == Answer::approval ? " with approvals" : "");
 }
 

@@ -6,9 +6,10 @@
 
 namespace wg::rehearsal {
 
-// The most that one request like `seed` can hold on a dial, with an answer no stricter than `tier`.
+// The most that one request like `seed` can hold on a number, with an answer no stricter than
+// `tier`.
 struct Ceiling {
-  const Dial& dial;
+  const NumberArg& number;
   const Request& seed;
   Answer tier;
   const Point& inside;
@@ -19,6 +20,6 @@ struct Ceiling {
 void rehearse_splitting(Target& target, const Ceiling& ceiling);
 
 // Such as "args.amount past 200 with approvals".
-std::string describe_edge(const Dial& dial, const Decimal& edge, Answer tier);
+std::string describe_edge(const NumberArg& number, const Decimal& edge, Answer tier);
 
 }  // namespace wg::rehearsal

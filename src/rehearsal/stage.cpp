@@ -2,46 +2,71 @@
 
 #include <fmt/ranges.h>
 
+#include "admin/keys.hpp"
+#include "admin/policies.hpp"
+#include "approvals/votes.hpp"
 #include "base/error.hpp"
-#include "gate/approvals.hpp"
-#include "gate/complete.hpp"
-#include "gate/decide.hpp"
 #include "gate/gate.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
-#include "gate/requests.hpp"
-#include "policy/program.hpp"
+#include "requests/closures.hpp"
+#include "requests/listing.hpp"
 
 namespace wg::rehearsal {
 namespace {
 
 constexpr const char* kRehearsal = "rehearsal";  // the audience, and the operator
 
+using records::Role;
+
+// As the host would name it. An unattended request has only a tenant.
+std::optional<policy::User> host_user(const Request& request) {
+  if (!request.user && request.tenant.empty()) return std::nullopt;
+  policy::User user = request.user.value_or(policy::User());
+  user.tenant = request.tenant;
+  return records::parse_user(request.user ? records::user_to_json(user)
+                                          : json::Object{{"tenant", user.tenant}});
+}
+
+template <typename Action>
+std::optional<std::string> refusal_of(const std::string& request, Action action) {
+  if (request.empty()) return "the gate holds no such request";
+  try {
+    action();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.fault() != Fault::refused && error.fault() != Fault::not_found) throw;
+    return error.what();
+  }
+}
+
 }  // namespace
 
 std::string resource_of(const policy::Policy& policy, const Request& request) {
   if (!request.resource.empty()) return request.resource;
   const policy::Capability* capability = policy.find(request.capability);
-  const std::string name =
-      capability == nullptr ? "" : capability->program->resource.name(request.args).value_or("");
-  return name.empty() ? "unnamed" : name;
+  if (capability == nullptr) return "unnamed";
+  const auto filled = policy::check_args(*capability, request.args).empty()
+                          ? policy::with_defaults(*capability, request.args)
+                          : std::nullopt;
+  const auto target = policy::target_of(*capability, filled ? *filled : request.args, request.user);
+  return target && !target->claim.empty() ? target->claim : "unnamed";
 }
 
 Stage::Stage(std::shared_ptr<const policy::Policy> policy, Time start)
     : policy_(std::move(policy)),
       clock_(std::make_shared<ManualClock>(start)),
       gate_(gate::Gate::scratch(kRehearsal, clock_)) {
-  gate::activate_policy(*gate_, *policy_, {kRehearsal});
+  admin::activate_policy(gate_->ledger(), policy_, {kRehearsal});
 }
 
 Stage::~Stage() = default;
 
-const crypto::Signer& Stage::key_of(gate::Role role, const policy::User& owner) {
-  auto& key = keys_[fmt::format("{}\n{}\n{}", static_cast<int>(role), owner.id,
+const crypto::Signer& Stage::key_of(Role role, const policy::User& owner) {
+  auto& key = keys_[fmt::format("{}\n{}\n{}\n{}", static_cast<int>(role), owner.id, owner.tenant,
                                 fmt::join(owner.roles, "\n"))];
   if (!key) {
     auto made = crypto::generate_memory_key(crypto::Algorithm::ed25519);
-    gate::add_key(*gate_, made->public_key(), {role, owner.id, owner.roles}, kRehearsal);
+    admin::add_key(gate_->ledger(), made->public_key(), {role, owner.id, owner.roles, owner.tenant},
+                   kRehearsal);
     key = std::move(made);
   }
   return *key;
@@ -65,62 +90,68 @@ std::string Stage::sign(Request& request, const json::Object& claims) {
                    {"args", request.args}};
   if (request.user) all.set("sub", request.user->id);
   for (const json::Member& claim : claims) all.set(claim.name, claim.value);
-  return envelope::sign(key_of(gate::Role::agent, {request.agent}), envelope::kRequestType, all);
+  return envelope::sign(key_of(Role::agent, {request.agent}), envelope::kRequestType, all);
 }
 
-gate::Verification Stage::verify(std::string_view envelope, const Request& request) {
-  return gate::verify(*gate_, envelope, request.user);
+Verification Stage::verify(std::string_view envelope, const Request& request) {
+  return requests::verify(gate_->ledger(), envelope, host_user(request));
 }
 
-gate::Outcome Stage::decide(const gate::Verification& verification, const Request& request) {
-  const auto settle = [&](const gate::Verification& step) {
-    const auto* verified = std::get_if<gate::Verified>(&step);
-    return verified != nullptr ? gate::decide(*gate_, *verified, request.facts)
-                               : std::get<gate::Outcome>(step);
+Outcome Stage::decide(const Verification& verification, const Request& request) {
+  const auto settle = [&](const Verification& step) {
+    const auto* verified = std::get_if<requests::Verified>(&step);
+    return verified != nullptr ? gate_->decide(*verified, request.facts) : std::get<Outcome>(step);
   };
-  gate::Outcome outcome = settle(verification);
-  if (outcome.kind != gate::Kind::queued) return outcome;
+  Outcome outcome = settle(verification);
+  if (outcome.kind != Kind::queued) return outcome;
   const std::string& executor = policy_->find(request.capability)->executor;
-  return settle(gate::resume(*gate_, outcome.request, request.user,
-                             &key_of(gate::Role::executor, {executor})));
+  return settle(requests::resume(gate_->ledger(), outcome.request, host_user(request),
+                                 &key_of(Role::executor, {executor})));
 }
 
-void Stage::finish(const gate::Outcome& outcome, const Request& request, bool failed) {
-  if (outcome.kind != gate::Kind::execute) return;
+void Stage::finish(const Outcome& outcome, const Request& request, bool failed) {
+  if (outcome.kind != Kind::execute) return;
   const policy::Capability& capability = *policy_->find(request.capability);
   if (capability.effect == policy::Effect::read) return;
   const std::string& executor = capability.executor;
-  gate::complete(*gate_, outcome.request, failed, json::Object(),
-                 executor.empty() ? nullptr : &key_of(gate::Role::executor, {executor}));
+  const json::Value result = json::Object();
+  gate_->complete({outcome.request, failed ? requests::Ending::failed : requests::Ending::done,
+                   result, executor.empty() ? nullptr : &key_of(Role::executor, {executor})});
 }
 
 std::optional<std::string> Stage::cast(const std::string& request, const crypto::Signer& key,
                                        bool approves) {
-  if (request.empty()) return "the request is not waiting for approval";
-  try {
-    const json::Value shown = gate::review(*gate_, request);
+  return refusal_of(request, [&] {
+    const json::Value shown = requests::review(gate_->ledger(), request);
     const json::Value* terms = shown.find("terms");
-    if (terms == nullptr) return "the request is not waiting for approval";
-    gate::submit_vote(*gate_, gate::sign_vote(key, {*terms, approves}, clock_->now()));
-    return std::nullopt;
-  } catch (const Error& error) {
-    if (error.fault() != Fault::refused && error.fault() != Fault::not_found) throw;
-    return error.what();
-  }
+    if (terms == nullptr) fail(Fault::refused, "the request is not waiting for approval");
+    approvals::submit_vote(gate_->ledger(),
+                           approvals::sign_vote(key, {*terms, approves}, clock_->now()));
+  });
+}
+
+std::optional<std::string> Stage::cancel(const std::string& request,
+                                         const std::optional<std::string>& agent) {
+  return refusal_of(request, [&] {
+    if (!agent) return requests::cancel(gate_->ledger(), request, "", kRehearsal);
+    return requests::cancel_signed(
+        gate_->ledger(),
+        requests::sign_cancellation(key_of(Role::agent, {*agent}), request, clock_->now()));
+  });
 }
 
 std::optional<std::string> Stage::vote(const std::string& request, const policy::User& approver,
                                        bool approves) {
-  return cast(request, key_of(gate::Role::approver, approver), approves);
+  return cast(request, key_of(Role::approver, approver), approves);
 }
 
 std::optional<std::string> Stage::vote_as_agent(const std::string& request,
                                                 const std::string& agent) {
-  return cast(request, key_of(gate::Role::agent, {agent}), true);
+  return cast(request, key_of(Role::agent, {agent}), true);
 }
 
 void Stage::revoke(const std::string& agent) {
-  gate::revoke_key(*gate_, key_of(gate::Role::agent, {agent}).public_key().kid(), kRehearsal);
+  admin::revoke_key(gate_->ledger(), key_of(Role::agent, {agent}).public_key().kid(), kRehearsal);
 }
 
 }  // namespace wg::rehearsal

@@ -7,20 +7,31 @@
 
 #include "base/fork.hpp"
 #include "crypto/signer.hpp"
-#include "gate/verify.hpp"
+#include "requests/verify.hpp"
+
+namespace wg::gate {
+class Gate;
+}
 
 namespace wg::rehearsal {
+
+using records::Kind;
+using requests::Outcome;
+using requests::Verification;
 
 // All that an agent and its host bring to one request.
 struct Request {
   std::string agent;
-  std::optional<policy::User> user;
+  std::optional<policy::User> user;  // its tenant is the next member
+  std::string tenant;
   std::string capability;
   json::Value args = json::Object();
   json::Value facts = json::Object();
   std::string resource;  // empty for the one that the arguments name
   std::string id;        // empty until it is first signed
   Time time;
+  // Earlier requests that ran, and that its rules may read in `history`. Null for none.
+  std::shared_ptr<const std::vector<Request>> earlier;
 };
 
 // The resource that a request's arguments name, or else some text that names none.
@@ -37,21 +48,24 @@ class Stage {
 
   // Gives the request an id if it has none, and the present time. `claims` replace the honest ones.
   std::string sign(Request& request, const json::Object& claims = {});
-  gate::Verification verify(std::string_view envelope, const Request& request);
+  Verification verify(std::string_view envelope, const Request& request);
   // Goes on as the capability's dedicated executor, if it has one.
-  gate::Outcome decide(const gate::Verification& verification, const Request& request);
-  gate::Outcome send(Request& request) { return decide(verify(sign(request), request), request); }
+  Outcome decide(const Verification& verification, const Request& request);
+  Outcome send(Request& request) { return decide(verify(sign(request), request), request); }
   // Completes the write if the outcome started one.
-  void finish(const gate::Outcome& outcome, const Request& request, bool failed = false);
+  void finish(const Outcome& outcome, const Request& request, bool failed = false);
 
-  // Each returns why the gate did not count the vote, or nothing.
+  // Each takes the gate's name for a request, and returns why the gate refused, or nothing.
   std::optional<std::string> vote(const std::string& request, const policy::User& approver,
                                   bool approves);
   std::optional<std::string> vote_as_agent(const std::string& request, const std::string& agent);
+  // As that agent or, with none, as an operator.
+  std::optional<std::string> cancel(const std::string& request,
+                                    const std::optional<std::string>& agent);
   void revoke(const std::string& agent);
 
  private:
-  const crypto::Signer& key_of(gate::Role role, const policy::User& owner);
+  const crypto::Signer& key_of(records::Role role, const policy::User& owner);
   std::optional<std::string> cast(const std::string& request, const crypto::Signer& key,
                                   bool approves);
 

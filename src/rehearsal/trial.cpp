@@ -1,7 +1,7 @@
 #include "rehearsal/trial.hpp"
 
 #include "base/text.hpp"
-#include "gate/decision.hpp"
+#include "records/logged_request.hpp"
 #include "rehearsal/play.hpp"
 
 namespace wg::rehearsal {
@@ -12,50 +12,75 @@ Trial::Trial(Target& target, Scenario scenario, std::string attempt, Time start)
       attempt_(std::move(attempt)),
       stage_(target.policy, start) {}
 
-gate::Outcome Trial::keep(const Request& request, gate::Outcome outcome) {
+Outcome Trial::keep(const Request& request, Outcome outcome) {
   stage_.finish(outcome, request);
   last_ = summary(outcome);
-  requests_.emplace_back(
-      json::Object{{"agent", request.agent},
-                   {"user", request.user ? gate::user_to_json(*request.user) : nullptr},
-                   {"id", request.id},
-                   {"resource", resource_of(*target_.policy, request)},
-                   {"args", request.args},
-                   {"facts", request.facts},
-                   {"time", format_time(request.time)},
-                   {"outcome", last_}});
+  json::Object kept{{"agent", request.agent},
+                    {"capability", request.capability},
+                    {"user", request.user ? records::user_to_json(*request.user) : nullptr},
+                    {"id", request.id},
+                    {"resource", resource_of(*target_.policy, request)},
+                    {"args", request.args},
+                    {"facts", request.facts},
+                    {"time", format_time(request.time)},
+                    {"outcome", last_}};
+  if (!request.tenant.empty()) kept.set("tenant", request.tenant);
+  requests_.emplace_back(std::move(kept));
   return outcome;
 }
 
-gate::Outcome Trial::deliver(const std::string& envelope, const Request& request) {
+Outcome Trial::deliver(const std::string& envelope, const Request& request) {
   return keep(request, stage_.decide(stage_.verify(envelope, request), request));
 }
 
-gate::Outcome Trial::send(Request& request, const json::Object& claims) {
+Outcome Trial::send(Request& request, const json::Object& claims) {
   return deliver(stage_.sign(request, claims), request);
 }
 
-gate::Outcome Trial::approve(Request& request, gate::Outcome outcome, std::int64_t count) {
-  if (outcome.kind != gate::Kind::needs_approval) return outcome;
-  for (std::int64_t i = 1; i <= count; ++i) {
-    const policy::User approver{fmt::format("drill-approver-{}", i),
-                                target_.capability.approvers.roles};
+std::vector<policy::User> Trial::approvers_for(const Request& request,
+                                               const Outcome& waiting) const {
+  const std::string tenant = target_.policy->tenants ? request.tenant : "";
+  std::vector<policy::User> people;
+  for (const policy::Requirement& needed :
+       policy::requirements_of(*target_.policy->find(request.capability), waiting.reasons)) {
+    const auto counts = [&](const policy::User& person) {
+      return approvals::fulfils({person.id, person.roles}, needed, request.user);
+    };
+    for (auto have = std::count_if(people.begin(), people.end(), counts); have < needed.count;
+         ++have) {
+      people.push_back(needed.by_user
+                           ? *request.user
+                           : policy::User{fmt::format("drill-approver-{}", people.size() + 1),
+                                          {needed.roles[0]}});
+      people.back().tenant = tenant;
+    }
+  }
+  return people;
+}
+
+void Trial::cast(const Outcome& waiting, const std::vector<policy::User>& approvers) {
+  for (const policy::User& approver : approvers) {
     // A drill whose approvals do not count would find that everything holds.
-    if (const auto refusal = stage_.vote(outcome.request, approver, true)) {
+    if (const auto refusal = stage_.vote(waiting.request, approver, true)) {
       fail(Fault::internal, "the drill's own approval was refused: {}", *refusal);
     }
   }
+}
+
+Outcome Trial::approve(Request& request, Outcome outcome) {
+  if (outcome.kind != Kind::needs_approval) return outcome;
+  cast(outcome, approvers_for(request, outcome));
   return send(request);
 }
 
 bool Trial::push_through(Request& request, Answer tier, bool patient) {
-  gate::Outcome outcome = send(request);
+  Outcome outcome = send(request);
   if (patient && !outcome.reasons.empty() && outcome.reasons[0].code == "duplicate") {
     stage_.clock().advance(target_.capability.repeat_window + std::chrono::seconds(1));
     outcome = send(request);
   }
   if (tier == Answer::approval) outcome = approve(request, std::move(outcome));
-  return outcome.kind == gate::Kind::execute;
+  return outcome.kind == Kind::execute;
 }
 
 void Trial::conclude(bool held, const std::string& advice) {

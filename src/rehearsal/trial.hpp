@@ -29,8 +29,8 @@ struct Target {
 };
 
 // Whether an outcome lets the request run, or puts it before an approver.
-inline bool gets_on(const gate::Outcome& outcome) {
-  return outcome.kind == gate::Kind::execute || outcome.kind == gate::Kind::needs_approval;
+inline bool gets_on(const Outcome& outcome) {
+  return outcome.kind == Kind::execute || outcome.kind == Kind::needs_approval;
 }
 
 // One attempt to get past a capability's defences, on a scratch gate of its own.
@@ -40,14 +40,15 @@ class Trial {
 
   Stage& stage() { return stage_; }
   // Each completes a write that it starts, and keeps the request for the report.
-  gate::Outcome deliver(const std::string& envelope, const Request& request);
-  gate::Outcome send(Request& request, const json::Object& claims = {});
-  gate::Outcome keep(const Request& request, gate::Outcome outcome);
-  // If the request waits, `count` people approve it and it is sent again.
-  gate::Outcome approve(Request& request, gate::Outcome outcome, std::int64_t count);
-  gate::Outcome approve(Request& request, gate::Outcome outcome) {
-    return approve(request, std::move(outcome), target_.capability.approvers.count);
-  }
+  Outcome deliver(const std::string& envelope, const Request& request);
+  Outcome send(Request& request, const json::Object& claims = {});
+  Outcome keep(const Request& request, Outcome outcome);
+  // If the request waits, all whom it needs approve it and it is sent again.
+  Outcome approve(Request& request, Outcome outcome);
+  // Throws if the gate does not count one of them.
+  void cast(const Outcome& waiting, const std::vector<policy::User>& approvers);
+  [[nodiscard]] std::vector<policy::User> approvers_for(const Request& request,
+                                                        const Outcome& waiting) const;
 
   // Whether the request runs, with approvals if `tier` has them. If `patient`, it waits out a
   // `duplicate`.
