@@ -133,6 +133,14 @@ WRITGATE_CHECKED writgate_status writgate_key_sign_vote(const writgate_key* key,
                                                         writgate_doc** vote,
                                                         writgate_error** error);
 
+/* An agent takes back a request of its own. Options: {"request"}. Gives {"cancellation"}, which is
+ * the options of writgate_gate_cancel for the next five minutes. */
+WRITGATE_CHECKED writgate_status writgate_key_sign_cancellation(const writgate_key* key,
+                                                                const char* options,
+                                                                size_t options_size,
+                                                                writgate_doc** cancellation,
+                                                                writgate_error** error);
+
 /* Needs no gate. Options: {"receipt", "key": the executor's public key, as a JWK or the text of a
  * key file, "result"?}. Gives {"ok": true, "claims"}, or WRITGATE_NO and {"ok": false, "problem"}.
  */
@@ -177,23 +185,24 @@ WRITGATE_CHECKED writgate_status writgate_drill(const char* options, size_t opti
 
 /* ---- Opening a gate ---- */
 
-/* Options: {"audience", "store"?, "receipt_key"?, "log_key"?, "by"?}. By default the store and both
- * keys are made in the folder. Here and below, "by" names the operator in the log, and is by
+/* Options: {"audience", "store"?, "receipt_key"?, "log_key"?, "checkpoint"?, "durable_storage"?,
+ * "by"?}. By default the store, both keys and the checkpoint are made in the folder. Here and below, "by" names the operator in the log, and is by
  * default the process's account. */
 WRITGATE_CHECKED writgate_status writgate_gate_create(const char* folder, size_t folder_size,
                                                       const char* options, size_t options_size,
                                                       writgate_gate** gate, writgate_error** error);
 WRITGATE_CHECKED writgate_status writgate_gate_open(const char* folder, size_t folder_size,
                                                     writgate_gate** gate, writgate_error** error);
-/* Everything is durable already; closing only brings the checkpoint up to date. */
+/* Everything is durable already; closing only brings the log and the checkpoint up to date. */
 WRITGATE_API void writgate_gate_close(writgate_gate* gate);
 
 /* ---- One request ----
  * An outcome is {"outcome", "reasons": [{"code", "rule"?, "message"}]} and, where they apply,
- * "request", "policy", "args", "deadline", "retry_after", "state", "result" and "receipt". It is
- * the reply for the agent. */
+ * "request", "policy", "args", "deadline", "retry_after", "state", "result", "receipt",
+ * "earlier": {"request", "state"} for a duplicate, "held": {"by", "until"?}, "changed" and
+ * "attempt". It is the reply for the agent. */
 
-/* Checks an envelope. `user` is {"id", "roles"} from the host's own authentication, or empty when
+/* Checks an envelope. `user` is {"id", "roles", "tenant"?} from the host's own authentication, or empty when
  * there is none. WRITGATE_OK gives a request to load facts for, and permits nothing yet.
  * WRITGATE_NO gives the final outcome. */
 WRITGATE_CHECKED writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
@@ -209,8 +218,9 @@ writgate_gate_resume(writgate_gate* gate, const char* name, size_t name_size, co
                      size_t user_size, const writgate_key* executor, writgate_request** request,
                      writgate_doc** outcome, writgate_error** error);
 
-/* {"request", "agent", "user"?, "capability", "effect", "resource", "args", "policy"}, lent for as
- * long as the request lives. The arguments have passed their schema. */
+/* {"request", "agent", "user"?, "tenant"?, "capability", "effect", "resource", "args", "judged",
+ * "policy"}, lent for as long as the request lives. The arguments have passed their schema, and
+ * have its defaults. "judged" lists the paths of those that the policy reads. */
 WRITGATE_API const writgate_doc* writgate_request_doc(const writgate_request* request);
 WRITGATE_API void writgate_request_free(writgate_request* request);
 
@@ -234,7 +244,8 @@ WRITGATE_CHECKED writgate_status writgate_gate_refuse(writgate_gate* gate,
 #define WRITGATE_DONE 1
 #define WRITGATE_FAILED 2 /* only when it is certain that nothing happened */
 
-/* Records how a write ended, once the host's own data shows it. `result` is any JSON value.
+/* Records how a write ended, once the host's own data shows it. `result` is any JSON value;
+ * other text is kept as a string, and of more than 8 MiB only the size and the digest.
  * `executor` is the dedicated executor's key, or NULL. The outcome has "state", "result" and
  * "receipt". The same call again is harmless, and signs a receipt that could not be signed before.
  */
@@ -258,15 +269,19 @@ WRITGATE_API int32_t writgate_outcome_http_status(const writgate_doc* outcome);
 /* {"request"}: its outcome so far, which is never `execute`. It moves nothing. */
 WRITGATE_GATE_CALL(writgate_gate_status);
 
-/* {"state"?, "executor"?, "roles"?, "from"?, "limit"?} gives {"requests", "next", "more"}. "state"
+/* {"state"?, "executor"?, "roles"?, "approver"?, "tenant"?, "from"?, "limit"?} gives {"requests", "next", "more"}. "state"
  * is waiting, queued, running, in_doubt, done, failed or denied, or "ready" for those to resume;
- * without it, all that are open. "executor" is a name, or "" for the host. "roles" keeps those of
- * the capabilities that one of these roles may approve. Pass "next" as "from" for the next page, or
+ * without it, all that are open. "executor" is a name, or "" for the host. "roles" keeps those
+ * that a person with these roles may decide: "approver" is their name, and "tenant" their tenant or
+ * "*". Without "roles", "tenant" keeps that tenant's. Pass "next" as "from" for the next page, or
  * later for only what is new. */
 WRITGATE_GATE_CALL(writgate_gate_requests);
+/* {} gives how many requests are in each state. */
+WRITGATE_GATE_CALL(writgate_gate_request_counts);
 
-/* {"request", "roles"?} gives all that an approver must see: "args", "user", "facts", "totals",
- * "reasons" and "approvals", and the "terms" to sign. It is WRITGATE_REFUSED if "roles" would not
+/* {"request", "roles"?, "approver"?, "tenant"?} gives all that an approver must see: "args",
+ * "user", "facts", "volatile", "totals", "totals_now", "reasons", "approvals", "changed",
+ * "declined_before" and "held", and the "terms" to sign. It is WRITGATE_REFUSED if "roles" would not
  * list it. */
 WRITGATE_GATE_CALL(writgate_gate_review);
 
@@ -274,14 +289,18 @@ WRITGATE_GATE_CALL(writgate_gate_review);
  * One that does not count is WRITGATE_REFUSED. */
 WRITGATE_GATE_CALL(writgate_gate_vote);
 
+/* {"request", "note"?, "by"?}, or an agent's {"cancellation"}, ends a request that is waiting or
+ * queued, for good, and gives its outcome. */
+WRITGATE_GATE_CALL(writgate_gate_cancel);
+
 /* {"request", "state": "done" or "failed", "note", "by"?} settles a request in doubt. */
 WRITGATE_GATE_CALL(writgate_gate_resolve);
 
-/* {"key": a JWK or the text of a public key file, "role", "name", "roles"?, "by"?}. "role" is
+/* {"key": a JWK or the text of a public key file, "role", "name", "roles"?, "tenant"?, "by"?}. "role" is
  * agent, executor, approver, approval_service, or host for a new receipt key. */
 WRITGATE_GATE_CALL(writgate_gate_key_add);
 /* {} gives {"keys": [{"kid", "alg", "jwk", "role", "owner", "roles", "state", "added",
- * "passkey"?}]}. */
+ * "tenant"?, "passkey"?}]}. */
 WRITGATE_GATE_CALL(writgate_gate_key_list);
 /* {"kid", "by"?} stops new requests, and leaves those that wait valid. Gives {"keys", "closed"}. */
 WRITGATE_GATE_CALL(writgate_gate_key_retire);
@@ -298,15 +317,32 @@ WRITGATE_CHECKED writgate_status writgate_gate_policy_activate(
 WRITGATE_GATE_CALL(writgate_gate_policy_rollback);
 /* {} gives {"active"?, "history": [{"policy", "digest", "time", "by", "rollback", "changes"}]}. */
 WRITGATE_GATE_CALL(writgate_gate_policy_history);
+/* {"policy": such as "shop@1"} gives {"text"}, for any version that was active. */
+WRITGATE_GATE_CALL(writgate_gate_policy_text);
 /* {"agent"} gives what writgate_policy_catalog does, for the active policy. */
 WRITGATE_GATE_CALL(writgate_gate_policy_catalog);
 
 /* {"capability"?, "by"?} gives {"paused", "paused_capabilities", "restored"}. After a restore,
- * unpausing needs {"reconciled": true}. */
+ * unpausing needs {"reconciled": true}, and waits until 31 s after one that lost records. */
 WRITGATE_GATE_CALL(writgate_gate_pause);
 WRITGATE_GATE_CALL(writgate_gate_unpause);
 
-/* {} gives {"gate", "audience", "policy"?, "log_key", "size"} and what pausing gives. */
+/* Sets the gate's time back to its clock's, after that had jumped ahead. It takes the options of
+ * activating, and gives {"mended", "from", "to"}. */
+WRITGATE_GATE_CALL(writgate_gate_clock_mend);
+/* After a restore, enters a write that ran and was lost. {"agent", "id", "capability", "args",
+ * "facts"?, "user"?, "time", "note"?, "by"?} gives {"request", "entered"}. */
+WRITGATE_GATE_CALL(writgate_gate_store_enter);
+/* {"durable", "by"?} states whether a server that has fsync off is durable by other means. */
+WRITGATE_GATE_CALL(writgate_gate_store_trust);
+/* Brings the store of the gate in `folder` to this version's format. Options: {"store"?: its URL as
+ * the tables' owner}. Gives {"format", "size"}. A SQLite store does this by itself when opened. */
+WRITGATE_CHECKED writgate_status writgate_store_upgrade(const char* folder, size_t folder_size,
+                                                        const char* options, size_t options_size,
+                                                        writgate_doc** answer,
+                                                        writgate_error** error);
+
+/* {} gives {"gate", "audience", "policy"?, "tenants"?, "log_key", "size", "time"} and what pausing gives. */
 WRITGATE_GATE_CALL(writgate_gate_info);
 /* {} gives {"ok", "checks": [{"name", "ok", "detail"}]}, with WRITGATE_NO on trouble. */
 WRITGATE_GATE_CALL(writgate_gate_doctor);
@@ -314,7 +350,7 @@ WRITGATE_GATE_CALL(writgate_gate_doctor);
 /* What this handle has done in this process; a forked child starts from nothing. It reads no store.
  * {} gives {"outcomes": [{"capability", "outcome", "count"}], "reasons": [{"capability", "code",
  * "rule", "count"}], "results": [{"state", "count"}], "errors": [{"call", "status", "count"}],
- * "call_seconds": [{"call", HISTOGRAM}], "commit_seconds": [{HISTOGRAM}], "commit_records":
+ * "job_failures": [{"task", "count"}], "call_seconds": [{"call", HISTOGRAM}], "commit_seconds": [{HISTOGRAM}], "commit_records":
  * [{HISTOGRAM}]}. A HISTOGRAM is "count", "sum" and "buckets": [{"le", "count"}], each of which
  * counts all that were at most "le". A capability or a rule that does not apply is "".
  * {"format": "prometheus", "labels"?: {name: text} for every series} gives {"text",
@@ -445,7 +481,7 @@ WRITGATE_CHECKED writgate_status writgate_store_migrate(const char* folder, size
  * {"clientDataJSON", "authenticatorData", "publicKey"}, and from get() {"id", "clientDataJSON",
  * "authenticatorData", "signature", "userHandle"?}. What does not verify is WRITGATE_REFUSED. */
 
-/* {"origin", "name", "roles", "expires"?: "1h" by default, "by"?} gives {"token", "link",
+/* {"origin", "name", "roles", "tenant"?, "expires"?: "1h" by default, "by"?} gives {"token", "link",
  * "expires"}, for one enrolment. It cancels that person's earlier link. */
 WRITGATE_GATE_CALL(writgate_gate_passkey_invite);
 /* {"origin", "token"} gives {"name", "roles", "options"}. With "response" as well it registers the

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "base/text.hpp"
+#include "crypto/hash.hpp"
 #include "gate/folder.hpp"
 #include "json/parse.hpp"
 
@@ -77,11 +78,36 @@ std::string path_in(const char* data, size_t size, std::string_view what) {
   return path;
 }
 
+json::Value facts_in(const char* data, size_t size, std::vector<json::Repair>& repairs) {
+  if (size > kMaxJsonInput) fail(Fault::invalid, "the facts document is over the limit of 8 MiB");
+  const std::string_view text = trim_saved_text(bytes_in(data, size, "the facts document"));
+  if (text.empty()) return nullptr;
+  return json::parse_lenient(text, "the facts document", {.max_depth = records::kMaxInputDepth},
+                             &repairs);
+}
+
+json::Value result_in(const char* data, size_t size) {
+  const std::string_view bytes = bytes_in(data, size, "the result");
+  if (size > kMaxJsonInput) {
+    return json::Object{{"omitted", "The result is over 8 MiB."},
+                        {"sha256", to_hex(crypto::sha256(bytes).view())},
+                        {"size", size}};
+  }
+  const std::string_view text = trim_saved_text(bytes);
+  if (text.empty()) return nullptr;
+  try {
+    return json::parse_lenient(text, "the result", {.max_depth = records::kMaxInputDepth});
+  } catch (const Error& error) {
+    if (error.fault() != Fault::invalid) throw;
+    return json::repair_utf8(text);
+  }
+}
+
 json::Value json_in(const char* data, size_t size, std::string_view what, json::Value otherwise) {
   if (size > kMaxJsonInput) fail(Fault::invalid, "{} is over the limit of 8 MiB", what);
   const std::string_view text = trim_saved_text(bytes_in(data, size, what));
   if (text.empty()) return otherwise;
-  return json::parse(text, what, {.max_depth = gate::kMaxInputDepth});
+  return json::parse(text, what, {.max_depth = records::kMaxInputDepth});
 }
 
 std::string operator_in(const json::Fields& options) {
@@ -89,6 +115,11 @@ std::string operator_in(const json::Fields& options) {
   const std::string& by = options.string("by");
   if (by.empty() || by.size() > 256) options.refuse("by", "must be 1 to 256 bytes");
   return by;
+}
+
+admin::Activation activation_in(const json::Fields& options) {
+  return {operator_in(options), options.flag("reset_counts"), options.flag("rename_resources"),
+          options.flag("dry_run")};
 }
 
 crypto::PublicKey public_key_in(const json::Fields& options, std::string_view name) {

@@ -7,10 +7,12 @@
 #include <memory>
 #include <string>
 
+#include "admin/policies.hpp"
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "crypto/signer.hpp"
 #include "json/fields.hpp"
+#include "json/lenient.hpp"
 #include "policy/policy.hpp"
 
 namespace wg::gate {
@@ -72,8 +74,13 @@ std::string path_in(const char* data, size_t size, std::string_view what);      
 // Empty input gives `otherwise`.
 json::Value json_in(const char* data, size_t size, std::string_view what,
                     json::Value otherwise = json::Object());
+// A host's facts, in which what the policy does not declare may be malformed.
+json::Value facts_in(const char* data, size_t size, std::vector<json::Repair>& repairs);
+// Something for any result: the write has happened, and must be recorded.
+json::Value result_in(const char* data, size_t size);
 // The member "by", or the process's account.
 std::string operator_in(const json::Fields& options);
+admin::Activation activation_in(const json::Fields& options);
 // A member that holds a JWK, or the text of a public key file.
 crypto::PublicKey public_key_in(const json::Fields& options, std::string_view name);
 // A policy's text, which messages call by the option "file".

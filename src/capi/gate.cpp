@@ -1,26 +1,31 @@
 #include "base/text.hpp"
 #include "capi/boundary.hpp"
-#include "gate/approvals.hpp"
-#include "gate/complete.hpp"
+#include "approvals/votes.hpp"
+#include "requests/closures.hpp"
+#include "requests/complete.hpp"
 #include "gate/doctor.hpp"
 #include "gate/folder.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
-#include "gate/requests.hpp"
+#include "admin/keys.hpp"
+#include <thread>
+
+#include "admin/brake.hpp"
+#include "admin/policies.hpp"
+#include "requests/listing.hpp"
 
 using namespace wg;
 using namespace wg::capi;
 
 namespace {
 
-gate::Activation activation_in(const json::Fields& options) {
-  return {operator_in(options), options.flag("reset_counts"), options.flag("rename_resources"),
-          options.flag("dry_run")};
+requests::Viewer viewer_in(const json::Fields& options) {
+  if (options.find("roles") == nullptr) return std::nullopt;
+  return approvals::Approver{options.string_or("approver", ""), options.strings("roles"),
+                             options.string_or("tenant", "")};
 }
 
-gate::ApproverRoles roles_in(const json::Fields& options) {
-  if (options.find("roles") == nullptr) return std::nullopt;
-  return options.strings("roles");
+std::string tenant_in(const json::Fields& options) {
+  const std::string tenant = options.string_or("tenant", "");
+  return tenant == "*" ? "" : tenant;
 }
 
 }  // namespace
@@ -33,14 +38,14 @@ writgate_status writgate_gate_create(const char* folder, size_t folder_size, con
     auto& slot = output(gate);
     const json::Value parsed = json_in(options, options_size, "the options");
     const json::Fields fields(parsed, "the options",
-                              {"audience", "store", "receipt_key", "log_key", "by"});
+                              {"audience", "store", "receipt_key", "log_key", "checkpoint", "durable_storage", "by"});
     const gate::Settings defaults;
     slot = new writgate_gate{
         gate::create_gate(path_in(folder, folder_size, "the folder"), fields.string("audience"),
                           {fields.string_or("store", defaults.store),
                            fields.string_or("receipt_key", defaults.receipt_key),
-                           fields.string_or("log_key", defaults.log_key)},
-                          operator_in(fields))};
+                           fields.string_or("log_key", defaults.log_key), fields.string_or("checkpoint", defaults.checkpoint)},
+ operator_in(fields), std::make_shared<Clock>(), fields.flag("durable_storage"))};
     return WRITGATE_OK;
   });
 }
@@ -57,11 +62,11 @@ writgate_status writgate_gate_open(const char* folder, size_t folder_size, writg
 void writgate_gate_close(writgate_gate* gate) { delete gate; }
 
 WG_DEFINE_GATE_CALL(writgate_gate_status, "request") {
-  return to_json(gate::status(gate, options.string("request")));
+  return to_json(requests::status(gate.ledger(), options.string("request")));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "roles", "from", "limit") {
-  gate::RequestFilter filter{.state = options.string_or("state", ""), .roles = roles_in(options)};
+WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "roles", "approver", "tenant", "from", "limit") {
+  requests::RequestFilter filter{.state = options.string_or("state", ""), .viewer = viewer_in(options), .tenant = tenant_in(options)};
   if (options.find("executor") != nullptr) filter.executor = options.string("executor");
   const std::int64_t from = options.integer_or("from", 0);
   const std::int64_t limit = options.integer_or("limit", static_cast<std::int64_t>(filter.limit));
@@ -69,36 +74,49 @@ WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "roles", "from"
   if (limit < 1 || limit > 10000) options.refuse("limit", "must be from 1 to 10000");
   filter.from = from;
   filter.limit = limit;
-  return gate::list_requests(gate, filter);
+  return requests::list_requests(gate.ledger(), filter);
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_review, "request", "roles") {
-  return gate::review(gate, options.string("request"), roles_in(options));
+WG_DEFINE_GATE_CALL(writgate_gate_review, "request", "roles", "approver", "tenant") {
+  return requests::review(gate.ledger(), options.string("request"), viewer_in(options));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_vote, "vote") {
-  return gate::submit_vote(gate, trim_saved_text(options.string("vote")));
+  return requests::review(gate.ledger(), approvals::submit_vote(gate.ledger(), trim_saved_text(options.string("vote"))));
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_request_counts, ) { return requests::count_requests(gate.ledger()); }
+
+WG_DEFINE_GATE_CALL(writgate_gate_cancel, "request", "note", "by", "cancellation") {
+  if ((options.find("request") == nullptr) == (options.find("cancellation") == nullptr)) {
+    fail(Fault::invalid, "give either a request, or an agent's signed cancellation");
+  }
+  return to_json(options.find("request") != nullptr
+                     ? requests::cancel(gate.ledger(), options.string("request"),
+                                        options.string_or("note", ""), operator_in(options))
+                     : requests::cancel_signed(gate.ledger(),
+                                               trim_saved_text(options.string("cancellation"))));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_resolve, "request", "state", "note", "by") {
   const std::string& state = options.string("state");
   if (state != "done" && state != "failed")
     options.refuse("state", R"(must be "done" or "failed")");
-  return to_json(gate::resolve(gate, options.string("request"), state == "failed",
+  return to_json(requests::resolve(gate.ledger(), options.string("request"), state == "failed" ? requests::Ending::failed : requests::Ending::done,
                                options.string("note"), operator_in(options)));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_key_add, "key", "role", "name", "roles", "by") {
-  return gate::add_key(
-      gate, public_key_in(options, "key"),
-      {gate::parse_role(options.string("role")), options.string("name"), options.strings("roles")},
+WG_DEFINE_GATE_CALL(writgate_gate_key_add, "key", "role", "name", "roles", "tenant", "by") {
+  return admin::add_key(
+      gate.ledger(), public_key_in(options, "key"),
+      {records::parse_name<records::Role>(options.string("role")), options.string("name"), options.strings("roles"), options.string_or("tenant", "")},
       operator_in(options));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_key_list, ) { return gate::list_keys(gate); }
+WG_DEFINE_GATE_CALL(writgate_gate_key_list, ) { return admin::list_keys(gate.ledger()); }
 
 WG_DEFINE_GATE_CALL(writgate_gate_key_retire, "kid", "by") {
-  return gate::retire_key(gate, options.string("kid"), operator_in(options));
+  return admin::retire_key(gate.ledger(), options.string("kid"), operator_in(options));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_key_revoke, "kid", "agent", "by") {
@@ -106,8 +124,8 @@ WG_DEFINE_GATE_CALL(writgate_gate_key_revoke, "kid", "agent", "by") {
     fail(Fault::invalid, "name either one key or one agent to revoke");
   }
   return options.find("kid") != nullptr
-             ? gate::revoke_key(gate, options.string("kid"), operator_in(options))
-             : gate::revoke_agent(gate, options.string("agent"), operator_in(options));
+             ? admin::revoke_key(gate.ledger(), options.string("kid"), operator_in(options))
+             : admin::revoke_agent(gate.ledger(), options.string("agent"), operator_in(options));
 }
 
 writgate_status writgate_gate_policy_activate(writgate_gate* gate, const char* text,
@@ -120,26 +138,31 @@ writgate_status writgate_gate_policy_activate(writgate_gate* gate, const char* t
     const json::Fields fields(parsed, "the options",
                               {"file", "dry_run", "reset_counts", "rename_resources", "by"});
     const auto policy = policy_in(text, text_size, fields);
-    return give(slot, gate::activate_policy(gate_in(gate), *policy, activation_in(fields)));
+    return give(slot, admin::activate_policy(gate_in(gate).ledger(), policy, activation_in(fields)));
   });
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_policy_rollback, "version", "dry_run", "reset_counts",
                     "rename_resources", "by") {
-  return gate::roll_back_policy(gate, options.integer("version"), activation_in(options));
+  return admin::roll_back_policy(gate.ledger(), options.integer("version"), activation_in(options));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_policy_history, ) { return gate::policy_history(gate); }
+WG_DEFINE_GATE_CALL(writgate_gate_policy_history, ) { return admin::policy_history(gate.ledger()); }
+
+WG_DEFINE_GATE_CALL(writgate_gate_policy_text, "policy") {
+  return json::Object{{"text", admin::policy_text(gate.ledger(), options.string("policy"))}};
+}
 
 WG_DEFINE_GATE_CALL(writgate_gate_pause, "capability", "by") {
-  return gate::pause(gate, options.string_or("capability", ""), operator_in(options));
+  return admin::pause(gate.ledger(), options.string_or("capability", ""), operator_in(options));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_unpause, "capability", "reconciled", "by") {
-  return gate::unpause(gate, options.string_or("capability", ""), options.flag("reconciled"),
+  if (options.flag("reconciled")) std::this_thread::sleep_for(admin::wait_after_restore(gate.ledger()));
+  return admin::unpause(gate.ledger(), options.string_or("capability", ""), options.flag("reconciled"),
                        operator_in(options));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_info, ) { return gate::gate_info(gate); }
+WG_DEFINE_GATE_CALL(writgate_gate_info, ) { return admin::gate_info(gate.ledger()); }
 
 WG_DEFINE_GATE_CALL(writgate_gate_doctor, ) { return gate::diagnose(gate); }

@@ -1,8 +1,9 @@
 #include "base/text.hpp"
 #include "capi/boundary.hpp"
 #include "envelope/request.hpp"
-#include "gate/approvals.hpp"
-#include "gate/complete.hpp"
+#include "approvals/votes.hpp"
+#include "requests/closures.hpp"
+#include "requests/complete.hpp"
 #include "pkcs11/key_location.hpp"
 
 using namespace wg;
@@ -64,9 +65,22 @@ writgate_status writgate_key_sign_vote(const writgate_key* key, const char* opti
   return guarded(error, [&] {
     auto& slot = output(vote);
     const json::Value parsed = json_in(options, options_size, "the options");
-    return give(slot, json::Object{{"vote", gate::sign_vote(*required(key, "the key").signer,
-                                                            gate::Vote::from_options(parsed),
+    return give(slot, json::Object{{"vote", approvals::sign_vote(*required(key, "the key").signer,
+                                                            approvals::Vote::from_options(parsed),
                                                             Clock().now())}});
+  });
+}
+
+writgate_status writgate_key_sign_cancellation(const writgate_key* key, const char* options,
+                                               size_t options_size, writgate_doc** cancellation,
+                                               writgate_error** error) {
+  return guarded(error, [&] {
+    auto& slot = output(cancellation);
+    const json::Value parsed = json_in(options, options_size, "the options");
+    const json::Fields fields(parsed, "the options", {"request"});
+    return give(slot, json::Object{{"cancellation", requests::sign_cancellation(
+                                                        *required(key, "the key").signer,
+                                                        fields.string("request"), Clock().now())}});
   });
 }
 
@@ -76,7 +90,7 @@ writgate_status writgate_receipt_verify(const char* options, size_t options_size
     auto& slot = output(report);
     const json::Value parsed = json_in(options, options_size, "the options");
     const json::Fields fields(parsed, "the options", {"receipt", "key", "result"});
-    return give(slot, gate::verify_receipt(trim_saved_text(fields.string("receipt")),
+    return give(slot, requests::verify_receipt(trim_saved_text(fields.string("receipt")),
                                            public_key_in(fields, "key"), fields.find("result")));
   });
 }

@@ -1,6 +1,6 @@
 #include "capi/boundary.hpp"
 #include "gate/gate.hpp"
-#include "gate/prometheus.hpp"
+#include "metrics/prometheus.hpp"
 
 using namespace wg;
 using namespace wg::capi;
@@ -14,7 +14,7 @@ WG_DEFINE_GATE_CALL(writgate_gate_metrics, "format", "labels") {
   }
   if (format != "prometheus") options.refuse("format", R"(must be "json" or "prometheus")");
   return json::Object{
-      {"content_type", gate::kPrometheusContentType},
-      {"text", gate::prometheus_text(gate.metrics().to_json(),
+      {"content_type", metrics::kPrometheusContentType},
+      {"text", metrics::prometheus_text(gate.metrics().to_json(),
                                      labels != nullptr ? labels->object() : json::Object())}};
 }

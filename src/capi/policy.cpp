@@ -53,7 +53,7 @@ writgate_status writgate_policy_catalog(const char* text, size_t text_size, cons
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_policy_catalog, "agent") {
-  const auto active = gate.read([](const gate::View& view) { return view.active_policy(); });
+  const auto active = gate.ledger().read([](const ledger::View& view) { return view.active_policy(); });
   return policy::catalog(*active, options.string("agent"));
 }
 

@@ -1,15 +1,15 @@
 #include "base/text.hpp"
 #include "capi/boundary.hpp"
-#include "gate/complete.hpp"
-#include "gate/decide.hpp"
-#include "gate/decision.hpp"
+#include "requests/complete.hpp"
+#include "requests/decide.hpp"
+#include "requests/decision.hpp"
 #include "gate/gate.hpp"
 
 using namespace wg;
 using namespace wg::capi;
 
 struct writgate_request {
-  gate::Verified verified;
+  requests::Verified verified;
   writgate_doc doc;
 };
 
@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kMaxRefusalMessage = 4096;
 
-using MeteredCall = gate::Metrics::Call;
+using MeteredCall = metrics::Metrics::Call;
 
 template <typename Work>
 writgate_status metered(writgate_gate* gate, MeteredCall call, writgate_error** error, Work work) {
@@ -31,7 +31,7 @@ writgate_status metered(writgate_gate* gate, MeteredCall call, writgate_error** 
 }
 
 void give_outcome(writgate_gate* gate, writgate_doc*& slot, std::string_view capability,
-                  gate::Outcome&& outcome) {
+                  requests::Outcome&& outcome) {
   gate_in(gate).metrics().count_outcome(capability, outcome);
   give(slot, to_json(std::move(outcome)));
 }
@@ -44,13 +44,13 @@ writgate_status give_verification(writgate_gate* gate, MeteredCall call, writgat
     if (outcome != nullptr) *outcome = nullptr;
     auto& request_slot = output(request);
     auto& outcome_slot = output(outcome);
-    gate::Verification verification = examine();
-    if (auto* verified = std::get_if<gate::Verified>(&verification)) {
+    requests::Verification verification = examine();
+    if (auto* verified = std::get_if<requests::Verified>(&verification)) {
       json::Value shown = verified->to_json();
       request_slot = new writgate_request{std::move(*verified), {std::move(shown)}};
       return WRITGATE_OK;
     }
-    auto& stopped = std::get<gate::Outcome>(verification);
+    auto& stopped = std::get<requests::Outcome>(verification);
     const std::string capability = std::move(stopped.capability);
     give_outcome(gate, outcome_slot, capability, std::move(stopped));
     return WRITGATE_NO;
@@ -58,7 +58,7 @@ writgate_status give_verification(writgate_gate* gate, MeteredCall call, writgat
 }
 
 std::optional<policy::User> user_in(const char* user, size_t user_size) {
-  return gate::parse_user(json_in(user, user_size, "the user", nullptr));
+  return records::parse_user(json_in(user, user_size, "the user", nullptr));
 }
 
 const crypto::Signer* signer_in(const writgate_key* key) {
@@ -73,7 +73,7 @@ writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
                                      writgate_error** error) {
   return give_verification(gate, MeteredCall::verify, request, outcome, error, [&] {
     // The newline that a file or a pipe leaves around an envelope is no part of it.
-    return gate::verify(gate_in(gate),
+    return requests::verify(gate_in(gate).ledger(),
                         trim_saved_text(bytes_in(envelope, envelope_size, "the envelope")),
                         user_in(user, user_size));
   });
@@ -84,7 +84,7 @@ writgate_status writgate_gate_resume(writgate_gate* gate, const char* name, size
                                      const writgate_key* executor, writgate_request** request,
                                      writgate_doc** outcome, writgate_error** error) {
   return give_verification(gate, MeteredCall::resume, request, outcome, error, [&] {
-    return gate::resume(gate_in(gate), bytes_in(name, name_size, "the request's name"),
+    return requests::resume(gate_in(gate).ledger(), bytes_in(name, name_size, "the request's name"),
                         user_in(user, user_size), signer_in(executor));
   });
 }
@@ -100,9 +100,11 @@ writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request
                                      writgate_error** error) {
   return metered(gate, MeteredCall::decide, error, [&] {
     auto& slot = output(outcome);
-    gate::Outcome decided = gate::decide(gate_in(gate), required(request, "the request").verified,
-                                         json_in(facts, facts_size, "the facts document"));
-    const bool execute = decided.kind == gate::Kind::execute;
+    const requests::Verified& verified = required(request, "the request").verified;
+    std::vector<json::Repair> repairs;
+    json::Value given = facts_in(facts, facts_size, repairs);
+    requests::Outcome decided = gate_in(gate).decide(verified, std::move(given), repairs);
+    const bool execute = decided.kind == records::Kind::execute;
     give_outcome(gate, slot, request->verified.capability().name, std::move(decided));
     return execute ? WRITGATE_OK : WRITGATE_NO;
   });
@@ -116,10 +118,10 @@ writgate_status writgate_gate_refuse(writgate_gate* gate, const writgate_request
     if (message_size > kMaxRefusalMessage) {
       fail(Fault::invalid, "the message is over the limit of {} bytes", kMaxRefusalMessage);
     }
-    const gate::Verified& verified = required(request, "the request").verified;
+    const requests::Verified& verified = required(request, "the request").verified;
     give_outcome(
         gate, slot, verified.capability().name,
-        gate::refuse(gate_in(gate), verified, text_in(message, message_size, "the message")));
+        requests::refuse(gate_in(gate).ledger(), verified, text_in(message, message_size, "the message")));
     return WRITGATE_NO;
   });
 }
@@ -133,9 +135,10 @@ writgate_status writgate_gate_complete(writgate_gate* gate, const char* name, si
     if (state != WRITGATE_DONE && state != WRITGATE_FAILED) {
       fail(Fault::invalid, "the state must be WRITGATE_DONE or WRITGATE_FAILED");
     }
-    gate::Outcome completed = gate::complete(
-        gate_in(gate), bytes_in(name, name_size, "the request's name"), state == WRITGATE_FAILED,
-        json_in(result, result_size, "the result", nullptr), signer_in(executor));
+    requests::Outcome completed = gate_in(gate).complete(
+        {bytes_in(name, name_size, "the request's name"),
+         state == WRITGATE_FAILED ? requests::Ending::failed : requests::Ending::done,
+         result_in(result, result_size), signer_in(executor)});
     gate_in(gate).metrics().count_completion(completed);
     return give(slot, to_json(std::move(completed)));
   });
@@ -144,7 +147,7 @@ writgate_status writgate_gate_complete(writgate_gate* gate, const char* name, si
 int32_t writgate_outcome_http_status(const writgate_doc* outcome) {
   int32_t status = 500;
   caught(nullptr, [&] {
-    status = gate::http_status(required(outcome, "the outcome").value);
+    status = requests::http_status(required(outcome, "the outcome").value);
     return WRITGATE_OK;
   });
   return status;

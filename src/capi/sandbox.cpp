@@ -7,7 +7,7 @@
 #include "capi/boundary.hpp"
 #include "crypto/hash.hpp"
 #include "gate/gate.hpp"
-#include "gate/ledger.hpp"
+#include "ledger/ledger.hpp"
 #include "json/canonical.hpp"
 
 using namespace wg;
@@ -80,14 +80,22 @@ std::uint64_t record_sandbox_run(gate::Gate& gate, const sandbox::Job& job,
   json::Object files;
   for (const auto& [name, content] : job.files) files.set(name, hex_sha256(content));
   const json::Object code{{"command", json::array_of(job.command)}, {"files", files}};
-  const json::Object body{{"status", sandbox::name_of(result.status)},
-                          {"code", hex_sha256(json::canonical(code))}};
-  json::Object evidence{{"input", hex_sha256(job.input)}};
-  if (result.output) evidence.set("output", hex_sha256(json::canonical(*result.output)));
+  const records::SandboxRun run{std::string(sandbox::name_of(result.status)),
+                                crypto::sha256(json::canonical(code))};
+  records::SandboxRun::Evidence evidence{crypto::sha256(job.input)};
+  if (result.output) evidence.output = crypto::sha256(json::canonical(*result.output));
 
+  // Only the log says which index a record got, and a label of its own finds it there.
+  const std::string label = random_bytes(store::kLabelSize);
+  gate.ledger().write([&](ledger::Writer& writer) {
+    writer.append({run}, {records::to_members(evidence), label});
+  });
   std::uint64_t index = 0;
-  gate.write([&](gate::Ledger& ledger) {
-    index = ledger.append("sandbox", body, {.evidence = evidence});
+  gate.ledger().inspect([&](const ledger::View& view) {
+    view.rows.scan({.newest_first = true, .label = label}, [&](const store::EntryView& entry) {
+      index = entry.index;
+      return false;
+    });
   });
   return index;
 }

@@ -9,12 +9,31 @@ namespace {
 
 std::string approvals_so_far(const Node& approvals) {
   if (!approvals.exists()) return "";
-  return fmt::format("{} of {}", approvals["given"].size(), shown(approvals["needed"]));
+  if (approvals["requirements"].size() == 1 && !approvals["requirements"][0]["user"].exists()) {
+    return fmt::format("{} of {}", shown(approvals["requirements"][0]["given"]),
+                       shown(approvals["needed"]));
+  }
+  std::string text;
+  for (const Node& wanted : approvals["requirements"]) {
+    text += fmt::format("{}{} of {} ({})", text.empty() ? "" : "; ", shown(wanted["given"]),
+                        shown(wanted["needed"]),
+                        wanted["user"].exists() ? "the user" : shown_list(wanted["roles"]));
+  }
+  return text;
+}
+
+int run_count(Call& call) {
+  for (const char* filter : {"--state", "--executor", "--tenant", "--from", "--limit"}) {
+    if (call.has(filter)) wrong_call(fmt::format("--count counts them all, and takes no {}", filter));
+  }
+  const Doc counts = call.gate().call(writgate_gate_request_counts);
+  return call.print(counts, [&] { print_members("requests", counts); });
 }
 
 int run_requests(Call& call) {
+  if (call.has("--count")) return run_count(call);
   const Doc list = call.gate().call(writgate_gate_requests,
-                                    call.options({"--state", "--executor"}, {"--from", "--limit"}));
+                                    call.options({"--state", "--executor", "--tenant"}, {"--from", "--limit"}));
   return call.print(list, [&] {
     std::vector<std::vector<std::string>> rows{
         {"REQUEST", "STATE", "SINCE", "CAPABILITY", "RESOURCE", "USER", "APPROVALS"}};
@@ -35,6 +54,7 @@ void print_review(const Node& review) {
               fmt::format("{} on {}", shown(review["capability"]), shown(review["resource"])));
   print_field("", shown(review["description"]));
   print_field("agent", shown(review["agent"]));
+  print_field("tenant", shown(review["tenant"]));
   if (review["user"].exists()) {
     print_field("user", fmt::format("{} ({})", shown(review["user"]["id"]),
                                     shown_list(review["user"]["roles"])));
@@ -42,13 +62,27 @@ void print_review(const Node& review) {
   print_members("agent says", review["args"]);
   print_members("context", review["context"]);
   print_members("facts", review["facts"]);
-  print_totals(review["totals"]);
+  print_field("may change", shown_list(review["volatile"]));
+  print_members("history", review["history"]);
+  print_totals(review[review["totals_now"].size() > 0 ? "totals_now" : "totals"]);
+  for (const Node& change : review["changed"]) {
+    print_field("changed", change["is"].exists()
+                               ? fmt::format("{} was {}, and is {}", shown(change["what"]),
+                                             change["was"].inert(), change["is"].inert())
+                               : shown(change["what"]));
+  }
+  if (const Node declined = review["declined_before"]; declined.exists()) {
+    print_field("declined", fmt::format("the same write was declined as {} {} {}",
+                                        shown(declined["request"]), shown(declined["by"]),
+                                        shown(declined["note"])));
+  }
+  print_hold(review["held"]);
   print_reasons(review["reasons"]);
   print_field("approvals", approvals_so_far(review["approvals"]));
   print_field("approved by", shown_list(review["approvals"]["given"]));
   print_field("deadline", shown_time(review["deadline"]));
   if (review["outdated"].is_true()) {
-    print_field("outdated", "the policy or the resource has changed; resume it first");
+    print_field("outdated", "the resource has changed; resume it first");
   }
 }
 
@@ -146,6 +180,8 @@ Verbs approval_verbs() {
        "List requests, oldest first",
        {{"--state", "STATE", "waiting, queued, ready, running, in_doubt, done, failed or denied"},
         {"--executor", "NAME", "Only those of this dedicated executor"},
+        {"--tenant", "NAME", "Only those of this tenant"},
+        {"--count", "", "Only say how many are in each state"},
         {"--from", "N", "Only what is new since a listing whose \"next\" was N"},
         {"--limit", "N", "At most this many (default: 1000)"}},
        "Without --state it lists all that are open. `ready` ones can be resumed.",

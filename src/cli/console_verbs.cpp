@@ -20,7 +20,7 @@ int run_console(Call& call) {
 }
 
 int run_key_invite(Call& call) {
-  Doc options = call.options({"NAME", "--origin", "--expires"});
+  Doc options = call.options({"NAME", "--origin", "--expires", "--tenant"});
   call.add_list(options, "--roles");
   if (!call.has("--origin"))
     options.set("/origin", console::loopback_origin(console::kDefaultPort));
@@ -47,6 +47,7 @@ Verbs console_verbs() {
        {{"NAME", "", "The person's user id at the host", Parameter::required},
         {"--roles", "A,B", "Their approval roles. The role auditor reads everything",
          Parameter::required},
+        {"--tenant", "NAME", "The tenant whose requests they see, or '*' for all"},
         {"--origin", "URL", "The console's address (default: http://localhost:7420)"},
         {"--expires", "DURATION", "How long the link lasts: 1h by default, 7d at most"}},
        "It cancels that person's earlier link.\n"

@@ -13,9 +13,9 @@ void print_gate_info(const Node& info) {
 }
 
 int run_init(Call& call) {
-  Doc options = call.options({"--audience", "--store", "--receipt-key", "--log-key"});
+  Doc options = call.options({"--audience", "--store", "--receipt-key", "--log-key", "--checkpoint", "--durable-storage"});
   // The library would take a relative path from the gate's folder.
-  for (const std::string name : {"store", "receipt_key", "log_key"}) {
+  for (const std::string name : {"store", "receipt_key", "log_key", "checkpoint"}) {
     const std::string_view place = options[name].text();
     if (!place.empty() && place.find(':') == std::string_view::npos) {
       options.set("/" + name, std::filesystem::absolute(place).string());
@@ -60,16 +60,17 @@ Verbs gate_verbs() {
          Parameter::required},
         {"--store", "URL", "Where the state is kept (default: SQLite, in the gate's folder)"},
         {"--receipt-key", "KEY", "An existing key to sign receipts with (default: a new file)"},
-        {"--log-key", "KEY", "An existing key to sign checkpoints with (default: a new file)"}},
+        {"--log-key", "KEY", "An existing key to sign checkpoints with (default: a new file)"},
+        {"--checkpoint", "FILE", "Where the checkpoint is kept (default: in the gate's folder)"},
+        {"--durable-storage", "", "The server has fsync off, and is durable by other means"}},
        "Example: writgate init --gate gate --audience shop-api",
        run_init},
       {"info", "Show a gate's audience, policy, log key and pauses", {}, "", run_info},
       {"doctor",
        "Check a live gate, for monitoring",
        {},
-       "Checks the store, the policy, keys, the clock, file permissions, requests in doubt and "
-       "the\n"
-       "last checkpoint. Exits with 1 on any trouble.",
+       "Checks the store, the policy, keys, the clock, file permissions, requests in doubt, full\n"
+       "caps, background jobs and the last checkpoint. Exits with 1 on any trouble.",
        run_doctor},
   };
 }

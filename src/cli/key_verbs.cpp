@@ -16,7 +16,7 @@ int run_key_generate(Call& call) {
 int run_key_public(Call& call) { return print_public_key(Key::open(call.text("KEY"))); }
 
 int run_key_add(Call& call) {
-  Doc options;
+  Doc options = call.options({"--tenant"});
   for (const auto& [flag, role] :
        std::map<std::string, std::string>{{"--agent", "agent"},
                                           {"--executor", "executor"},
@@ -43,12 +43,12 @@ int run_key_list(Call& call) {
   const Doc list = call.gate().call(writgate_gate_key_list);
   return call.print(list, [&] {
     std::vector<std::vector<std::string>> rows{
-        {"KID", "ALG", "ROLE", "OWNER", "STATE", "ADDED", "ROLES"}};
+        {"KID", "ALG", "ROLE", "OWNER", "STATE", "ADDED", "ROLES", "TENANT"}};
     for (const Node& key : list["keys"]) {
       rows.push_back({shown(key["kid"]),
                       shown(key["alg"]) + (key["passkey"].exists() ? " passkey" : ""),
                       shown(key["role"]), shown(key["owner"]), shown(key["state"]),
-                      shown_time(key["added"]), shown_list(key["roles"])});
+                      shown_time(key["added"]), shown_list(key["roles"]), shown(key["tenant"])});
     }
     print_table(rows);
   });
@@ -101,7 +101,8 @@ Verbs key_verbs() {
         {"--approver", "NAME", "A person who approves, by their user id at the host"},
         {"--approval-service", "NAME", "A back office that signs for named people"},
         {"--host", "", "The gate itself, for a new receipt key"},
-        {"--roles", "A,B", "The approver's roles, or the only ones that a service may vouch for"}},
+        {"--roles", "A,B", "The approver's roles, or the only ones that a service may vouch for"},
+ {"--tenant", "NAME", "The tenant whose requests they decide, or '*' for all"}},
        "PUBLIC_FILE may be - for standard input. To rotate, add the new key and retire the old.\n"
        "A key's owner and roles never change.\n"
        "Example: writgate key add agent.jwk --agent support-agent",

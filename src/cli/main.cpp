@@ -22,6 +22,7 @@ Verbs all_verbs() {
            report_verbs,
            upkeep_verbs,
            migrate_verbs,
+           repair_verbs,
            sandbox_verbs,
            console_verbs,
            serve_verbs,

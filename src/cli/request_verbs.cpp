@@ -68,6 +68,11 @@ int run_status(Call& call) {
   return report_outcome(call, call.gate().call(writgate_gate_status, call.options({"REQUEST"})));
 }
 
+int run_cancel(Call& call) {
+  const Doc outcome = call.gate().call(writgate_gate_cancel, call.options({"REQUEST", "--note"}));
+  return call.print(outcome, [&] { fmt::print("Cancelled {}\n", shown(outcome["request"])); });
+}
+
 int run_resolve(Call& call) {
   if (call.has("--done") == call.has("--failed")) wrong_call("give either --done or --failed");
   Doc options = call.options({"REQUEST", "--note"});
@@ -129,6 +134,11 @@ Verbs request_verbs() {
        "If you do not know whether it happened, do not complete it: it will be in doubt.",
        run_complete},
       {"status", "Show what has become of a request, without moving it", {request}, "", run_status},
+      {"cancel",
+       "End a request that is waiting or queued, for good",
+       {request, {"--note", "TEXT", "For the log"}},
+       "It frees the request's share of limits. One that has started cannot be cancelled.",
+       run_cancel},
       {"resolve",
        "Settle a request in doubt",
        {request,

@@ -62,7 +62,7 @@ void print_totals(const Node& totals) {
   std::string_view label = "totals";
   for (const Node& total : totals) {
     print_field(std::exchange(label, ""),
-                fmt::format("{}: {} so far + {} now, limit {} ({})", shown(total["limit"]),
+                fmt::format("{}{}: {} so far + {} now, limit {} ({})", shown(total["limit"]), shown(total["key"]),
                             shown(total["total"]), shown(total["amount"]), shown(total["max"]),
                             shown(total["window"])));
   }
@@ -77,11 +77,20 @@ void print_reasons(const Node& reasons) {
   }
 }
 
+void print_hold(const Node& held) {
+  if (!held.exists()) return;
+  print_field("held by", shown(held["by"]) +
+                             (held["until"].exists() ? ", until " + shown_time(held["until"]) : ""));
+}
+
 void print_outcome(const Node& outcome) {
   fmt::print("{}\n", shown(outcome["outcome"]));
   print_field("request", shown(outcome["request"]));
   print_field("policy", shown(outcome["policy"]));
   print_reasons(outcome["reasons"]);
+  print_hold(outcome["held"]);
+  print_field("changed", shown_list(outcome["changed"]));
+  print_field("attempt", shown(outcome["attempt"]));
   print_field("args", outcome["args"].inert());
   print_field("deadline", shown_time(outcome["deadline"]));
   if (outcome["retry_after"].exists())

@@ -23,6 +23,7 @@ void print_field(std::string_view label, std::string_view value);
 void print_members(std::string_view label, const Node& object);
 void print_totals(const Node& totals);
 void print_reasons(const Node& reasons);
+void print_hold(const Node& held);
 void print_outcome(const Node& outcome);
 // Aligns the columns. The first row is the heading.
 void print_table(const std::vector<std::vector<std::string>>& rows);

@@ -90,6 +90,7 @@ Verbs search_verbs();
 Verbs report_verbs();
 Verbs upkeep_verbs();
 Verbs migrate_verbs();
+Verbs repair_verbs();
 Verbs sandbox_verbs();
 Verbs console_verbs();
 Verbs serve_verbs();

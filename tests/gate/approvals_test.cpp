@@ -1,15 +1,19 @@
-#include "gate/approvals.hpp"
+#include "approvals/votes.hpp"
 
-#include "gate/closures.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
-#include "gate/requests.hpp"
+#include "requests/closures.hpp"
+#include "admin/keys.hpp"
+#include "admin/brake.hpp"
+#include "admin/policies.hpp"
+#include "requests/listing.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace approvals;
+using namespace admin;
+using namespace requests;
 using namespace testing;
 
 // A refund of 120 EUR that waits, and a supervisor.
@@ -27,7 +31,7 @@ struct Waiting : Rig {
 
 TEST_CASE("an approver is shown the arguments, facts, totals and reasons") {
   const Waiting rig;
-  const json::Value shown = review(*rig.gate, rig.request);
+  const json::Value shown = review(rig.ledger(), rig.request);
   CHECK(shown.at("args").at("amount") == json::Value(120));
   CHECK(shown.at("facts") == rig.refund.facts());
   CHECK(shown.at("user").at("id") == json::Value("u-1"));
@@ -41,15 +45,15 @@ TEST_CASE("an approved request runs once, when it is resumed or sent again") {
   const Waiting rig;
   CHECK(rig.go_on() == Kind::needs_approval);
   const std::string approval = rig.signed_vote(*rig.boss, rig.request);
-  CHECK(submit_vote(*rig.gate, approval).at("ready").boolean());
+  CHECK(review(rig.ledger(), submit_vote(rig.ledger(), approval)).at("ready").boolean());
   rig.clock->advance(2h);
-  CHECK(status(*rig.gate, rig.request).kind == Kind::needs_approval);
+  CHECK(status(rig.ledger(), rig.request).kind == Kind::needs_approval);
   SUBCASE("resumed") { CHECK(rig.go_on() == Kind::execute); }
   SUBCASE("sent again") { CHECK(rig.submit(rig.refund).kind == Kind::execute); }
-  CHECK(rig.log().back().body.at("approvals").array().size() == 1);
+  CHECK(rig.log().back().members.at("approvals").array().size() == 1);
 
   rig.complete(rig.request);
-  CHECK_CONTAINS(error_of([&] { submit_vote(*rig.gate, approval); }), "not waiting");
+  CHECK_CONTAINS(error_of([&] { submit_vote(rig.ledger(), approval); }), "not waiting");
   CHECK(rig.go_on() == Kind::replayed);
 }
 
@@ -65,10 +69,10 @@ TEST_CASE("an approval is for one request alone") {
   const Waiting rig;
   const Refund other{.id = "b", .amount = "130", .order = "ord_2"};
   const std::string other_request = rig.submit(other).request;
-  Vote moved{review(*rig.gate, rig.request).at("terms")};
+  Vote moved{review(rig.ledger(), rig.request).at("terms")};
   moved.terms.object().set("request", other_request);
   CHECK_CONTAINS(
-      error_of([&] { submit_vote(*rig.gate, sign_vote(*rig.boss, moved, rig.clock->now())); }),
+      error_of([&] { submit_vote(rig.ledger(), sign_vote(*rig.boss, moved, rig.clock->now())); }),
       "other terms");
   rig.vote(*rig.boss, rig.request);
   CHECK(rig.resume(other_request, other).kind == Kind::needs_approval);
@@ -85,11 +89,11 @@ TEST_CASE("only a live approver with the role, who is not the requester, may vot
   const std::string real = rig.signed_vote(*rig.boss, rig.request);
   const std::string decline = rig.signed_vote(*rig.boss, rig.request, false);
   CHECK_CONTAINS(error_of([&] {
-                   submit_vote(*rig.gate, real.substr(0, real.rfind('.')) +
+                   submit_vote(rig.ledger(), real.substr(0, real.rfind('.')) +
                                               decline.substr(decline.rfind('.')));
                  }),
                  "signature");
-  retire_key(*rig.gate, rig.boss->public_key().kid(), "op");
+  retire_key(rig.ledger(), rig.boss->public_key().kid(), "op");
   CHECK_CONTAINS(rig.vote_error(*rig.boss), "retired");
   CHECK(rig.go_on() == Kind::needs_approval);
 }
@@ -115,29 +119,29 @@ TEST_CASE("a declined request is never decided again") {
 TEST_CASE("a request lapses, and its old approval is worth nothing when it is asked anew") {
   const Waiting rig;
   const std::string approval = rig.signed_vote(*rig.boss, rig.request);
-  submit_vote(*rig.gate, approval);
+  submit_vote(rig.ledger(), approval);
   rig.clock->advance(24h);
-  CHECK(told(status(*rig.gate, rig.request)) == "denied lapsed");
-  CHECK_CONTAINS(error_of([&] { submit_vote(*rig.gate, approval); }), "lapsed");
+  CHECK(told(status(rig.ledger(), rig.request)) == "denied lapsed");
+  CHECK_CONTAINS(error_of([&] { submit_vote(rig.ledger(), approval); }), "lapsed");
   SUBCASE("found by a worker") {
     CHECK(told(rig.resume(rig.request, rig.refund)) == "denied lapsed");
   }
-  SUBCASE("found by housekeeping") { record_lapses(*rig.gate); }
-  CHECK(rig.log().back().body.at("state") == json::Value("denied"));
+  SUBCASE("found by housekeeping") { record_lapses(rig.ledger()); }
+  CHECK(rig.log().back().members.at("state") == json::Value("denied"));
 
   rig.clock->advance(1s);
   CHECK(rig.submit(rig.refund).kind == Kind::needs_approval);
-  CHECK_CONTAINS(error_of([&] { submit_vote(*rig.gate, approval); }), "other terms");
+  CHECK_CONTAINS(error_of([&] { submit_vote(rig.ledger(), approval); }), "other terms");
   CHECK(rig.go_on() == Kind::needs_approval);
 }
 
 TEST_CASE("a new approval is needed when what was approved has changed") {
   Waiting rig;
   rig.vote(*rig.boss, rig.request);
-  SUBCASE("the policy") { rig.activate(shop_policy({{"version: 1", "version: 2"}})); }
+  SUBCASE("a fact") { rig.refund.paid = "150"; }
   SUBCASE("the resource") { rig.pay({.id = "b", .amount = "5"}); }
   SUBCASE("the approver's key") {
-    revoke_key(*rig.gate, rig.boss->public_key().kid(), "op");
+    revoke_key(rig.ledger(), rig.boss->public_key().kid(), "op");
     rig.boss = rig.new_key(Role::approver, "boss", {"supervisor"});
   }
   CHECK(rig.go_on() == Kind::needs_approval);
@@ -160,7 +164,7 @@ TEST_CASE("an outdated request is listed to be resumed, and cannot be approved u
   const Waiting rig;
   rig.pay({.id = "b", .amount = "5"});
   CHECK_CONTAINS(rig.vote_error(*rig.boss), "out of date");
-  CHECK(list_requests(*rig.gate, {.state = "ready"}).at("requests").array().size() == 1);
+  CHECK(list_requests(rig.ledger(), {.state = "ready"}).at("requests").array().size() == 1);
 }
 
 TEST_CASE("an approval never overrides a deny") {
@@ -174,9 +178,9 @@ TEST_CASE("an approval never overrides a deny") {
 TEST_CASE("a pause or a limit that will clear denies for now, and leaves the approvals") {
   const Waiting rig(shop_policy({{"max: 5000, window: 24h", "max: 150, window: 1h"}}));
   rig.vote(*rig.boss, rig.request);
-  pause(*rig.gate, "", "op");
+  pause(rig.ledger(), "", "op");
   CHECK(told(rig.resume(rig.request, rig.refund)) == "denied paused");
-  unpause(*rig.gate, "", false, "op");
+  unpause(rig.ledger(), "", false, "op");
   rig.pay({.id = "b", .order = "ord_2"});
   CHECK(told(rig.resume(rig.request, rig.refund)) == "denied agent-day");
   rig.clock->advance(1h);
@@ -188,13 +192,13 @@ TEST_CASE("retiring an agent's key leaves its waiting request valid, and revokin
   rig.vote(*rig.boss, rig.request);
   const std::string kid = rig.agent->public_key().kid();
   SUBCASE("retired") {
-    retire_key(*rig.gate, kid, "op");
+    retire_key(rig.ledger(), kid, "op");
     CHECK(rig.go_on() == Kind::execute);
   }
   SUBCASE("revoked") {
-    CHECK(revoke_key(*rig.gate, kid, "op").at("closed") == json::Value(1));
+    CHECK(revoke_key(rig.ledger(), kid, "op").at("closed") == json::Value(1));
     CHECK(told(rig.resume(rig.request, rig.refund)) == "rejected revoked_key");
-    CHECK(told(status(*rig.gate, rig.request)) == "denied revoked_key");
+    CHECK(told(status(rig.ledger(), rig.request)) == "denied revoked_key");
   }
   CHECK(told(rig.submit({.id = "b", .order = "ord_2"})) == "rejected revoked_key");
 }
@@ -213,12 +217,12 @@ TEST_CASE("an approval service signs for a named person, and the log shows both"
   const Waiting rig;
   const auto office = rig.new_key(Role::approval_service, "back-office", {"supervisor"});
   const auto send = [&](const crypto::Signer& key, std::string person, std::string role) {
-    const Vote vote{review(*rig.gate, rig.request).at("terms"),
+    const Vote vote{review(rig.ledger(), rig.request).at("terms"),
                     true,
                     "Checked.",
                     std::move(person),
                     {std::move(role)}};
-    return error_of([&] { submit_vote(*rig.gate, sign_vote(key, vote, rig.clock->now())); });
+    return error_of([&] { submit_vote(rig.ledger(), sign_vote(key, vote, rig.clock->now())); });
   };
   CHECK_CONTAINS(send(*office, "", "supervisor"), "must name the person");
   CHECK_CONTAINS(send(*office, "u-1", "supervisor"), "another person");
@@ -226,15 +230,15 @@ TEST_CASE("an approval service signs for a named person, and the log shows both"
   CHECK_CONTAINS(send(*rig.boss, "u-9", "supervisor"), "only an approval service");
   CHECK(send(*office, "u-9", "supervisor") == "no error");
   const Record record = rig.log().back();
-  CHECK(record.body.at("service") == json::Value("back-office"));
-  CHECK(*record.shows("approver") == json::Value("u-9"));
+  CHECK(record.members.at("service") == json::Value("back-office"));
+  CHECK(record.evidence->at("approver") == json::Value("u-9"));
   CHECK(rig.go_on() == Kind::execute);
 }
 
 TEST_CASE("a listing from the last one's end gives only what is new") {
   const Waiting rig;
   const auto list = [&](const json::Value& from, std::size_t limit) {
-    return list_requests(*rig.gate,
+    return list_requests(rig.ledger(),
                          {"waiting", {}, static_cast<std::uint64_t>(from.integer()), limit});
   };
   const json::Value first = list(0, 10);

@@ -1,8 +1,9 @@
 // The order of checks: each step's reason code, and that a rejection leaves the id free.
 #include <rapidcheck.h>
 
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
+#include "admin/keys.hpp"
+#include "admin/brake.hpp"
+#include "admin/policies.hpp"
 #include "json/canonical.hpp"
 #include "json/pointer.hpp"
 #include "support/gate/rig.hpp"
@@ -11,6 +12,8 @@ namespace wg::gate {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace admin;
+using namespace requests;
 using namespace testing;
 
 std::string with_claim(const Rig& rig, std::string_view path, json::Value value,
@@ -70,7 +73,7 @@ TEST_CASE("each rejection has its code and HTTP status, and leaves the id free")
     CHECK(told(outcome) == "rejected " + std::get<1>(item));
     CHECK(http_status(to_json(outcome)) == std::get<2>(item));
   }
-  CHECK(told(std::get<Outcome>(verify(*rig.gate, honest, std::nullopt))) ==
+  CHECK(told(std::get<Outcome>(verify(rig.ledger(), honest, std::nullopt))) ==
         "rejected user_mismatch");
   CHECK(told(rig.send(honest)) == "execute small");
 }
@@ -107,7 +110,7 @@ TEST_CASE("each denial before the rules has its code") {
         "denied invalid_args");
   CHECK(told(rig.send(with_claim(rig, "/resource", "orders/ord_2", {.id = "f"}))) ==
         "denied resource_mismatch");
-  pause(*rig.gate, "propose_refund", "tester");
+  pause(rig.ledger(), "propose_refund", "tester");
   CHECK(told(rig.submit({.id = "g"})) == "denied paused");
   rig.agent = rig.new_key(Role::agent, "other-agent");
   CHECK(told(rig.send(with_claim(rig, "/iss", "other-agent"))) == "denied agent_not_allowed");
@@ -134,29 +137,29 @@ TEST_CASE("the modes stage a rollout") {
 TEST_CASE("facts that break their schema are an error, and use up nothing") {
   const Rig rig;
   const std::size_t before = rig.log().size();
-  CHECK_CONTAINS(error_of([&] { decide(*rig.gate, rig.verified({}), json::Object()); }), "order");
+  CHECK_CONTAINS(error_of([&] { rig.gate->decide(rig.verified({}), json::Object()); }), "order");
   CHECK(rig.log().size() == before);
   CHECK(told(rig.submit({})) == "execute small");
 }
 
 TEST_CASE("a host's refusal is a logged denial") {
   const Rig rig;
-  const Outcome outcome = refuse(*rig.gate, rig.verified({}), "There is no such order.");
+  const Outcome outcome = refuse(rig.ledger(), rig.verified({}), "There is no such order.");
   CHECK(told(outcome) == "denied refused");
-  CHECK(status(*rig.gate, outcome.request).reasons.at(0).message == "There is no such order.");
-  CHECK(rig.log().back().body.at("outcome") == json::Value("denied"));
+  CHECK(status(rig.ledger(), outcome.request).reasons.at(0).message == "There is no such order.");
+  CHECK(rig.log().back().members.at("outcome") == json::Value("denied"));
 }
 
 TEST_CASE("the deciding transaction checks the key, the brake and the policy again") {
   const Rig rig;
   const Verified request = rig.verified({});
-  const auto finish = [&] { return told(decide(*rig.gate, request, Refund().facts())); };
+  const auto finish = [&] { return told(rig.gate->decide(request, Refund().facts())); };
   SUBCASE("revoked") {
-    revoke_agent(*rig.gate, "support-agent", "tester");
+    revoke_agent(rig.ledger(), "support-agent", "tester");
     CHECK(finish() == "rejected revoked_key");
   }
   SUBCASE("paused") {
-    pause(*rig.gate, "", "tester");
+    pause(rig.ledger(), "", "tester");
     CHECK(finish() == "denied paused");
   }
   SUBCASE("another policy") {
@@ -164,7 +167,7 @@ TEST_CASE("the deciding transaction checks the key, the brake and the policy aga
     CHECK(finish() == "busy");
   }
   SUBCASE("another gate") {
-    CHECK_CONTAINS(error_of([&] { decide(*Rig().gate, request, Refund().facts()); }),
+    CHECK_CONTAINS(error_of([&] { Rig().gate->decide(request, Refund().facts()); }),
                    "another gate");
   }
 }

@@ -2,14 +2,16 @@
 #include <filesystem>
 
 #include "crypto/hash.hpp"
-#include "gate/keys.hpp"
-#include "gate/requests.hpp"
+#include "admin/keys.hpp"
+#include "requests/listing.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace admin;
+using namespace requests;
 using namespace testing;
 
 std::string executor_policy() {
@@ -17,13 +19,13 @@ std::string executor_policy() {
 }
 
 std::size_t count_in(const Rig& rig, const RequestFilter& filter) {
-  return list_requests(*rig.gate, filter).at("requests").array().size();
+  return list_requests(rig.ledger(), filter).at("requests").array().size();
 }
 
 // What the order's limits hold, as the next request on it sees.
 std::string order_total(const Rig& rig) {
   rig.submit({.id = to_hex(random_bytes(4)), .amount = "999"});
-  return rig.log().back().shows("totals")->at("order-paid").number().to_string();
+  return rig.log().back().evidence->at("totals").at("order-paid").number().to_string();
 }
 
 TEST_CASE("a receipt binds the request, its intent, the policy, the state and the result") {
@@ -48,7 +50,7 @@ TEST_CASE("completing again is harmless, and cannot change the result") {
   const std::size_t size = rig.log().size();
   CHECK(rig.complete(first.request).receipt == first.receipt);
   CHECK_CONTAINS(error_of([&] { rig.complete(first.request, true); }), "already completed as done");
-  CHECK_CONTAINS(error_of([&] { complete(*rig.gate, first.request, false, 1, nullptr); }),
+  CHECK_CONTAINS(error_of([&] { rig.gate->complete({first.request, Ending::done, 1}); }),
                  "another result");
   CHECK(rig.log().size() == size);
 }
@@ -78,27 +80,27 @@ TEST_CASE("a result is kept when its receipt cannot be signed yet") {
 TEST_CASE("a write that outlives its lease is in doubt, and keeps its hold until it is resolved") {
   const Rig rig;
   const std::string request = rig.submit({}).request;
-  CHECK_CONTAINS(error_of([&] { resolve(*rig.gate, request, true, "Looked.", "op"); }),
+  CHECK_CONTAINS(error_of([&] { resolve(rig.ledger(), request, Ending::failed, "Looked.", "op"); }),
                  "not in doubt");
   rig.clock->advance(24h * 30);
   CHECK(told(rig.submit({})) == "in_doubt");
   CHECK(told(rig.submit({.id = "b"})) == "denied duplicate");
-  CHECK(told(rig.submit({.id = "c", .amount = "1"})) == "busy");
+  CHECK(told(rig.submit({.id = "c", .amount = "1"})) == "busy held_by_doubt");
   CHECK(count_in(rig, {.state = "in_doubt"}) == 1);
   CHECK(count_in(rig, {.state = "running"}) == 0);
-  CHECK_CONTAINS(error_of([&] { resolve(*rig.gate, request, true, " ", "op"); }), "needs a note");
+  CHECK_CONTAINS(error_of([&] { resolve(rig.ledger(), request, Ending::failed, " ", "op"); }), "needs a note");
 
   SUBCASE("as done") {
-    CHECK(resolve(*rig.gate, request, false, "The provider has it.", "op").state == "done");
+    CHECK(resolve(rig.ledger(), request, Ending::done, "The provider has it.", "op").state == "done");
     CHECK(order_total(rig) == "42");
   }
   SUBCASE("as failed") {
-    CHECK(resolve(*rig.gate, request, true, "The provider has none.", "op").state == "failed");
+    CHECK(resolve(rig.ledger(), request, Ending::failed, "The provider has none.", "op").state == "failed");
     CHECK(order_total(rig) == "0");
   }
   SUBCASE("by a late result") {
     CHECK(rig.complete(request).state == "done");
-    CHECK(rig.log().back().body.find("late") != nullptr);
+    CHECK(rig.log().back().members.find("late") != nullptr);
   }
   CHECK(told(rig.submit({})) == "replayed");
   CHECK(told(rig.submit({.id = "d", .amount = "1"})) == "execute small");
@@ -109,9 +111,9 @@ TEST_CASE("a result that contradicts a resolution is a conflict, and counts agai
     const Rig rig;
     const std::string request = rig.submit({}).request;
     rig.clock->advance(5min);
-    resolve(*rig.gate, request, resolved_failed, "Looked.", "op");
+    resolve(rig.ledger(), request, resolved_failed ? Ending::failed : Ending::done, "Looked.", "op");
     CHECK(told(rig.complete(request, !resolved_failed)) == "execute conflict");
-    CHECK(rig.log().back().body.find("conflict") != nullptr);
+    CHECK(rig.log().back().members.find("conflict") != nullptr);
     CHECK(order_total(rig) == "42");
   }
 }
@@ -120,7 +122,7 @@ TEST_CASE("a late result leaves alone the hold that another write has taken sinc
   const Rig rig;
   const std::string request = rig.submit({}).request;
   rig.clock->advance(5min);
-  resolve(*rig.gate, request, true, "Looked.", "op");
+  resolve(rig.ledger(), request, Ending::failed, "Looked.", "op");
   CHECK(told(rig.submit({.id = "b", .amount = "1"})) == "execute small");
   rig.complete(request, true);
   CHECK(told(rig.submit({.id = "c", .amount = "2"})) == "busy");
@@ -174,11 +176,11 @@ TEST_CASE("a retired executor finishes its work and takes no more; a revoked one
   const std::string running = rig.resume(rig.submit({}).request, {}, payments.get()).request;
   const std::string queued = rig.submit(second).request;
   SUBCASE("retired") {
-    retire_key(*rig.gate, payments->public_key().kid(), "op");
+    retire_key(rig.ledger(), payments->public_key().kid(), "op");
     CHECK(rig.complete(running, false, payments.get()).state == "done");
   }
   SUBCASE("revoked") {
-    revoke_key(*rig.gate, payments->public_key().kid(), "op");
+    revoke_key(rig.ledger(), payments->public_key().kid(), "op");
     CHECK_CONTAINS(error_of([&] { rig.complete(running, false, payments.get()); }), "revoked");
   }
   CHECK_CONTAINS(error_of([&] { rig.resume(queued, second, payments.get()); }), "not a live key");

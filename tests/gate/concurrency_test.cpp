@@ -5,12 +5,13 @@
 #include <atomic>
 #include <thread>
 
-#include "gate/checkpoints.hpp"
+#include "ledger/checkpoints.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
 namespace {
 
+using namespace requests;
 using namespace testing;
 
 void in_threads(int count, const std::function<void(int)>& work) {
@@ -142,10 +143,10 @@ TEST_CASE("a child goes on after its parent closes the gate" * doctest::test_sui
 
 bool checkpoint_catches_up(const Rig& rig) {
   const std::size_t size = rig.log().size();
-  for (int tries = 0; tries < 1500 && read_checkpoint(*rig.gate)->size != size; ++tries) {
+  for (int tries = 0; tries < 1500 && rig.ledger().checkpoints().read()->size != size; ++tries) {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  return read_checkpoint(*rig.gate)->size == size;
+  return rig.ledger().checkpoints().read()->size == size;
 }
 
 TEST_CASE("checkpoints are made without anyone asking") {

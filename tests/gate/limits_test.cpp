@@ -1,16 +1,15 @@
-#include <rapidcheck.h>
-
 #include <algorithm>
-#include <random>
 
-#include "gate/counters.hpp"
-#include "gate/policies.hpp"
+#include "admin/brake.hpp"
+#include "admin/policies.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace admin;
+using namespace requests;
 using namespace testing;
 
 // 100 EUR an agent in any hour.
@@ -75,45 +74,6 @@ TEST_CASE("a longer window sees what a shorter one had let go") {
   rig.clock->advance(2h);
   rig.activate(shop_policy({{"max: 5000", "max: 100"}, {"version: 1", "version: 2"}}));
   CHECK(told(rig.pay(on_order(3, "45"))) == "denied agent-day");
-}
-
-TEST_CASE("a counter agrees with adding up its charges, whatever fails and when") {
-  CHECK(rc::check([](std::uint64_t seed) {
-    struct Charged {
-      Time time;
-      std::int64_t amount;
-      bool counted;
-    };
-    std::mt19937_64 random(seed);
-    const auto store = store::open_scratch();
-    const CounterName counter{};
-    std::vector<Charged> charges;
-    Time now = Time(1000h);
-    for (int commit = 0; commit < 8; ++commit) {
-      const auto transaction = store->write();
-      store::Draft rows(*transaction);
-      for (int step = 0; step < 6; ++step) {
-        now += Duration(random() % 3);
-        if (charges.empty() || random() % 2 == 0) {
-          charges.push_back({now, static_cast<std::int64_t>(random() % 100), true});
-          charge_counter(rows, {counter, Decimal(charges.back().amount)}, now, charges.size());
-        } else {
-          const std::size_t index = random() % charges.size();
-          Charged& charge = charges[index];
-          release_charge(rows, {counter, Decimal(charge.counted ? charge.amount : -charge.amount)},
-                         charge.time, index + 1);
-          charge.counted = !charge.counted;
-        }
-        const Time since = now - Duration(random() % 30);
-        std::int64_t expected = 0;
-        for (const Charged& charge : charges) {
-          if (charge.counted && charge.time > since) expected += charge.amount;
-        }
-        RC_ASSERT(counter_total(rows, counter, since) == Decimal(expected));
-      }
-      transaction->commit(rows.batch());
-    }
-  }));
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 // Each write runs at most once.
 #include <openssl/bn.h>
 
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
+#include "admin/keys.hpp"
+#include "admin/brake.hpp"
+#include "admin/policies.hpp"
 #include "json/canonical.hpp"
 #include "support/gate/rig.hpp"
 
@@ -10,6 +11,8 @@ namespace wg::gate {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace admin;
+using namespace requests;
 using namespace testing;
 
 // The other valid ECDSA signature of the same bytes: (r, n - s).
@@ -47,8 +50,8 @@ TEST_CASE("a repeat is busy while the first runs, then replayed, also after a re
 TEST_CASE("one verified request executes once, however often it is decided") {
   const Rig rig;
   const Verified request = rig.verified({});
-  CHECK(told(decide(*rig.gate, request, Refund().facts())) == "execute small");
-  CHECK(told(decide(*rig.gate, request, Refund().facts())) == "busy");
+  CHECK(told(rig.gate->decide(request, Refund().facts())) == "execute small");
+  CHECK(told(rig.gate->decide(request, Refund().facts())) == "busy");
 }
 
 TEST_CASE("it is the same request however it is signed") {
@@ -150,7 +153,7 @@ TEST_CASE("facts are stale after another write, or after 30 s") {
   SUBCASE("a write") { rig.pay({.id = "b", .amount = "11"}); }
   SUBCASE("time") { rig.clock->advance(30s); }
   SUBCASE("a clock that went back") { rig.clock->advance(-5s); }
-  CHECK(told(decide(*rig.gate, early, Refund().facts())) == "busy");
+  CHECK(told(rig.gate->decide(early, Refund().facts())) == "busy");
   CHECK(told(rig.submit({.amount = "10"})) == "execute small");
 }
 
@@ -159,9 +162,9 @@ TEST_CASE("a refusal never changes a request that has started") {
   const Verified late = rig.verified({});
   const std::string request = rig.submit({}).request;
   rig.clock->advance(1s);
-  CHECK(told(refuse(*rig.gate, late, "No.")) == "busy");
+  CHECK(told(refuse(rig.ledger(), late, "No.")) == "busy");
   CHECK(told(rig.submit({.user = {"u-1", {}}})) == "denied role_not_allowed");
-  pause(*rig.gate, "", "tester");
+  pause(rig.ledger(), "", "tester");
   CHECK(rig.complete(request).state == "done");
   CHECK(told(rig.submit({})) == "replayed");
 }

@@ -2,14 +2,17 @@
 #include <filesystem>
 
 #include "gate/doctor.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
+#include "admin/keys.hpp"
+#include "admin/brake.hpp"
+#include "admin/policies.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace admin;
+using namespace requests;
 using namespace testing;
 namespace fs = std::filesystem;
 
@@ -26,30 +29,30 @@ std::string troubles(const Rig& rig) {
 TEST_CASE("a key has one owner and one role, and never comes back") {
   const Rig rig;
   const auto add = [&](const crypto::PublicKey& key, const Owner& owner) {
-    return error_of([&] { add_key(*rig.gate, key, owner, "op"); });
+    return error_of([&] { add_key(rig.ledger(), key, owner, "op"); });
   };
   const crypto::PublicKey key = rig.agent->public_key();
   CHECK(add(key, {Role::agent, "support-agent"}) == "no error");
   CHECK_CONTAINS(add(key, {Role::agent, "other-agent"}), "one owner");
   CHECK_CONTAINS(add(key, {Role::approver, "support-agent", {"supervisor"}}), "one owner");
-  CHECK_CONTAINS(add(rig.gate->log_key().public_key(), {Role::agent, "a"}), "one role");
+  CHECK_CONTAINS(add(rig.ledger().log_key().public_key(), {Role::agent, "a"}), "one role");
   CHECK_CONTAINS(add(key, {Role::agent, "a\nb"}), "visible text");
-  revoke_key(*rig.gate, key.kid(), "op");
-  CHECK(retire_key(*rig.gate, key.kid(), "op").at("keys").array().empty());
+  revoke_key(rig.ledger(), key.kid(), "op");
+  CHECK(retire_key(rig.ledger(), key.kid(), "op").at("keys").array().empty());
   CHECK_CONTAINS(add(key, {Role::agent, "support-agent"}), "cannot come back");
-  CHECK_CONTAINS(error_of([&] { revoke_agent(*rig.gate, "suport-agent", "op"); }), "no key");
+  CHECK_CONTAINS(error_of([&] { revoke_agent(rig.ledger(), "suport-agent", "op"); }), "no key");
 }
 
 TEST_CASE("a change holds at the next request of every open gate") {
   const Rig rig;
   const auto other = open_gate(rig.home, rig.clock);
   CHECK(told(rig.pay({.amount = "1"})) == "execute small");
-  pause(*other, "", "op");
+  pause(other->ledger(), "", "op");
   CHECK(told(rig.pay({.id = "b", .amount = "2"})) == "denied paused");
-  unpause(*other, "", false, "op");
-  activate_policy(*other, *policy::load(shop_policy({{"version: 1", "version: 2"}}), "p"), {"op"});
+  unpause(other->ledger(), "", false, "op");
+  activate_policy(other->ledger(), policy::load(shop_policy({{"version: 1", "version: 2"}}), "p"), {"op"});
   CHECK(rig.pay({.id = "c", .amount = "3"}).policy == "shop@2");
-  revoke_agent(*other, "support-agent", "op");
+  revoke_agent(other->ledger(), "support-agent", "op");
   CHECK(told(rig.pay({.id = "d", .amount = "4"})) == "rejected revoked_key");
 }
 
@@ -65,39 +68,40 @@ TEST_CASE("a version never changes, versions only rise, and a rollback is explic
   CHECK_CONTAINS(third.at("changes").array().at(0).string(), "601");
   CHECK_CONTAINS(activate(shop_policy({{"version: 1", "version: 2"}})), "only rise");
   CHECK_CONTAINS(activate(shop_policy()), "rollback 1");
-  CHECK_CONTAINS(error_of([&] { roll_back_policy(*rig.gate, 2, {"op"}); }), "never active");
+  CHECK_CONTAINS(error_of([&] { roll_back_policy(rig.ledger(), 2, {"op"}); }), "never active");
 
-  roll_back_policy(*rig.gate, 1, {"op"});
+  roll_back_policy(rig.ledger(), 1, {"op"});
   CHECK(rig.submit({}).policy == "shop@1");
-  const json::Value history = policy_history(*rig.gate);
+  const json::Value history = policy_history(rig.ledger());
   CHECK(history.at("history").array().size() == 3);
   CHECK(history.at("history").array().back().at("rollback").boolean());
   CHECK(history.at("active") == json::Value("shop@1"));
 }
 
-TEST_CASE("an activation that would reset a count or rename a held resource must be told to") {
+TEST_CASE("an activation must be told to go on where the log cannot tell a count or a name") {
   const Rig rig;
-  const std::string request = rig.submit({}).request;
+  rig.submit({});
   std::string next;
   SUBCASE("a count") {
-    next = shop_policy(
-        {{"agent-day, per: [agent]", "agent-day, per: [user]"}, {"version: 1", "version: 2"}});
+    next = shop_policy({{"agent-day, per: [agent]", "agent-day, per: [facts.shop]"},
+                        {"required: [order]", "  shop: {type: string}\n      required: [order, shop]"},
+                        {"version: 1", "version: 2"}});
     CHECK_CONTAINS(error_of([&] { rig.activate(next); }), "agent-day");
   }
-  SUBCASE("a resource") {
-    next = shop_policy({{"orders/{order_id}", "order/{order_id}"}, {"version: 1", "version: 2"}});
+  SUBCASE("a tenant") {
+    next = shop_policy({{"version: 1", "version: 2\ntenants: true"}});
     CHECK_CONTAINS(error_of([&] {
-                     activate_policy(*rig.gate, *policy::load(next, "p"),
+                     activate_policy(rig.ledger(), policy::load(next, "p"),
                                      {.by = "op", .reset_counts = true});
                    }),
-                   request);
+                   "--rename-resources");
   }
-  CHECK(gate_info(*rig.gate).at("policy") == json::Value("shop@1"));
+  CHECK(gate_info(rig.ledger()).at("policy") == json::Value("shop@1"));
   CHECK(rig.activate(next, true).at("activated").boolean());
 }
 
 TEST_CASE("pausing a misspelled capability is an error, not a brake left off") {
-  CHECK_CONTAINS(error_of([] { pause(*Rig().gate, "propose_refnud", "op"); }),
+  CHECK_CONTAINS(error_of([] { pause(Rig().ledger(), "propose_refnud", "op"); }),
                  "\"propose_refund\"?");
 }
 
@@ -134,11 +138,12 @@ TEST_CASE("the doctor finds each kind of trouble") {
     expected = "permissions";
   }
   SUBCASE("clock") {
+    rig.pay({});
     rig.clock->advance(-1h);
     expected = "clock";
   }
   SUBCASE("keys") {
-    revoke_agent(*rig.gate, "support-agent", "op");
+    revoke_agent(rig.ledger(), "support-agent", "op");
     expected = "keys";
   }
   SUBCASE("a log key that is gone, so that checkpoints fall behind") {

@@ -1,8 +1,8 @@
 // What the gate writes down: the chain, what stays private, and how floods are bounded.
 #include <filesystem>
 
-#include "gate/checkpoints.hpp"
-#include "gate/flood.hpp"
+#include "ledger/checkpoints.hpp"
+#include "requests/flood.hpp"
 #include "json/canonical.hpp"
 #include "log/merkle.hpp"
 #include "support/gate/rig.hpp"
@@ -11,6 +11,7 @@ namespace wg::gate {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace requests;
 using namespace testing;
 
 TEST_CASE("records are chained, and a checkpoint signs the root of their tree") {
@@ -22,17 +23,17 @@ TEST_CASE("records are chained, and a checkpoint signs the root of their tree") 
   std::vector<log::Checkpoint> earlier;
   Digest previous;
   for (const Record& record : rig.log()) {
-    REQUIRE(record.body.at("index") == json::Value(tree.size()));
-    REQUIRE(digest_at(record.body, "prev") == previous);
-    tree.add(previous = log::leaf_hash(json::canonical(record.body)));
+    REQUIRE(record.members.at("index") == json::Value(tree.size()));
+    REQUIRE(record.prev == previous);
+    tree.add(previous = log::leaf_hash(json::canonical(record.members)));
     if (tree.size() % 37 == 0 || tree.size() == 257)
       earlier.push_back({"", tree.size(), tree.root()});
   }
-  write_checkpoint(*rig.gate);
-  CHECK(read_checkpoint(*rig.gate)->root == tree.root());
-  rig.gate->inspect([&](const View& view) {
-    for (const log::Checkpoint& checkpoint : earlier) CHECK(extends(view, checkpoint));
-    CHECK_FALSE(extends(view, {"", 100, tree.root()}));
+  rig.ledger().checkpoints().write();
+  CHECK(rig.ledger().checkpoints().read()->root == tree.root());
+  rig.ledger().inspect([&](const View& view) {
+    for (const log::Checkpoint& checkpoint : earlier) CHECK(ledger::extends(view, checkpoint));
+    CHECK_FALSE(ledger::extends(view, {"", 100, tree.root()}));
   });
 }
 
@@ -48,7 +49,7 @@ TEST_CASE("nothing private is readable in the gate's files, and public arguments
   const std::string request = rig.submit(refund).request;
   rig.vote(*boss, request);
   rig.resume(request, refund);
-  complete(*rig.gate, request, false, "private-result", nullptr);
+  rig.gate->complete({request, Ending::done, "private-result"});
   json::Value stray = rig.claims({.id = "b"});
   stray.object().set("capability", "private-capability");
   rig.send(rig.sign(stray));
@@ -57,7 +58,7 @@ TEST_CASE("nothing private is readable in the gate's files, and public arguments
   rig.send(rig.sign(stray));
 
   std::string lines;
-  for (const Record& record : rig.log()) lines += json::canonical(record.body);
+  for (const Record& record : rig.log()) lines += json::canonical(record.members);
   CHECK(contains(lines, R"("public":{"amount":123.45,"currency":"EUR"})"));
   CHECK_FALSE(contains(lines, "private-"));
   CHECK_FALSE(contains(lines, "987654321"));
@@ -76,8 +77,8 @@ TEST_CASE("a stranger's flood is summed up, with every refusal counted") {
   const std::size_t before = rig.log().size();
   for (int i = 0; i < 300; ++i) REQUIRE(told(rig.send("junk")) == "rejected malformed");
   CHECK(rig.log().size() == before + 100);
-  record_summaries(*rig.gate);
-  CHECK(rig.log().back().body.at("refusals") == J(R"({"malformed": 200})"));
+  record_summaries(rig.ledger());
+  CHECK(rig.log().back().members.at("refusals") == J(R"({"malformed": 200})"));
   CHECK(told(rig.submit({})) == "execute small");
 }
 

@@ -5,14 +5,17 @@
 #include <filesystem>
 #include <fstream>
 
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
+#include "admin/keys.hpp"
+#include "admin/brake.hpp"
+#include "admin/policies.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace admin;
+using namespace requests;
 using namespace testing;
 
 // A gate whose store can be set back to a copy.
@@ -30,7 +33,7 @@ struct Rewindable : Rig {
   void start_host() {
     gate.reset();
     reopen();
-    gate->read([](const View&) {});
+    ledger().read([](const View&) {});
   }
 
   // Keeps the file's inode, as `cp` does.
@@ -93,7 +96,7 @@ TEST_CASE("a forgotten envelope does not run again, though its id was known as d
   rig.overwrite_store(older);
   rig.clock->advance(2s);
   rig.reopen();
-  unpause(*rig.gate, "", true, "tester");
+  unpause(rig.ledger(), "", true, "tester");
   CHECK(told(rig.send(first)) == "denied not-refundable");
   CHECK(told(rig.send(second)) == "rejected expired");
 }

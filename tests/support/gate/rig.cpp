@@ -4,19 +4,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gate/approvals.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
-#include "gate/requests.hpp"
+#include "approvals/votes.hpp"
+#include "admin/keys.hpp"
+#include "admin/brake.hpp"
+#include "admin/policies.hpp"
+#include "requests/listing.hpp"
 #include "support/postgres.hpp"
 
 namespace wg::testing {
 namespace {
 
-gate::Outcome decide_if_verified(gate::Gate& gate, gate::Verification verification,
+requests::Outcome decide_if_verified(gate::Gate& gate, requests::Verification verification,
                                  const Refund& refund) {
-  if (auto* outcome = std::get_if<gate::Outcome>(&verification)) return std::move(*outcome);
-  return gate::decide(gate, std::get<gate::Verified>(verification), refund.facts());
+  if (auto* outcome = std::get_if<requests::Outcome>(&verification)) return std::move(*outcome);
+  return gate.decide(std::get<requests::Verified>(verification), refund.facts());
 }
 
 }  // namespace
@@ -38,9 +39,9 @@ std::string shop_policy(
   return text;
 }
 
-std::string told(const gate::Outcome& outcome) {
+std::string told(const requests::Outcome& outcome) {
   std::string text(name_of(outcome.kind));
-  for (const gate::Reason& reason : outcome.reasons) {
+  for (const policy::Reason& reason : outcome.reasons) {
     text += " " + (reason.rule.empty() ? reason.code : reason.rule);
   }
   return text;
@@ -69,18 +70,18 @@ Rig::Rig(const std::string& policy, On store) {
     settings.store = clock->new_postgres_store();
   }
   gate = gate::create_gate(home, "shop-api", settings, "tester", clock);
-  agent = new_key(gate::Role::agent, "support-agent");
+  agent = new_key(records::Role::agent, "support-agent");
   activate(policy);
 }
 
 json::Value Rig::activate(const std::string& policy, bool force) const {
-  return gate::activate_policy(*gate, *policy::load(policy, "shop.yaml"), {"tester", force, force});
+  return admin::activate_policy(ledger(), policy::load(policy, "shop.yaml"), {"tester", force, force});
 }
 
-std::unique_ptr<crypto::Signer> Rig::new_key(gate::Role role, std::string name,
+std::unique_ptr<crypto::Signer> Rig::new_key(records::Role role, std::string name,
                                              std::vector<std::string> roles) const {
   auto key = crypto::generate_memory_key(crypto::Algorithm::es256);
-  gate::add_key(*gate, key->public_key(), {role, std::move(name), std::move(roles)}, "tester");
+  admin::add_key(ledger(), key->public_key(), {role, std::move(name), std::move(roles)}, "tester");
   return key;
 }
 
@@ -110,44 +111,45 @@ std::string Rig::sign(const json::Value& claims) const {
   return envelope::sign(*agent, envelope::kRequestType, claims);
 }
 
-gate::Verified Rig::verified(const Refund& refund) const {
-  return std::get<gate::Verified>(gate::verify(*gate, envelope(refund), refund.user));
+requests::Verified Rig::verified(const Refund& refund) const {
+  return std::get<requests::Verified>(requests::verify(ledger(), envelope(refund), refund.user));
 }
 
-gate::Outcome Rig::send(std::string_view envelope, const Refund& refund) const {
-  return decide_if_verified(*gate, gate::verify(*gate, envelope, refund.user), refund);
+requests::Outcome Rig::send(std::string_view envelope, const Refund& refund) const {
+  return decide_if_verified(*gate, requests::verify(ledger(), envelope, refund.user), refund);
 }
 
-gate::Outcome Rig::resume(const std::string& request, const Refund& refund,
+requests::Outcome Rig::resume(const std::string& request, const Refund& refund,
                           const crypto::Signer* executor) const {
-  return decide_if_verified(*gate, gate::resume(*gate, request, refund.user, executor), refund);
+  return decide_if_verified(*gate, requests::resume(ledger(), request, refund.user, executor), refund);
 }
 
-gate::Outcome Rig::complete(const std::string& request, bool failed,
+requests::Outcome Rig::complete(const std::string& request, bool failed,
                             const crypto::Signer* executor) const {
-  return gate::complete(*gate, request, failed, json::Object{{"payment", "pay_7"}}, executor);
+  return gate->complete({request, failed ? requests::Ending::failed : requests::Ending::done, json::Object{{"payment", "pay_7"}}, executor});
 }
 
-gate::Outcome Rig::pay(const Refund& refund) const {
-  gate::Outcome outcome = submit(refund);
-  if (outcome.kind == gate::Kind::execute) complete(outcome.request);
+requests::Outcome Rig::pay(const Refund& refund) const {
+  requests::Outcome outcome = submit(refund);
+  if (outcome.kind == records::Kind::execute) complete(outcome.request);
   return outcome;
 }
 
 std::string Rig::signed_vote(const crypto::Signer& key, const std::string& request,
                              bool approves) const {
-  return gate::sign_vote(key, {gate::review(*gate, request).at("terms"), approves}, clock->now());
+  return approvals::sign_vote(key, {requests::review(ledger(), request).at("terms"), approves}, clock->now());
 }
 
 json::Value Rig::vote(const crypto::Signer& key, const std::string& request, bool approves) const {
-  return gate::submit_vote(*gate, signed_vote(key, request, approves));
+  return requests::review(ledger(), approvals::submit_vote(ledger(), signed_vote(key, request, approves)));
 }
 
-std::vector<gate::Record> Rig::log() const {
-  std::vector<gate::Record> records;
-  gate->inspect([&](gate::View& view) {
+std::vector<records::Record> Rig::log() const {
+  std::vector<records::Record> records;
+  ledger().catch_up();
+  ledger().inspect([&](ledger::View& view) {
     view.rows.scan({.with_evidence = true}, [&](const store::EntryView& entry) {
-      records.push_back(gate::parse_record(gate->secret(), entry));
+      records.push_back(records::parse_record(ledger().secret(), entry));
       return true;
     });
   });

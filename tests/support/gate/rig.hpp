@@ -1,8 +1,6 @@
 #pragma once
 
 #include "base/file.hpp"
-#include "gate/complete.hpp"
-#include "gate/decide.hpp"
 #include "gate/folder.hpp"
 #include "support/testing.hpp"
 
@@ -29,7 +27,7 @@ std::string shop_policy(
     std::initializer_list<std::pair<std::string_view, std::string_view>> edits = {});
 
 // The outcome's name and then each reason's rule or else its code, as in "denied above-ceiling".
-std::string told(const gate::Outcome& outcome);
+std::string told(const requests::Outcome& outcome);
 
 // Moves only when told to, and takes the shared PostgreSQL server's clock with it if asked.
 class RigClock final : public Clock {
@@ -51,32 +49,33 @@ struct Rig {
   explicit Rig(const std::string& policy = shop_policy(), On store = On::chosen);
 
   json::Value activate(const std::string& policy, bool force = false) const;
-  std::unique_ptr<crypto::Signer> new_key(gate::Role role, std::string name,
+  std::unique_ptr<crypto::Signer> new_key(records::Role role, std::string name,
                                           std::vector<std::string> roles = {}) const;
   void reopen();
+  [[nodiscard]] ledger::Ledger& ledger() const { return gate->ledger(); }
 
   [[nodiscard]] json::Value claims(const Refund& refund) const;
   [[nodiscard]] std::string sign(const json::Value& claims) const;
   [[nodiscard]] std::string envelope(const Refund& refund) const { return sign(claims(refund)); }
   // Throws unless the refund passes `verify`.
-  [[nodiscard]] gate::Verified verified(const Refund& refund) const;
+  [[nodiscard]] requests::Verified verified(const Refund& refund) const;
 
   // `refund` gives the user and the facts.
-  gate::Outcome send(std::string_view envelope, const Refund& refund = {}) const;
-  gate::Outcome submit(const Refund& refund) const { return send(envelope(refund), refund); }
-  gate::Outcome resume(const std::string& request, const Refund& refund,
+  requests::Outcome send(std::string_view envelope, const Refund& refund = {}) const;
+  requests::Outcome submit(const Refund& refund) const { return send(envelope(refund), refund); }
+  requests::Outcome resume(const std::string& request, const Refund& refund,
                        const crypto::Signer* executor = nullptr) const;
-  gate::Outcome complete(const std::string& request, bool failed = false,
+  requests::Outcome complete(const std::string& request, bool failed = false,
                          const crypto::Signer* executor = nullptr) const;
   // Submits, and on `execute` completes.
-  gate::Outcome pay(const Refund& refund) const;
+  requests::Outcome pay(const Refund& refund) const;
 
   [[nodiscard]] std::string signed_vote(const crypto::Signer& key, const std::string& request,
                                         bool approves = true) const;
   json::Value vote(const crypto::Signer& key, const std::string& request,
                    bool approves = true) const;
 
-  [[nodiscard]] std::vector<gate::Record> log() const;
+  [[nodiscard]] std::vector<records::Record> log() const;
 
   TemporaryFolder folder;
   std::string home = folder / "gate";
