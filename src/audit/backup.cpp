@@ -6,14 +6,13 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "admin/brake.hpp"
 #include "audit/verify.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "gate/checkpoints.hpp"
 #include "gate/folder.hpp"
-#include "gate/move.hpp"
-#include "gate/policies.hpp"
+#include "ledger/move.hpp"
 #include "store/copy.hpp"
 
 namespace wg::audit {
@@ -36,10 +35,10 @@ void move_file(const std::string& from, const std::string& to) {
 std::uint64_t copy_marked(store::Store& from, const std::string& location, std::string_view by) {
   const ForkGuard guard;
   const auto snapshot = from.read();
-  gate::read_head(*snapshot);  // a store that its gate has left would make a useless backup
+  ledger::read_head(*snapshot);  // a store that its gate has left would make a useless backup
   const auto to = store::open(location, store::Opening::create);
   const std::uint64_t size = store::copy(*snapshot, *to);
-  to->write()->commit({.rows = {{gate::row_key::kBackupMark, by}}});
+  to->write()->commit({.rows = {{ledger::row_key::kBackupMark, by}}});
   to->scrub();  // which leaves all of a SQLite store in its one main file
   return size;
 }
@@ -78,13 +77,13 @@ std::string replace_store_file(const std::string& path, const PartialFile& resto
 // Hosts that have yet to hear of the new store must not go on with the old one.
 void pause_if_reachable(const std::string& folder, std::string_view by) {
   try {
-    gate::pause(*gate::open_gate(folder), "", by);
+    admin::pause(gate::open_gate(folder)->ledger(), "", by);
   } catch (const Error&) {
     // A store that is lost or broken is the usual reason to restore, and it permits nothing.
   }
 }
 
-void check_backup(gate::Gate& backup, const std::string& path, const Progress& progress) {
+void check_backup(ledger::Ledger& backup, const std::string& path, const Progress& progress) {
   if (backup.identity().id.empty()) fail(Fault::refused, "{} holds no gate", inert(path));
   const json::Value report = verify_gate(backup, std::nullopt, {}, progress);
   if (!report.at("ok").boolean()) {
@@ -94,7 +93,7 @@ void check_backup(gate::Gate& backup, const std::string& path, const Progress& p
 }
 
 // Read before anything is replaced, since no gate runs with a damaged checkpoint.
-std::uint64_t checkpointed_size(const std::string& folder, const gate::Gate& backup) {
+std::uint64_t checkpointed_size(const std::string& folder, const ledger::Ledger& backup) {
   const std::string path = folder + "/checkpoint";
   if (!file_exists(path)) return 0;
   try {
@@ -107,7 +106,7 @@ std::uint64_t checkpointed_size(const std::string& folder, const gate::Gate& bac
 }
 
 // Returns where the old store's file is, if it has one.
-std::string install(gate::Gate& backup, const std::string& folder, const std::string& to,
+std::string install(ledger::Ledger& backup, const std::string& folder, const std::string& to,
                     std::string_view by) {
   gate::Settings settings = gate::read_settings(folder);
   const std::string old = gate::locate(folder, settings.store);
@@ -129,11 +128,11 @@ std::string install(gate::Gate& backup, const std::string& folder, const std::st
 
 }  // namespace
 
-json::Value back_up(gate::Gate& gate, const std::string& file) {
+json::Value back_up(ledger::Ledger& ledger, const std::string& file) {
   const std::string path = absolute_path(file);
   if (file_exists(path)) fail(Fault::refused, "{} exists; name a new file", inert(path));
   const PartialFile copy(path);
-  const std::uint64_t size = copy_marked(gate.store(), copy.path(), "");
+  const std::uint64_t size = copy_marked(ledger.store(), copy.path(), "");
   copy.publish();
   return json::Object{{"file", path}, {"size", size}};
 }
@@ -143,18 +142,19 @@ json::Value restore(const std::string& folder, const std::string& file, const st
   const std::string path = absolute_path(file);
   if (!file_exists(path)) fail(Fault::not_found, "there is no backup {}", inert(path));
   auto backup = gate::open_copy(folder, path);
-  check_backup(*backup, path, progress);
-  const std::uint64_t size = backup->inspect([](const gate::View& view) { return view.head.size; });
-  const std::uint64_t signed_size = checkpointed_size(folder, *backup);
-  const std::string replaced = install(*backup, folder, to, by);
+  check_backup(backup->ledger(), path, progress);
+  const std::uint64_t size =
+      backup->ledger().inspect([](const ledger::View& view) { return view.head.size; });
+  const std::uint64_t signed_size = checkpointed_size(folder, backup->ledger());
+  const std::string replaced = install(backup->ledger(), folder, to, by);
   backup.reset();
 
   const auto gate = gate::open_gate(folder);
   std::uint64_t in_doubt = 0;
   // The first read finds the mark, and declares the restore.
-  gate->read([&](const gate::View& view) {
-    gate::each_open_request(view.rows, gate::State::running,
-                            [&](const Tag&, const gate::RequestRow&) { return ++in_doubt > 0; });
+  gate->ledger().read([&](const ledger::View& view) {
+    view.each_open_request(ledger::State::running,
+                           [&](const Tag&, const ledger::RequestRow&) { return ++in_doubt > 0; });
   });
   json::Object answer{
       {"in_doubt", in_doubt}, {"lost", std::max(signed_size, size) - size}, {"size", size}};

@@ -8,26 +8,25 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "gate/folder.hpp"
-#include "gate/move.hpp"
-#include "gate/tree.hpp"
-#include "json/parse.hpp"
+#include "ledger/move.hpp"
+#include "ledger/tree.hpp"
 #include "store/copy.hpp"
 #include "store/postgres_address.hpp"
 
 namespace wg::audit {
 namespace {
 
-using gate::kMoveKey;
-using gate::MoveRow;
-using gate::row_key::kHead;
+using ledger::kMoveKey;
+using ledger::MoveRow;
+using ledger::row_key::kHead;
 
 // The old store's gate and head. It names a target only if it has given that head up.
 MoveRow departure_of(store::Reader& old) {
   if (auto head = old.get(kHead)) {
-    return {.gate = gate::get_row<gate::Identity>(old, gate::row_key::kIdentity).id,
+    return {.gate = ledger::get_row<ledger::Identity>(old, ledger::row_key::kIdentity).id,
             .head = std::move(*head)};
   }
-  auto move = gate::get_row<MoveRow>(old, kMoveKey);
+  auto move = ledger::get_row<MoveRow>(old, kMoveKey);
   if (move.head.empty()) fail(Fault::store, "the store to move holds no gate");
   return move;
 }
@@ -46,8 +45,14 @@ class Destination final : public store::Store {
  public:
   Destination(const std::string& url, const MoveRow& departure)
       : label_(store::describe(url)), store_(create_or_open(url)) {
+    while (!take_over(departure)) {
+    }
+  }
+
+  // False if another attempt came between.
+  bool take_over(const MoveRow& departure) {
     const auto transaction = store_->write();
-    mark_ = gate::get_row<MoveRow>(*transaction, kMoveKey);
+    mark_ = ledger::get_row<MoveRow>(*transaction, kMoveKey);
     is_open_ = transaction->get(kHead).has_value();
     if (departure.target.empty() &&
         (is_open_ || (mark_.gate != departure.gate && !store::is_empty(*transaction)))) {
@@ -55,22 +60,27 @@ class Destination final : public store::Store {
            label_);
     }
     check_is_target(departure);
-    if (is_open_) return;
+    if (is_open_) return true;
     if (mark_.target.empty()) mark_ = {.gate = departure.gate, .target = random_bytes(16)};
     mark_.attempt = random_bytes(16);
-    transaction->commit({.rows = {{kMoveKey, pack(mark_)}}});
+    return transaction->commit({.rows = {{kMoveKey, pack(mark_)}}});
   }
 
   std::unique_ptr<store::Reader> read() override { return store_->read(); }
   std::unique_ptr<store::Transaction> write() override {
     auto transaction = store_->write();
-    if (gate::get_row<MoveRow>(*transaction, kMoveKey).attempt != mark_.attempt) {
+    if (ledger::get_row<MoveRow>(*transaction, kMoveKey).attempt != mark_.attempt) {
       fail(Fault::refused, "another `writgate store migrate` has taken over the move to {}",
            label_);
     }
     return transaction;
   }
   void scrub() override { store_->scrub(); }
+  // A commit fails only if the mark is not as this process last saw it, and `write` then throws.
+  void commit(const store::Batch& batch) {
+    while (!write()->commit(batch)) {
+    }
+  }
 
   void check_is_target(const MoveRow& departure) const {
     if (departure.target.empty() || departure.target == mark_.target) return;
@@ -88,22 +98,20 @@ class Destination final : public store::Store {
   bool is_open_ = false;
 };
 
-// Evidence that was copied may have been erased since. This goes before the records that say so
+// What was copied may have been erased since. This goes before the records that say so
 // are copied, since a later attempt looks only at the records that it lacks.
 void repeat_erasures(store::Reader& old, Destination& to, std::uint64_t copied) {
   store::Batch batch;
-  old.scan({.first = copied, .containing = {R"("type":"erasure")"}},
+  old.scan({.first = copied, .members = {{"type", std::string(records::Erasure::kType)}}},
            [&](const store::EntryView& entry) {
-             const json::Value record = json::parse(entry.line, "an erasure's record");
-             if (record.at("type").string() != "erasure") return true;
-             for (const json::Value& listed : record.at("records").array()) {
-               const auto index = static_cast<std::uint64_t>(listed.integer());
+             const auto record = records::parse_record(entry.index, entry.line, "");
+             for (const std::uint64_t index : record.as<records::Erasure>()->records) {
                if (index < copied) batch.erasures.push_back(index);
              }
              return true;
            });
   if (batch.erasures.empty()) return;
-  to.write()->commit(batch);
+  to.commit(batch);
   to.scrub();
 }
 
@@ -149,6 +157,8 @@ json::Value migrate(const std::string& folder, const std::string& url, const Pro
   }
   const std::string path = std::filesystem::absolute(gate::locate(folder, settings.store));
   const auto old = store::open(path, store::Opening::existing);
+  if (old->read()->get(ledger::row_key::kFirstFormatHead))
+    gate::open_copy(folder, path);  // upgrades it
   MoveRow departure = departure_of(*old->read());
   // Found out now, while the old store can still go on.
   if (access(folder.c_str(), W_OK) != 0) fail_file("write in", folder);
@@ -159,16 +169,16 @@ json::Value migrate(const std::string& folder, const std::string& url, const Pro
     departure = leave(*old, to);
   }
   try {
-    if (!to.is_open()) to.write()->commit({.rows = {{kHead, departure.head}}});
+    if (!to.is_open()) to.commit({.rows = {{kHead, departure.head}}});
     settings.store = url;
     gate::write_settings(folder, settings);
   } catch (const Error& error) {
     fail(error.fault(), "{}; the gate decides nothing until `writgate store migrate` is run again",
          error.what());
   }
-  const auto head = unpack<gate::Head>(departure.head);
+  const auto head = unpack<ledger::Head>(departure.head);
   return json::Object{{"replaced", path},
-                      {"root", to_hex(gate::head_root(head).view())},
+                      {"root", to_hex(ledger::head_root(head).view())},
                       {"size", head.size},
                       {"store", to.label()}};
 }

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "audit/ruling.hpp"
 #include "base/error.hpp"
 #include "json/parse.hpp"
-#include "policy/keys.hpp"
 
 namespace wg::audit {
 namespace {
@@ -85,15 +83,16 @@ class Reporter {
  public:
   explicit Reporter(const ReportOptions& options) : options_(options) {}
 
-  void add(const gate::View& view, const store::EntryView& entry) {
+  void add(const ledger::View& view, const store::EntryView& entry) {
     skim_entry(skim_, entry);
+    if (!options_.period.contains(time())) return;
     const std::string_view capability = skim_.text("capability");
     if (options_.capability && capability != *options_.capability) return;
     if (records_++ == 0) first_ = skim_.text("time");
     last_ = skim_.text("time");
     const std::string_view type = skim_.text("type");
     if (type == "decision") {
-      add_decision(view, entry.index, slot(tallies_, capability));
+      add_decision(view, slot(tallies_, capability));
     } else if (type == "summary") {
       const json::Value refusals = json::parse(skim_.raw("refusals"), "a summary");
       for (const json::Member& code : refusals.object()) {
@@ -134,17 +133,17 @@ class Reporter {
   };
 
   [[nodiscard]] Time time() const { return parse_time(skim_.text("time")).value_or(Time()); }
-  [[nodiscard]] std::shared_ptr<const policy::Policy> policy(const gate::View& view) const {
+  [[nodiscard]] std::shared_ptr<const policy::Policy> policy(const ledger::View& view) const {
     return view.policy(skim_.text("policy"));
   }
 
-  void add_decision(const gate::View& view, std::uint64_t index, Tally& tally) {
+  void add_decision(const ledger::View& view, Tally& tally) {
     const std::string_view outcome = skim_.text("outcome");
     ++tally.decisions;
     ++slot(tally.outcomes, outcome);
     ++slot(tally.reasons, skim_.raw("reasons"));
     if (options_.step) ++slot(step_of(tally), outcome);
-    if (skim_.raw("reasons").starts_with(R"([{"code":"read_only")")) add_would(view, index, tally);
+    if (skim_.has("otherwise")) ++slot(tally.would, skim_.text("otherwise"));
     if (outcome == "needs_approval") {
       const auto [place, fresh] =
           waiting_.try_emplace(std::string(skim_.text("request")), Asked{time()});
@@ -156,7 +155,7 @@ class Reporter {
     }
   }
 
-  std::int64_t needed_approvals(const gate::View& view) {
+  std::int64_t needed_approvals(const ledger::View& view) {
     const std::string_view name = skim_.text("capability");
     std::int64_t& needed = slot(needed_, fmt::format("{} {}", skim_.text("policy"), name));
     if (needed == 0) {
@@ -164,25 +163,6 @@ class Reporter {
       needed = then->find(name) != nullptr ? then->find(name)->approvers.count : 1;
     }
     return needed;
-  }
-
-  // The reasons settle what another mode would have answered, so one decision speaks for its like.
-  void add_would(const gate::View& view, std::uint64_t index, Tally& tally) {
-    std::string_view& answer =
-        slot(would_, fmt::format("{} {} {}", skim_.text("policy"), skim_.text("capability"),
-                                 skim_.raw("reasons")));
-    if (answer.empty()) {
-      const gate::Record decision = view.record(index);
-      if (decision.shows("totals") == nullptr) return;
-      const auto then = policy(view);
-      policy::Capability capability = then->capabilities.at(std::string(skim_.text("capability")));
-      capability.mode = policy::Mode::automatic;
-      answer = policy::keys::word(
-          rule_on(capability, Petition(decision), *decision.shows("facts"), logged_totals(decision))
-              .verdict.answer);
-    }
-    if (tally.would.empty()) tally.would = {{"allow", 0}, {"approval", 0}, {"deny", 0}};
-    ++slot(tally.would, answer);
   }
 
   void add_sequel(std::string_view type, Tally& tally) {
@@ -275,16 +255,16 @@ class Reporter {
 
 }  // namespace
 
-json::Value report(gate::Gate& gate, const ReportOptions& options) {
+json::Value report(ledger::Ledger& ledger, const ReportOptions& options) {
   Reporter reporter(options);
-  walk(gate, options.period.records(gate), kSkimPage,
-       [&](const gate::View& view, const store::EntryView& entry) {
+  walk(ledger, options.period.records(ledger), kSkimPage,
+       [&](const ledger::View& view, const store::EntryView& entry) {
          reporter.add(view, entry);
          return true;
        });
-  const auto active = gate.inspect([](const gate::View& view) {
-    const auto control = gate::get_row<gate::Control>(view.rows, gate::row_key::kControl);
-    return control.policy.record != 0 ? view.active_policy() : nullptr;
+  const auto active = ledger.inspect([](const ledger::View& view) {
+    const auto control = ledger::get_row<ledger::Control>(view.rows, ledger::row_key::kControl);
+    return control.activation != 0 ? view.active_policy() : nullptr;
   });
   return reporter.finish(active.get());
 }

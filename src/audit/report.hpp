@@ -11,6 +11,6 @@ struct ReportOptions {
 };
 
 // What each capability's requests came to, as writgate.h describes it.
-json::Value report(gate::Gate& gate, const ReportOptions& options);
+json::Value report(ledger::Ledger& ledger, const ReportOptions& options);
 
 }  // namespace wg::audit

@@ -3,55 +3,55 @@
 #include <algorithm>
 #include <set>
 
+#include "audit/erase.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "envelope/request.hpp"
-#include "gate/keys.hpp"
-#include "gate/requests.hpp"
 #include "json/canonical.hpp"
-#include "json/parse.hpp"
+#include "records/logged_request.hpp"
+#include "requests/listing.hpp"
+#include "store/members.hpp"
 
 namespace wg::audit {
 namespace {
 
 constexpr std::size_t kMaxPageBytes = std::size_t{8} << 20;
+// For a label or a key, where the index passes over most records unread.
+constexpr std::uint64_t kIndexedPage = std::uint64_t{1} << 20;
+
+bool ever_had_tenants(const ledger::View& view) {
+  bool found = false;
+  view.chained.each(ledger::row_key::kActivations, [&](const store::Row& row) {
+    const auto version = unpack<ledger::ActivationRow>(row.value).policy;
+    // Loading every version would take longer than the search.
+    const auto shown = view.record(version.record).shows<records::Activation>();
+    const bool may = !shown || !shown->text || shown->text->find("tenants") != std::string::npos;
+    found = may && view.ledger.policies().version(view.chained, version)->tenants;
+    return !found;
+  });
+  return found;
+}
 
 // A typo must not look like an agent that did nothing.
-void check_known(const Query& query) {
-  if (const auto request = query.members.find("request"); request != query.members.end()) {
-    gate::parse_request_name(request->second);
-  }
-  const auto outcome = query.members.find("outcome");
-  const std::vector<std::string_view> logged{"execute", "needs_approval", "queued", "denied",
-                                             "rejected"};
-  if (outcome != query.members.end() &&
-      std::find(logged.begin(), logged.end(), outcome->second) == logged.end()) {
-    fail(Fault::invalid,
-         "{} is not an outcome that is logged: one of execute, needs_approval, queued, denied and "
-         "rejected{}",
-         quote(outcome->second), suggestion(outcome->second, logged));
-  }
+void check_word(const Query& query, const std::string& member, std::string_view what,
+                const std::vector<std::string_view>& known) {
+  const auto word = query.members.find(member);
+  if (word == query.members.end() || std::ranges::count(known, word->second) > 0) return;
+  fail(Fault::invalid, "{} is not {}{}", quote(word->second), what,
+       suggestion(word->second, known));
 }
 
 // The same for names, of which the gate is asked only when nothing matched.
-void check_names(const gate::View& view, const Query& query) {
-  if (query.key && !view.rows.get(gate::row_key::key(*query.key))) {
+void check_names(const ledger::View& view, const Query& query) {
+  if (query.key && !view.rows.get(ledger::row_key::key(*query.key))) {
     fail(Fault::not_found, "this gate never had the key {}; see `writgate key list`",
          quote(*query.key));
-  }
-  const auto type = query.members.find("type");
-  const std::vector<std::string_view> types{
-      "init",    "key",   "policy", "decision", "approval", "result",  "receipt", "resolution",
-      "closure", "doubt", "pause",  "unpause",  "summary",  "erasure", "restore", "sandbox"};
-  if (type != query.members.end() && std::count(types.begin(), types.end(), type->second) == 0) {
-    fail(Fault::invalid, "{} is not a type of record{}", quote(type->second),
-         suggestion(type->second, types));
   }
   const auto agent = query.members.find("agent");
   if (agent == query.members.end()) return;
   std::set<std::string> agents;
-  gate::each_key(view.rows, [&](std::string_view /*kid*/, const gate::KeyRow& key) {
-    if (key.role == gate::Role::agent) agents.insert(key.owner);
+  ledger::each_key(view.rows, [&](std::string_view /*kid*/, const ledger::KeyRow& key) {
+    if (key.role == records::Role::agent) agents.insert(key.owner);
   });
   if (!agents.contains(agent->second)) {
     fail(Fault::not_found, "this gate never had a key of the agent {}{}", quote(agent->second),
@@ -59,125 +59,241 @@ void check_names(const gate::View& view, const Query& query) {
   }
 }
 
-// The store narrows by substring or label, and each line that it lets through is then confirmed,
-// because public arguments are an agent's own text.
-class Matcher {
+bool has_reason(const records::Record& record, const std::string& wanted) {
+  if (const auto* summary = record.as<records::Summary>()) {
+    return summary->refusals.find(wanted) != nullptr ||
+           (!wanted.empty() && summary->rule == wanted);
+  }
+  return std::ranges::any_of(records::reasons_of(record), [&](const records::Reason& reason) {
+    return reason.code == wanted || (!wanted.empty() && reason.rule == wanted);
+  });
+}
+
+// Finds the records of one page. A key may be in any of several members, so there may be several
+// ways to match. Each is looked up in the store's index, and their finds are merged.
+class Searcher {
  public:
-  Matcher(const crypto::Secret& secret, const Query& query) : query_(query) {
-    for (const auto& [name, value] : query.members) {
-      members_.emplace_back(name, json::canonical(value));
-    }
-    if (query.key) key_ = json::canonical(*query.key);
-    if (query.user) labels_.push_back(gate::user_label(secret, *query.user));
-    if (query.subject) labels_.push_back(gate::subject_label(secret, *query.subject));
-    if (query.resource) labels_.push_back(gate::resource_label(secret, *query.resource));
+  Searcher(ledger::Ledger& ledger, const Query& query)
+      : ledger_(ledger), query_(query), scan_(query.period.records(ledger)) {
+    ledger.inspect([&](const ledger::View& view) { plan(view); });
   }
 
-  void narrow(store::Scan& scan) const {
-    if (query_.key) scan.containing.push_back(key_);
-    for (const auto& [name, value] : members_) {
-      scan.containing.push_back(fmt::format(R"("{}":{})", name, value));
+  json::Value run() {
+    if (query_.request) {
+      ledger_.inspect([&](const ledger::View& view) { follow_request(view); });
+    } else {
+      for (const store::Members& way : ways_) look_up(way);
     }
-    if (query_.reason) scan.containing.push_back(json::canonical(*query_.reason));
-    if (labels_.empty()) return;
-    scan.label = labels_.back().view();
-    scan.with_evidence = true;
-  }
-
-  bool admits(const store::EntryView& entry) {
-    skim_entry(skim_, entry);
-    for (const auto& [name, value] : members_) {
-      if (skim_.raw(name) != value) return false;
-    }
-    for (const Tag& label : labels_) {
-      if (!has_label(entry.labels, label)) return false;
-    }
-    return (!query_.key || skim_.raw("key") == key_ || skim_.raw("executor_key") == key_ ||
-            skim_.raw("claimed_key") == key_) &&
-           (!query_.reason || has_reason());
+    json::Array page = ledger_.inspect([&](const ledger::View& view) { return show(view); });
+    json::Object answer{
+        {"more", next_.has_value()},
+        {"next", next_.value_or(query_.newest_first ? 0 : std::max(scan_.first, size_))}};
+    answer.set("records", std::move(page));
+    return answer;
   }
 
  private:
-  [[nodiscard]] bool has_reason() const {
-    if (!skim_.has("reasons")) return false;
-    const json::Value reasons = json::parse(skim_.raw("reasons"), "a record's reasons");
-    for (const json::Value& reason : reasons.array()) {
-      for (const json::Member& part : reason.object()) {
-        if (part.value.string() == *query_.reason) return true;
+  void plan(const ledger::View& view) {
+    // A reader that follows the log goes on from here, even if the period has no record yet.
+    size_ = query_.period.since || query_.period.until ? view.head.size : scan_.end;
+    if (query_.period.since || query_.period.until) {
+      scan_ = view.records_between(query_.period.since, query_.period.until);
+    }
+    scan_.newest_first = query_.newest_first;
+    if (query_.from && query_.newest_first) scan_.end = std::min(scan_.end, *query_.from + 1);
+    if (query_.from && !query_.newest_first) {
+      check_place_in_log(view, *query_.from);
+      scan_.first = std::max(scan_.first, *query_.from);
+    }
+    if (query_.reason) scan_.containing = {json::canonical(*query_.reason)};
+    plan_labels(view);
+
+    const store::Members members(query_.members.begin(), query_.members.end());
+    ways_.clear();
+    const auto add_way = [&](const store::Members& more) {
+      ways_.push_back(members);
+      ways_.back().insert(ways_.back().end(), more.begin(), more.end());
+    };
+    if (!query_.key) return add_way({});
+    for (const char* name : {"key", "executor_key", "claimed_key"}) add_way({{name, *query_.key}});
+    const auto key = ledger::find_row<ledger::KeyRow>(view.rows, ledger::row_key::key(*query_.key));
+    if (key && key->role == records::Role::agent) {
+      add_way({{"type", std::string(records::Summary::kType)}, {"agent", key->owner}});
+    }
+  }
+
+  void plan_labels(const ledger::View& view) {
+    const bool by_name = query_.user || query_.subject || query_.resource;
+    const std::string tenant = tenant_of_labels(view, query_.tenant, by_name);
+    const crypto::Secret& secret = view.secret();
+    labels_.clear();
+    if (!tenant.empty()) tenant_ = records::tenant_label(secret, tenant);
+    // Each of the others implies its tenant.
+    if (tenant_ && !by_name) labels_.push_back(*tenant_);
+    if (query_.user) labels_.push_back(records::user_label(secret, tenant, *query_.user));
+    if (query_.subject) labels_.push_back(records::subject_label(secret, tenant, *query_.subject));
+    if (query_.resource) {
+      labels_.push_back(records::resource_label(secret, tenant, *query_.resource));
+    }
+    if (!labels_.empty()) scan_.label = labels_.back().view();
+    scan_.with_evidence = labels_.size() > 1;  // which brings the labels
+  }
+
+  [[nodiscard]] bool has_labels(std::string_view labels) const {
+    return std::ranges::all_of(labels_, [&](const Tag& label) { return has_label(labels, label); });
+  }
+  [[nodiscard]] bool admits(const records::Record& record) const {
+    return query_.period.contains(record.time) &&
+           (!query_.reason || has_reason(record, *query_.reason));
+  }
+  // Rises in the order of the page.
+  [[nodiscard]] std::uint64_t rank(std::uint64_t index) const {
+    return query_.newest_first ? ~index : index;
+  }
+
+  void look_up(const store::Members& way) {
+    store::Scan scan = scan_;
+    scan.members = way;
+    // No later way need look past where an earlier one stopped.
+    if (next_) (scan.newest_first ? scan.first : scan.end) = *next_ + (scan.newest_first ? 1 : 0);
+    std::size_t count = 0;
+    std::size_t bytes = 0;
+    walk(ledger_, scan, query_.key || !labels_.empty() ? kIndexedPage : kSkimPage,
+         [&](const ledger::View& /*view*/, const store::EntryView& entry) {
+           if (scan.with_evidence && !has_labels(entry.labels)) return true;
+           records::Record record = records::parse_record(entry.index, entry.line, "");
+           if (!admits(record)) return true;
+           if (count++ == query_.limit || bytes >= kMaxPageBytes) {
+             next_ = entry.index;
+             return false;
+           }
+           bytes += entry.line.size();
+           found_.emplace(rank(entry.index), std::move(record));
+           return true;
+         });
+  }
+
+  // Each record of a request names the one before it.
+  void follow_request(const ledger::View& view) {
+    const Tag name = records::parse_request_name(*query_.request);
+    const auto row =
+        ledger::find_row<ledger::RequestRow>(view.rows, ledger::row_key::request(name));
+    if (!row || (tenant_ && row->tenant != tenant_)) return;
+    if (tenant_) std::erase(labels_, *tenant_);  // so also those of its records that have no labels
+    std::uint64_t index = ledger::get_row<ledger::RequestRecords>(
+                              view.chained, ledger::row_key::request_records(name))
+                              .last;
+    while (index != 0 && index >= scan_.first) {
+      const auto entry = view.chained.entry(index);
+      if (!entry && index < view.head.archived) return;
+      if (!entry) fail(Fault::store, "record {} is missing from the log", index);
+      records::Record record = records::parse_record(index, entry->line, "");
+      const std::uint64_t before = record.after < index ? record.after.value_or(0) : 0;
+      const auto fits = [&](const auto& way) { return store::has_members(entry->line, way); };
+      if (index < scan_.end && admits(record) && has_labels(entry->labels) &&
+          std::ranges::any_of(ways_, fits)) {
+        found_.emplace(rank(index), std::move(record));
+      }
+      index = before;
+    }
+  }
+
+  json::Array show(const ledger::View& view) {
+    if (found_.empty() && !query_.from) check_names(view, query_);
+    json::Array page;
+    std::size_t bytes = 0;
+    for (const auto& [place, record] : found_) {
+      if (next_ && place >= rank(*next_)) break;
+      if (page.size() == query_.limit || bytes >= kMaxPageBytes) {
+        next_ = record.index;
+        break;
+      }
+      page.push_back(record.members);
+      if (query_.details) bytes += add_details(view, record.index, page.back().object());
+    }
+    return page;
+  }
+
+  // Returns about how many bytes it added.
+  std::size_t add_details(const ledger::View& view, std::uint64_t index, json::Object& item) {
+    auto record = view.unarchived_record(index);
+    if (!record) return 0;
+    if (record->evidence_hash && !record->evidence) {
+      item.set(erased_.lists(view, index) ? "erased" : "tampered", true);
+    }
+    if (record->is<records::Approval>() && record->evidence) {
+      item.set("approver", record->shows<records::Approval>().value().approver);
+    }
+    const auto asks = [&] {
+      return record->is<records::Decision>() || record->is<records::Entered>();
+    };
+    if (const auto name = record->request) {
+      item.set("status",
+               requests::shown_state(ledger::require_request(view.rows, *name), view.now));
+      if (!asks()) {
+        const std::string key = ledger::row_key::request_records(*name);
+        record = view.unarchived_record(
+            ledger::get_row<ledger::RequestRecords>(view.chained, key).decided);
       }
     }
-    return false;
+    const auto logged = record && asks() ? records::LoggedRequest::of(*record) : std::nullopt;
+    if (!logged) return 0;
+    item.set("args", logged->args);
+    item.set("resource", logged->resource);
+    if (const auto user = user_named_in(*logged)) item.set("user", *user);
+    if (!logged->evidence.tenant.empty()) item.set("tenant", logged->evidence.tenant);
+    return logged->evidence.envelope.size();
   }
 
+  ledger::Ledger& ledger_;
   const Query& query_;
-  std::vector<std::pair<std::string, std::string>> members_;
-  std::string key_;
+  store::Scan scan_;
+  std::uint64_t size_ = 0;
+  std::optional<Tag> tenant_;
   std::vector<Tag> labels_;
-  Skim skim_;
+  std::vector<store::Members> ways_;
+  std::map<std::uint64_t, records::Record> found_;  // by rank
+  std::optional<std::uint64_t> next_;               // the first match that is not on the page
+  ErasedRecords erased_;
 };
-
-// Returns about how many bytes it added.
-std::size_t add_details(const gate::View& view, std::uint64_t index, json::Object& item) {
-  gate::Record record = view.record(index);
-  if (item.find("evidence") != nullptr && !record.evidence) item.set("erased", true);
-  if (const json::Value* approver = record.shows("approver")) item.set("approver", *approver);
-  if (const json::Value* request = item.find("request")) {
-    const auto row = gate::require_request(view.rows, gate::parse_request_name(request->string()));
-    item.set("status", gate::shown_state(row, view.now));
-    if (record.type() != "decision") record = view.record(row.decided);
-  }
-  const json::Value* envelope = record.shows("envelope");
-  if (envelope == nullptr) return 0;
-  const auto claims = envelope::Request::parse(envelope->string());
-  item.set("args", claims.args());
-  item.set("resource", claims.resource);
-  if (claims.user) item.set("user", *claims.user);
-  return envelope->string().size();
-}
 
 }  // namespace
 
 bool has_label(std::string_view labels, const Tag& label) {
-  for (; labels.size() >= label.view().size(); labels.remove_prefix(label.view().size())) {
-    if (labels.starts_with(label.view())) return true;
-  }
-  return false;
+  return store::has_label(labels, label.view());
 }
 
-json::Value search(gate::Gate& gate, const Query& query) {
-  check_known(query);
-  store::Scan scan = query.period.records(gate);
-  scan.newest_first = query.newest_first;
-  if (query.from && query.newest_first) scan.end = std::min(scan.end, *query.from + 1);
-  if (query.from && !query.newest_first) {
-    gate.inspect([&](const gate::View& view) { check_place_in_log(view, *query.from); });
-    scan.first = std::max(scan.first, *query.from);
+std::optional<std::string> user_named_in(const records::LoggedRequest& logged) {
+  if (!logged.evidence.envelope.empty()) {
+    return envelope::Request::parse(logged.evidence.envelope).user;
   }
-  Matcher matcher(gate.secret(), query);
-  matcher.narrow(scan);
+  return logged.user ? std::optional(logged.user->id) : std::nullopt;
+}
 
-  json::Array records;
-  std::size_t bytes = 0;
-  std::optional<std::uint64_t> next;
-  walk(gate, scan, kSkimPage, [&](const gate::View& view, const store::EntryView& entry) {
-    if (!matcher.admits(entry)) return true;
-    if (records.size() == query.limit || bytes >= kMaxPageBytes) {
-      next = entry.index;
-      return false;
-    }
-    records.push_back(gate::parse_record(entry.index, entry.line, "").body);
-    bytes += entry.line.size();
-    if (query.details) bytes += add_details(view, entry.index, records.back().object());
-    return true;
-  });
-  if (records.empty() && !query.from) {
-    gate.inspect([&](const gate::View& view) { check_names(view, query); });
+std::string tenant_of_labels(const ledger::View& view, const std::optional<std::string>& named,
+                             bool by_name) {
+  if (named == "*") fail(Fault::invalid, "name one tenant, not *");
+  if (named == "" && !by_name) {
+    fail(Fault::invalid, "an empty tenant goes only with a user, a subject or a resource");
   }
-  json::Object page{
-      {"more", next.has_value()},
-      {"next", next.value_or(query.newest_first ? 0 : std::max(scan.first, scan.end))}};
-  page.set("records", std::move(records));
-  return page;
+  if (!named && by_name && ever_had_tenants(view)) {
+    fail(Fault::invalid,
+         "this gate has tenants, and knows a user, a subject or a resource only within one: add "
+         "--tenant NAME, or --tenant '' for what was logged with no tenant");
+  }
+  if (named && !named->empty() && !ever_had_tenants(view)) {
+    fail(Fault::invalid, "no policy of this gate has had tenants, so leave the tenant out");
+  }
+  return named.value_or("");
+}
+
+json::Value search(ledger::Ledger& ledger, const Query& query) {
+  check_word(query, "outcome",
+             "an outcome that is logged: one of execute, needs_approval, queued, denied and "
+             "rejected",
+             {"execute", "needs_approval", "queued", "denied", "rejected"});
+  check_word(query, "type", "a type of record", records::record_types());
+  return Searcher(ledger, query).run();
 }
 
 }  // namespace wg::audit

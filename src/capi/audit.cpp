@@ -8,6 +8,7 @@
 #include "audit/search.hpp"
 #include "audit/verify.hpp"
 #include "capi/boundary.hpp"
+#include "gate/gate.hpp"
 
 using namespace wg;
 using namespace wg::capi;
@@ -30,20 +31,31 @@ std::optional<std::uint64_t> index_in(const json::Fields& options, std::string_v
   return index;
 }
 
+std::vector<std::uint64_t> indexes_in(const json::Fields& options, std::string_view name) {
+  const json::Value& list = *options.find(name);
+  if (!list.is_array()) options.refuse(name, "must be a list of records' indexes");
+  std::vector<std::uint64_t> indexes;
+  for (const json::Value& item : list.array()) {
+    const json::Value one = json::Object{{std::string(name), item}};
+    indexes.push_back(
+        index_in(json::Fields(one, "the options", {name}), name).value_or(UINT64_MAX));
+  }
+  return indexes;
+}
+
 std::size_t page_limit_in(const json::Fields& options) {
   const std::int64_t limit = options.integer_or("limit", 100);
   if (limit < 1 || limit > 10000) options.refuse("limit", "must be from 1 to 10000");
   return limit;
 }
 
-std::optional<Time> moment_in(const gate::Gate& gate, const json::Fields& options,
-                              const char* name) {
+std::optional<Time> moment_in(gate::Gate& gate, const json::Fields& options, const char* name) {
   const auto text = optional_text(options, name);
   if (!text) return std::nullopt;
-  return audit::parse_moment(*text, gate.clock().now(), fmt::format("\"{}\"", name));
+  return audit::parse_moment(*text, gate.ledger().clock().now(), fmt::format("\"{}\"", name));
 }
 
-audit::Period period_in(const gate::Gate& gate, const json::Fields& options) {
+audit::Period period_in(gate::Gate& gate, const json::Fields& options) {
   return {moment_in(gate, options, "since"), moment_in(gate, options, "until")};
 }
 
@@ -61,7 +73,7 @@ writgate_status long_call(const char* options, size_t options_size, writgate_doc
 
 }  // namespace
 
-WG_DEFINE_GATE_CALL(writgate_gate_log_state, ) { return audit::log_state(gate); }
+WG_DEFINE_GATE_CALL(writgate_gate_log_state, ) { return audit::log_state(gate.ledger()); }
 
 writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* options,
                                          size_t options_size, writgate_progress progress,
@@ -69,7 +81,7 @@ writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* option
                                          writgate_error** error) {
   const auto work = [&](const json::Fields& fields) {
     const auto key = optional_text(fields, "log_key");
-    return audit::verify_gate(gate_in(gate),
+    return audit::verify_gate(gate_in(gate).ledger(),
                               key ? std::optional(log::VerifierKey::parse(*key)) : std::nullopt,
                               fields.strings("checkpoints"), progress_in(progress, context));
   };
@@ -88,15 +100,18 @@ writgate_status writgate_export_verify(const char* options, size_t options_size,
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_export, "from", "evidence") {
-  return audit::export_page(gate, index_in(options, "from").value_or(0), options.flag("evidence"));
+  return audit::export_page(gate.ledger(), index_in(options, "from").value_or(0),
+                            options.flag("evidence"));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_search, "since", "until", "agent", "key", "user", "subject",
-                    "resource", "capability", "outcome", "reason", "type", "request",
+                    "resource", "capability", "outcome", "reason", "type", "request", "tenant",
                     "newest_first", "from", "limit", "details") {
   audit::Query query{.period = period_in(gate, options),
                      .key = optional_text(options, "key"),
                      .reason = optional_text(options, "reason"),
+                     .request = optional_text(options, "request"),
+                     .tenant = optional_text(options, "tenant"),
                      .user = optional_text(options, "user"),
                      .subject = optional_text(options, "subject"),
                      .resource = optional_text(options, "resource"),
@@ -104,14 +119,14 @@ WG_DEFINE_GATE_CALL(writgate_gate_log_search, "since", "until", "agent", "key", 
                      .from = index_in(options, "from"),
                      .limit = page_limit_in(options),
                      .details = options.flag("details")};
-  for (const char* name : {"agent", "capability", "outcome", "type", "request"}) {
+  for (const char* name : {"agent", "capability", "outcome", "type"}) {
     if (const auto value = optional_text(options, name)) query.members.emplace(name, *value);
   }
-  return audit::search(gate, query);
+  return audit::search(gate.ledger(), query);
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_explain, "request") {
-  return audit::explain(gate, options.string("request"));
+  return audit::explain(gate.ledger(), options.string("request"));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step") {
@@ -122,10 +137,12 @@ WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step"
       options.refuse("step", "must be a duration such as 1h");
     }
   }
-  return audit::report(gate, wanted);
+  return audit::report(gate.ledger(), wanted);
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_log_checkpoint, ) { return audit::make_checkpoint(gate); }
+WG_DEFINE_GATE_CALL(writgate_gate_log_checkpoint, ) {
+  return audit::make_checkpoint(gate.ledger());
+}
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_prove, "index", "checkpoint") {
   const auto index = index_in(options, "index");
@@ -133,7 +150,8 @@ WG_DEFINE_GATE_CALL(writgate_gate_log_prove, "index", "checkpoint") {
   if (index.has_value() == note.has_value()) {
     fail(Fault::invalid, "name either a record's index or an earlier checkpoint");
   }
-  return index ? audit::prove_inclusion(gate, *index) : audit::prove_consistency(gate, *note);
+  return index ? audit::prove_inclusion(gate.ledger(), *index)
+               : audit::prove_consistency(gate.ledger(), *note);
 }
 
 writgate_status writgate_proof_verify(const char* options, size_t options_size,
@@ -147,22 +165,33 @@ writgate_status writgate_proof_verify(const char* options, size_t options_size,
                    });
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_log_erase, "subject", "user", "resource", "before", "dry_run",
-                    "end", "by") {
-  audit::Erasure erasure{.before = moment_in(gate, options, "before").value_or(Time()),
+WG_DEFINE_GATE_CALL(writgate_gate_log_erase, "subject", "user", "resource", "before", "records",
+                    "no_subject", "tenant", "dry_run", "end", "by") {
+  using Of = audit::Erasure::Of;
+  audit::Erasure erasure{.tenant = optional_text(options, "tenant"),
+                         .before = moment_in(gate, options, "before").value_or(Time()),
                          .end = index_in(options, "end"),
                          .dry_run = options.flag("dry_run"),
                          .by = operator_in(options)};
   int named = 0;
   for (std::size_t i = 0; i < audit::Erasure::kNames.size(); ++i) {
-    if (const auto name = optional_text(options, audit::Erasure::kNames.at(i))) {
-      erasure.of = static_cast<audit::Erasure::Of>(i);
-      erasure.name = *name;
-      ++named;
+    const std::string_view name = audit::Erasure::kNames.at(i);
+    const auto of = static_cast<Of>(i);
+    if (of == Of::no_subject ? !options.flag(name) : options.find(name) == nullptr) continue;
+    erasure.of = of;
+    ++named;
+    if (of == Of::records) {
+      erasure.records = indexes_in(options, name);
+    } else if (of != Of::no_subject) {
+      erasure.name = options.string(name);
     }
   }
-  if (named != 1) fail(Fault::invalid, "name one subject, user, resource or date to erase by");
-  return audit::erase(gate, erasure);
+  if (named != 1) {
+    fail(Fault::invalid,
+         "name one subject, user, resource or date to erase by, or some records, or those with no "
+         "subject");
+  }
+  return audit::erase(gate.ledger(), erasure);
 }
 
 writgate_status writgate_gate_policy_backtest(writgate_gate* gate, const char* text,
@@ -175,14 +204,14 @@ writgate_status writgate_gate_policy_backtest(writgate_gate* gate, const char* t
       const ForkGuard guard;
       return policy_in(text, text_size, fields);
     }();
-    return audit::backtest(gate_in(gate), *candidate, period_in(gate_in(gate), fields),
+    return audit::backtest(gate_in(gate).ledger(), *candidate, period_in(gate_in(gate), fields),
                            page_limit_in(fields), progress_in(progress, context));
   };
   return long_call(options, options_size, answer, error, {"file", "since", "until", "limit"}, work);
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_store_backup, "file") {
-  return audit::back_up(gate, path_member(options, "file"));
+  return audit::back_up(gate.ledger(), path_member(options, "file"));
 }
 
 writgate_status writgate_store_restore(const char* folder, size_t folder_size, const char* options,
