@@ -55,7 +55,8 @@ std::vector<Cap> caps_of(const crypto::Secret& secret, const policy::Capability&
   std::vector<Cap> caps;
   if (user) {
     // One user alone can take only half of a resource's places.
-    caps.push_back({name(user->id, resource), (set.max_waiting_per_resource + 1) / 2,
+    const std::int64_t places = set.max_waiting_per_resource;
+    caps.push_back({name(user->id, resource), places < set.max_waiting ? (places + 1) / 2 : places,
                     "max_waiting_per_resource", "this user's requests on this resource"});
     caps.push_back({name(user->id, ""), set.max_waiting_per_user, "max_waiting_per_user",
                     "this user's requests"});

@@ -61,7 +61,7 @@ TEST_CASE("a gate that has only read refuses a store that was replaced or remove
   SUBCASE("replaced") { replace_file(rig.store, older); }
   SUBCASE("removed") { std::filesystem::remove(rig.store); }
   const std::string error = error_of([&] { rig.submit({.id = "new", .order = "ord_2"}); });
-  CHECK_CONTAINS(error, file_exists(rig.store) ? "removed or replaced" : "No such file");
+  CHECK_CONTAINS(error, "removed or replaced");
 }
 
 TEST_CASE("after a fork, a store is compared with the checkpoint again" *
@@ -74,6 +74,8 @@ TEST_CASE("after a fork, a store is compared with the checkpoint again" *
 
   SUBCASE("an older copy") {
     rig.overwrite_store(older);
+    CHECK(told(rig.submit({})) == "rejected expired");
+    rig.clock->advance(31s);
     CHECK(told(rig.submit({})) == "denied paused");
   }
   SUBCASE("another gate's") {

@@ -33,7 +33,7 @@ PROGRESS = (Progress, c_void_p)
 
 # Each has the shape of WRITGATE_GATE_CALL, and the prefix writgate_gate_.
 GATE_CALLS = """
-    status requests review vote resolve key_add key_list key_retire key_revoke
+    status requests review vote cancel resolve key_add key_list key_retire key_revoke
     policy_rollback policy_history policy_catalog pause unpause info doctor
     log_state log_export log_search log_explain log_checkpoint log_prove store_backup
     passkey_invite passkey_enrol passkey_sign_in passkey_session passkey_sign_out
@@ -48,6 +48,7 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "key_public": (STATUS, HANDLE, *ANSWER),
     "key_sign_request": (STATUS, HANDLE, *TEXT, *ANSWER),
     "key_sign_vote": (STATUS, HANDLE, *TEXT, *ANSWER),
+    "key_sign_cancellation": (STATUS, HANDLE, *TEXT, *ANSWER),
     "receipt_verify": (STATUS, *TEXT, *ANSWER),
     "gate_create": (STATUS, *TEXT, *TEXT, *ANSWER),
     "gate_open": (STATUS, *TEXT, *ANSWER),
@@ -68,6 +69,7 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "proof_verify": (STATUS, *TEXT, *ANSWER),
     "store_restore": (STATUS, *TEXT, *TEXT, *PROGRESS, *ANSWER),
     "store_migrate": (STATUS, *TEXT, *TEXT, *PROGRESS, *ANSWER),
+    "store_upgrade": (STATUS, *TEXT, *TEXT, *ANSWER),
     "sandbox_run": (STATUS, HANDLE, *TEXT, *TEXT, *ANSWER),
     **{f"gate_{name}": (STATUS, HANDLE, *TEXT, *ANSWER) for name in GATE_CALLS.split()},
 }

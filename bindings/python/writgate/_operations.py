@@ -34,9 +34,23 @@ class Operations(Asking):
         options |= {"state": state, "executor": executor, "roles": roles}
         return Pages(self._pages(lib.gate_requests, **options), "requests")
 
-    def review(self, request: str, *, roles: Sequence[str] | None = None) -> Document:
-        """All that an approver must see, and the "terms" for `Key.sign_vote`."""
-        return self._ask(lib.gate_review, request=request, roles=roles)
+    request_counts = gate_call("request_counts", doc="How many requests are in each state.")
+
+    def review(
+        self, request: str, *, roles: Sequence[str] | None = None, **options: Any
+    ) -> Document:
+        """All that an approver must see, and the "terms" for `Key.sign_vote`.
+
+        With `roles`, the options `approver` and `tenant` say more of who is looking.
+        """
+        return self._ask(lib.gate_review, request=request, roles=roles, **options)
+
+    def cancel(self, request: str | None = None, **options: Any) -> Outcome:
+        """Ends a request that is waiting or queued, for good.
+
+        Options: `note` and `by`, or in place of `request` an agent's signed `cancellation`.
+        """
+        return decode_outcome(self._answer(lib.gate_cancel, request=request, **options))
 
     def vote(self, vote: str) -> Document:
         return self._ask(lib.gate_vote, vote=vote)
@@ -53,10 +67,13 @@ class Operations(Asking):
         name: str,
         roles: Sequence[str] | None = None,
         *,
+        tenant: str | None = None,
         by: str | None = None,
     ) -> Document:
         """Registers a public key: a JWK, or the text of a key file."""
-        return self._ask(lib.gate_key_add, key=key, role=role, name=name, roles=roles, by=by)
+        return self._ask(
+            lib.gate_key_add, key=key, role=role, name=name, roles=roles, tenant=tenant, by=by
+        )
 
     def key_list(self) -> list[Document]:
         return list(self._ask(lib.gate_key_list)["keys"])
@@ -82,6 +99,8 @@ class Operations(Asking):
     def policy_history(self) -> Document:
         return self._ask(lib.gate_policy_history)
 
+    policy_text = gate_call("policy_text", "policy", doc='A version\'s text, by "shop@1".')
+
     def policy_catalog(self, agent: str) -> Catalog:
         """An agent's capabilities under the active policy, without their rules."""
         return Catalog.from_json(self._answer(lib.gate_policy_catalog, agent=agent))
@@ -101,4 +120,7 @@ class Operations(Asking):
     def doctor(self) -> Document:
         return self._ask(lib.gate_doctor)
 
+    clock_mend = gate_call("clock_mend", doc="Sets the gate's time back after a clock's jump.")
+    store_enter = gate_call("store_enter", doc="After a restore, enters a write that was lost.")
+    store_trust = gate_call("store_trust", "durable", doc="Vouches for a server with fsync off.")
     metrics = gate_call("metrics", doc="This process's work. Options: `format` and `labels`.")

@@ -9,7 +9,7 @@ from writgate import _json
 from writgate._abi import lib
 from writgate._audit import Audit
 from writgate._binding import Binding
-from writgate._call import Path, make, owned, sized, sized_path
+from writgate._call import Path, ask, make, owned, sized, sized_path
 from writgate._guard import Guard, check_capability
 from writgate._operations import Operations
 from writgate._passkeys import Passkeys
@@ -31,10 +31,18 @@ class Gate(Steps, Operations, Audit, Passkeys):
 
     @classmethod
     def create(cls, folder: Path, audience: str, **options: Any) -> Self:
-        """Makes a gate. Options: `store`, `receipt_key`, `log_key` and `by`."""
+        """Makes a gate.
+
+        Options: `store`, `receipt_key`, `log_key`, `checkpoint`, `durable_storage` and `by`.
+        """
         settings = _json.options(audience=audience, **options)
         lib.gate_close(make(lib.gate_create, *sized_path(folder), *sized(settings)))
         return cls(folder)
+
+    @staticmethod
+    def upgrade(folder: Path, store: str | None = None) -> _json.Document:
+        """Brings a gate's store to this version's format. `store` is its URL as its owner."""
+        return ask(lib.store_upgrade, *sized_path(folder), *sized(_json.options(store=store)))
 
     def guard(
         self, capability: str, *, facts: Callable[..., Any] | None = None

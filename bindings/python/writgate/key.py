@@ -51,6 +51,11 @@ class Key(Closable):
         )
         return str(ask(lib.key_sign_vote, self._open(), *sized(vote))["vote"])
 
+    def sign_cancellation(self, request: str) -> str:
+        """An agent takes back its own request: give this to `Gate.cancel` as `cancellation`."""
+        options = _json.options(request=request)
+        return str(ask(lib.key_sign_cancellation, self._open(), *sized(options))["cancellation"])
+
 
 def handle_of(key: Key | None) -> Handle | None:
     return None if key is None else key._open()
