@@ -186,8 +186,8 @@ WRITGATE_CHECKED writgate_status writgate_drill(const char* options, size_t opti
 /* ---- Opening a gate ---- */
 
 /* Options: {"audience", "store"?, "receipt_key"?, "log_key"?, "checkpoint"?, "durable_storage"?,
- * "by"?}. By default the store, both keys and the checkpoint are made in the folder. Here and below, "by" names the operator in the log, and is by
- * default the process's account. */
+ * "by"?}. By default the store, both keys and the checkpoint are made in the folder. Here and
+ * below, "by" names the operator in the log, and is by default the process's account. */
 WRITGATE_CHECKED writgate_status writgate_gate_create(const char* folder, size_t folder_size,
                                                       const char* options, size_t options_size,
                                                       writgate_gate** gate, writgate_error** error);
@@ -202,8 +202,8 @@ WRITGATE_API void writgate_gate_close(writgate_gate* gate);
  * "earlier": {"request", "state"} for a duplicate, "held": {"by", "until"?}, "changed" and
  * "attempt". It is the reply for the agent. */
 
-/* Checks an envelope. `user` is {"id", "roles", "tenant"?} from the host's own authentication, or empty when
- * there is none. WRITGATE_OK gives a request to load facts for, and permits nothing yet.
+/* Checks an envelope. `user` is {"id", "roles", "tenant"?} from the host's own authentication, or
+ * empty when there is none. WRITGATE_OK gives a request to load facts for, and permits nothing yet.
  * WRITGATE_NO gives the final outcome. */
 WRITGATE_CHECKED writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
                                                       size_t envelope_size, const char* user,
@@ -269,10 +269,11 @@ WRITGATE_API int32_t writgate_outcome_http_status(const writgate_doc* outcome);
 /* {"request"}: its outcome so far, which is never `execute`. It moves nothing. */
 WRITGATE_GATE_CALL(writgate_gate_status);
 
-/* {"state"?, "executor"?, "roles"?, "approver"?, "tenant"?, "from"?, "limit"?} gives {"requests", "next", "more"}. "state"
- * is waiting, queued, running, in_doubt, done, failed or denied, or "ready" for those to resume;
- * without it, all that are open. "executor" is a name, or "" for the host. "roles" keeps those
- * that a person with these roles may decide: "approver" is their name, and "tenant" their tenant or
+/* {"state"?, "executor"?, "roles"?, "approver"?, "tenant"?, "from"?, "limit"?} gives {"requests",
+ * "next", "more"}. "state" is waiting, queued, running, in_doubt, done, failed or denied, or
+ * "ready" for those to resume; without it, all that are open. "executor" is a name, or "" for the
+ * host. "roles" keeps those that a person with these roles may decide: "approver" is their name,
+ * and "tenant" their tenant or
  * "*". Without "roles", "tenant" keeps that tenant's. Pass "next" as "from" for the next page, or
  * later for only what is new. */
 WRITGATE_GATE_CALL(writgate_gate_requests);
@@ -281,8 +282,8 @@ WRITGATE_GATE_CALL(writgate_gate_request_counts);
 
 /* {"request", "roles"?, "approver"?, "tenant"?} gives all that an approver must see: "args",
  * "user", "facts", "volatile", "totals", "totals_now", "reasons", "approvals", "changed",
- * "declined_before" and "held", and the "terms" to sign. It is WRITGATE_REFUSED if "roles" would not
- * list it. */
+ * "declined_before" and "held", and the "terms" to sign. It is WRITGATE_REFUSED if "roles" would
+ * not list it. */
 WRITGATE_GATE_CALL(writgate_gate_review);
 
 /* {"vote"} records an approval or a decline, and gives the request as writgate_gate_review does.
@@ -296,8 +297,8 @@ WRITGATE_GATE_CALL(writgate_gate_cancel);
 /* {"request", "state": "done" or "failed", "note", "by"?} settles a request in doubt. */
 WRITGATE_GATE_CALL(writgate_gate_resolve);
 
-/* {"key": a JWK or the text of a public key file, "role", "name", "roles"?, "tenant"?, "by"?}. "role" is
- * agent, executor, approver, approval_service, or host for a new receipt key. */
+/* {"key": a JWK or the text of a public key file, "role", "name", "roles"?, "tenant"?, "by"?}.
+ * "role" is agent, executor, approver, approval_service, or host for a new receipt key. */
 WRITGATE_GATE_CALL(writgate_gate_key_add);
 /* {} gives {"keys": [{"kid", "alg", "jwk", "role", "owner", "roles", "state", "added",
  * "tenant"?, "passkey"?}]}. */
@@ -342,7 +343,8 @@ WRITGATE_CHECKED writgate_status writgate_store_upgrade(const char* folder, size
                                                         writgate_doc** answer,
                                                         writgate_error** error);
 
-/* {} gives {"gate", "audience", "policy"?, "tenants"?, "log_key", "size", "time"} and what pausing gives. */
+/* {} gives {"gate", "audience", "policy"?, "tenants"?, "log_key", "size", "time"} and what pausing
+ * gives. */
 WRITGATE_GATE_CALL(writgate_gate_info);
 /* {} gives {"ok", "checks": [{"name", "ok", "detail"}]}, with WRITGATE_NO on trouble. */
 WRITGATE_GATE_CALL(writgate_gate_doctor);
@@ -350,7 +352,8 @@ WRITGATE_GATE_CALL(writgate_gate_doctor);
 /* What this handle has done in this process; a forked child starts from nothing. It reads no store.
  * {} gives {"outcomes": [{"capability", "outcome", "count"}], "reasons": [{"capability", "code",
  * "rule", "count"}], "results": [{"state", "count"}], "errors": [{"call", "status", "count"}],
- * "job_failures": [{"task", "count"}], "call_seconds": [{"call", HISTOGRAM}], "commit_seconds": [{HISTOGRAM}], "commit_records":
+ * "job_failures": [{"task", "count"}], "call_seconds": [{"call", HISTOGRAM}], "commit_seconds":
+ * [{HISTOGRAM}], "commit_records":
  * [{HISTOGRAM}]}. A HISTOGRAM is "count", "sum" and "buckets": [{"le", "count"}], each of which
  * counts all that were at most "le". A capability or a rule that does not apply is "".
  * {"format": "prometheus", "labels"?: {name: text} for every series} gives {"text",
@@ -394,13 +397,15 @@ WRITGATE_CHECKED writgate_status writgate_export_verify(const char* options, siz
  * line. Pass "next" as "from" while there is "more". */
 WRITGATE_GATE_CALL(writgate_gate_log_export);
 
-/* {"since"?, "until"?, "agent"?, "key"?, "user"?, "subject"?, "resource"?, "capability"?,
- * "outcome"?, "reason"?, "type"?, "request"?, "newest_first"?, "from"?, "limit"?, "details"?} gives
- * {"records", "next", "more"}. A record must match every filter, and is as the log has it, with
- * "index", "time" and "type". "details" adds to each, where they apply, "user" (an id), "resource",
- * "args", "approver", "erased", and "status": its request's state now. "limit" is 100 by default,
- * and at most 10000. In either order, pass "next" as "from" while there is "more"; oldest first, it
- * later gives only what is new. */
+/* {"since"?, "until"?, "agent"?, "key"?, "tenant"?, "user"?, "subject"?, "resource"?,
+ * "capability"?, "outcome"?, "reason"?, "type"?, "request"?, "newest_first"?, "from"?, "limit"?,
+ * "details"?} gives {"records", "next", "more"}. A record must match every filter, and is as the
+ * log has it, with "index", "time" and "type". Once a policy has had tenants, "user", "subject" and
+ * "resource" need "tenant", which is "" for what was logged with none. "details" adds to each,
+ * where they apply, "user" (an id), "tenant", "resource", "args", "approver", "erased", "tampered":
+ * its evidence is gone and no erasure lists it, and "status": its request's state now. "limit" is
+ * 100 by default, and at most 10000. In either order, pass "next" as "from" while there is "more";
+ * oldest first, it later gives only what is new. */
 WRITGATE_GATE_CALL(writgate_gate_log_search);
 
 /* {"request"} gives {"ok", "request", "status", "agent", "key", "capability"?, "policy"?, "user"?,
@@ -411,14 +416,18 @@ WRITGATE_GATE_CALL(writgate_gate_log_search);
  * "again": {"same", "answer", "reasons"}. WRITGATE_NO if one is not the same. */
 WRITGATE_GATE_CALL(writgate_gate_log_explain);
 
-/* {"since"?, "until"?, "capability"?, "step"?: a duration such as "1h"} gives {"records", "first"?,
- * "last"?, "other": {"outcomes", "reasons"} for decisions that name no capability, "summarised":
- * {CODE: count}, "capabilities": [{"name", "mode"?, "decisions", "outcomes": {OUTCOME: count},
- * "reasons": [{"code", "rule"?, "count"}], "results": {"done", "failed", "resolved", "conflicts"},
- * "approvals": {"asked", "approved", "declined", "lapsed", "rate"?, "wait"?: {"median", "p95",
- * "max"} in seconds}, "would"?: {"allow", "approval", "deny"} while it was read_only, "series"?:
- * [{"time", "outcomes"}] for each step that had a decision}]}. It reads every record of the period.
- */
+/* {"since"?, "until"?, "capability"?, "tenant"?, "step"?: a duration such as "1h"} gives
+ * {"records", "first"?, "last"?, "archived"?: the records before this are left out, "other":
+ * {"outcomes", "reasons"} for decisions that name no capability, "summarised": {CODE: count},
+ * "summarised_reasons", "capabilities": [{"name", "mode"?, "decisions", "outcomes": {OUTCOME:
+ * count}, "reasons": [{"code", "rule"?, "count"}], "requests": {STATE: count}, "results": {"done",
+ * "failed", "resolved", "conflicts"}, "amounts": [{"sum"?, "each"?, "per", "limits", "requests",
+ * "total", "request": SPREAD, "day": SPREAD}], "approvals": {"asked", "approved", "declined",
+ * "lapsed", "rate"?, "wait"?: SPREAD in seconds}, "would"?: {"allow", "approval", "deny"} while it
+ * was read_only or observed, "would_left_out"?, "series"?: [{"time", "outcomes"}] for each step
+ * that had a decision}]}. A SPREAD is {"median", "p95", "max"}. A STATE is waiting, queued,
+ * running, in_doubt, done, failed, denied, declined, cancelled or lapsed. It reads every record of
+ * the period. */
 WRITGATE_GATE_CALL(writgate_gate_report);
 
 /* {} signs a checkpoint of the whole log, and gives {"note", "size", "root"}. */
@@ -435,9 +444,11 @@ WRITGATE_CHECKED writgate_status writgate_proof_verify(const char* options, size
                                                        writgate_doc** report,
                                                        writgate_error** error);
 
-/* {"subject", "user", "resource" or "before", "dry_run"?, "end"?, "by"?} erases evidence for good.
- * Gives {"erased", "records", "requests", "first"?, "last"?, "open": requests that it must leave,
- * "unclaimed": records on a subject's resources that name no subject, "end"}. Pass a dry run's
+/* {"subject", "user", "resource", "before", "records": indexes, or "no_subject": true, "tenant"?,
+ * "dry_run"?, "end"?, "by"?} erases evidence for good. Gives {"erased", "records", "requests",
+ * "first"?, "last"?, "open": requests that it must leave, "left": [{"why", "count", "records": the
+ * first 1000, "command"}] for records that may be the person's, "unclaimed": how many those are,
+ * "archived": the records before this are in files that it does not reach, "end"}. Pass a dry run's
  * "end" to erase nothing that was logged after it. */
 WRITGATE_GATE_CALL(writgate_gate_log_erase);
 
@@ -455,9 +466,12 @@ writgate_gate_policy_backtest(writgate_gate* gate, const char* text, size_t text
 /* {"file"} copies the live store into a new SQLite file, and gives {"file", "size"}. */
 WRITGATE_GATE_CALL(writgate_gate_store_backup);
 
-/* Verifies a backup and makes it the store of the gate in `folder`, which need not open. Close
- * that gate first. Options: {"file", "to"?: a new, empty store to use from now on, "by"?}. Gives
- * {"size", "lost", "in_doubt", "replaced"?: where the old store is}. The gate is then paused. */
+/* Makes a backup the store of the gate in `folder`, which need not open, with every later record
+ * that the old store still has, once all of that verifies. Close that gate first. Options: {"file",
+ * "to"?: a new, empty store to use from now on, "later"?: paths of exports with evidence or of
+ * SQLite stores, "by"?}. Gives {"size", "taken_back", "whole": nothing can be missing, "lost": at
+ * least this many records are, "in_doubt", "replaced"?: where the old store is,
+ * "old_store_problem"?}. The gate is then paused. */
 WRITGATE_CHECKED writgate_status writgate_store_restore(const char* folder, size_t folder_size,
                                                         const char* options, size_t options_size,
                                                         writgate_progress progress, void* context,
@@ -481,8 +495,8 @@ WRITGATE_CHECKED writgate_status writgate_store_migrate(const char* folder, size
  * {"clientDataJSON", "authenticatorData", "publicKey"}, and from get() {"id", "clientDataJSON",
  * "authenticatorData", "signature", "userHandle"?}. What does not verify is WRITGATE_REFUSED. */
 
-/* {"origin", "name", "roles", "tenant"?, "expires"?: "1h" by default, "by"?} gives {"token", "link",
- * "expires"}, for one enrolment. It cancels that person's earlier link. */
+/* {"origin", "name", "roles", "tenant"?, "expires"?: "1h" by default, "by"?} gives {"token",
+ * "link", "expires"}, for one enrolment. It cancels that person's earlier link. */
 WRITGATE_GATE_CALL(writgate_gate_passkey_invite);
 /* {"origin", "token"} gives {"name", "roles", "options"}. With "response" as well it registers the
  * passkey as an approver's key, and gives {"kid", "name", "roles"}. */

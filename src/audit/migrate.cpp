@@ -43,8 +43,9 @@ std::unique_ptr<store::Store> create_or_open(const std::string& url) {
 // The new store, for one attempt. A later attempt takes it over, and this one then writes no more.
 class Destination final : public store::Store {
  public:
-  Destination(const std::string& url, const MoveRow& departure)
+  Destination(const std::string& url, const MoveRow& departure, bool trusts_storage)
       : label_(store::describe(url)), store_(create_or_open(url)) {
+    if (trusts_storage) store_->trust_storage();
     while (!take_over(departure)) {
     }
   }
@@ -163,7 +164,8 @@ json::Value migrate(const std::string& folder, const std::string& url, const Pro
   // Found out now, while the old store can still go on.
   if (access(folder.c_str(), W_OK) != 0) fail_file("write in", folder);
 
-  Destination to(url, departure);
+  const auto control = ledger::get_row<ledger::Control>(*old->read(), ledger::row_key::kControl);
+  Destination to(url, departure, control.trusts_storage);
   if (!to.is_open()) {
     catch_up(*old->read(), to, progress);
     departure = leave(*old, to);

@@ -3,25 +3,20 @@
 #include <algorithm>
 #include <map>
 
+#include "audit/amounts.hpp"
+#include "audit/search.hpp"
+#include "audit/waits.hpp"
 #include "base/error.hpp"
-#include "json/parse.hpp"
 
 namespace wg::audit {
 namespace {
 
 constexpr std::size_t kMaxSteps = 10000;
 constexpr std::size_t kMaxReasonsListed = 20;
+constexpr std::size_t kRequestsAtOnce = 512;
 
-// Finds by a view, so that counting a known name allocates nothing.
-template <typename T>
-using ByName = std::map<std::string, T, std::less<>>;
-using Counts = ByName<std::uint64_t>;
-
-template <typename T>
-T& slot(ByName<T>& map, std::string_view name) {
-  const auto known = map.find(name);
-  return known != map.end() ? known->second : map[std::string(name)];
-}
+using Counts = std::map<std::string, std::uint64_t>;
+using ReasonCounts = std::map<std::pair<std::string, std::string>, std::uint64_t>;
 
 json::Object counts_to_json(const Counts& counts) {
   json::Object object;
@@ -29,16 +24,7 @@ json::Object counts_to_json(const Counts& counts) {
   return object;
 }
 
-// `lists` counts whole lists of reasons by their text, of which there are few.
-json::Array commonest_reasons(const Counts& lists) {
-  std::map<std::pair<std::string, std::string>, std::uint64_t> counts;
-  for (const auto& [text, count] : lists) {
-    const json::Value list = json::parse(text, "a record's reasons");
-    for (const json::Value& reason : list.array()) {
-      const json::Value* rule = reason.find("rule");
-      counts[{reason.at("code").string(), rule != nullptr ? rule->string() : ""}] += count;
-    }
-  }
+json::Array commonest_reasons(const ReasonCounts& counts) {
   json::Array reasons;
   for (const auto& [reason, count] : counts) {
     json::Object item{{"code", reason.first}, {"count", count}};
@@ -52,181 +38,235 @@ json::Array commonest_reasons(const Counts& lists) {
   return reasons;
 }
 
-Decimal thousandths(std::int64_t count) { return *Decimal(count).divided_by(Decimal(1000)); }
+std::string_view mode_word(policy::Mode mode) {
+  constexpr std::array kWords{"read_only", "propose", "auto", "observe"};
+  return kWords.at(static_cast<std::size_t>(mode));
+}
 
 struct Tally {
   std::uint64_t decisions = 0;
   Counts outcomes;
-  Counts reasons;
+  ReasonCounts reasons;
   Counts results{{"conflicts", 0}, {"done", 0}, {"failed", 0}, {"resolved", 0}};
-  Counts approvals{{"approved", 0}, {"asked", 0}, {"declined", 0}, {"lapsed", 0}};
-  std::vector<Duration> waits;
+  Counts requests;
   Counts would;
-  std::vector<std::pair<Time, Counts>> series;
-
-  json::Object approvals_to_json() {
-    json::Object shown = counts_to_json(approvals);
-    if (waits.empty()) return shown;
-    const std::uint64_t answered = waits.size();
-    shown.set("rate", thousandths(static_cast<std::int64_t>(
-                          (approvals["approved"] * 1000 + answered / 2) / answered)));
-    std::sort(waits.begin(), waits.end());
-    const auto rank = [&](std::size_t percent) {
-      return thousandths(waits[(answered * percent + 99) / 100 - 1].count() / 1000);
-    };
-    shown.set("wait", json::Object{{"max", rank(100)}, {"median", rank(50)}, {"p95", rank(95)}});
-    return shown;
-  }
+  std::uint64_t would_left_out = 0;
+  Waits waits;
+  Amounts amounts;
+  std::map<Time, Counts> series;
 };
 
 class Reporter {
  public:
-  explicit Reporter(const ReportOptions& options) : options_(options) {}
+  Reporter(ledger::Ledger& ledger, const ReportOptions& options)
+      : ledger_(ledger), options_(options) {}
+
+  json::Value run() {
+    store::Scan scan = options_.period.records(ledger_);
+    if (options_.capability) scan.members = {{"capability", *options_.capability}};
+    ledger_.inspect([&](const ledger::View& view) { plan(view, scan); });
+    walk(ledger_, scan, kSkimPage, [&](const ledger::View& view, const store::EntryView& entry) {
+      add(view, entry);
+      if (latest_.size() >= kRequestsAtOnce) count_requests(view);
+      return true;
+    });
+    return finish(ledger_.inspect([&](const ledger::View& view) {
+      const auto active = view.active(view.control());
+      count_requests(view);
+      return active;
+    }));
+  }
+
+ private:
+  // A record that put its request in a state, and may be the last to have decided it.
+  struct Decided {
+    records::Record record;
+    Tally* tally;
+  };
+  struct Activation {
+    ledger::ActivationRow row;
+    std::shared_ptr<const ledger::ActivePolicy> loaded;
+  };
+
+  void plan(const ledger::View& view, store::Scan& scan) {
+    archived_ = scan.first < view.head.archived && scan.first < scan.end ? view.head.archived : 0;
+    view.chained.each(ledger::row_key::kActivations, [&](const store::Row& row) {
+      const auto activation = unpack<ledger::ActivationRow>(row.value);
+      activations_[activation.record] = {activation};
+      return true;
+    });
+    if (!options_.tenant) return;
+    tenant_ = records::tenant_label(view.secret(), tenant_of_labels(view, options_.tenant, false));
+    scan.with_evidence = true;
+    // An erased record has no label to be found by, and its request still counts.
+    scan.label = tenant_->view();
+    view.chained.scan(
+        {.first = scan.first, .members = {{"type", std::string(records::Erasure::kType)}}},
+        [&](const store::EntryView& /*entry*/) {
+          scan.label.clear();
+          return false;
+        });
+  }
+
+  [[nodiscard]] bool is_of_tenant(const ledger::View& view, const records::Record& record,
+                                  std::string_view labels) const {
+    if (!tenant_) return true;
+    if (!labels.empty() || !record.request) return has_label(labels, *tenant_);
+    return ledger::require_request(view.rows, *record.request).tenant == tenant_;
+  }
 
   void add(const ledger::View& view, const store::EntryView& entry) {
-    skim_entry(skim_, entry);
-    if (!options_.period.contains(time())) return;
-    const std::string_view capability = skim_.text("capability");
-    if (options_.capability && capability != *options_.capability) return;
-    if (records_++ == 0) first_ = skim_.text("time");
-    last_ = skim_.text("time");
-    const std::string_view type = skim_.text("type");
-    if (type == "decision") {
-      add_decision(view, slot(tallies_, capability));
-    } else if (type == "summary") {
-      const json::Value refusals = json::parse(skim_.raw("refusals"), "a summary");
-      for (const json::Member& code : refusals.object()) {
+    records::Record record = records::parse_record(entry.index, entry.line, "");
+    if (!options_.period.contains(record.time) || !is_of_tenant(view, record, entry.labels)) return;
+    times_ = records_++ == 0 ? ledger::TimeSpan{record.time, record.time}
+                             : ledger::TimeSpan{std::min(times_.earliest, record.time),
+                                                std::max(times_.latest, record.time)};
+    if (const auto* summary = record.as<records::Summary>()) {
+      for (const json::Member& code : summary->refusals) {
         summarised_[code.name] += code.value.integer();
+        summarised_reasons_[{code.name, summary->rule}] += code.value.integer();
       }
-    } else if (!capability.empty() && skim_.has("request")) {
-      add_sequel(type, slot(tallies_, capability));
+    }
+    const auto* decision = record.as<records::Decision>();
+    if (decision == nullptr && (!record.request || record.capability.empty())) return;
+    Tally& tally = tallies_[record.capability];
+    if (decision != nullptr) add_decision(*decision, record.time, tally);
+    if (!record.request) return;
+    tally.waits.add(view, record);
+    if (record.is<records::Result>() || record.is<records::Resolution>()) add_result(record, tally);
+    if (record.state && (decision != nullptr || record.is<records::Entered>())) {
+      latest_.push_back({std::move(record), &tally});
     }
   }
 
-  json::Value finish(const policy::Policy* active) {
-    const Tally other = std::move(slot(tallies_, ""));
+  void add_decision(const records::Decision& decision, Time time, Tally& tally) {
+    const std::string outcome(name_of(decision.outcome));
+    ++tally.decisions;
+    ++tally.outcomes[outcome];
+    for (const records::Cause& cause : decision.reasons) ++tally.reasons[{cause.code, cause.rule}];
+    if (!options_.step) return;
+    const Time start = time - time.time_since_epoch() % *options_.step;
+    ++tally.series[start][outcome];
+    if (steps_.insert(start).second && steps_.size() > kMaxSteps) {
+      fail(Fault::invalid, "the period has over {} steps; choose a longer step", kMaxSteps);
+    }
+  }
+
+  void add_result(const records::Record& record, Tally& tally) {
+    const auto* result = record.as<records::Result>();
+    if (result == nullptr) ++tally.results["resolved"];
+    if (result != nullptr && result->conflict) ++tally.results["conflicts"];
+    const std::string state(name_of(record.state.value()));
+    // A result that comes after a resolution ends nothing a second time.
+    const auto resolved = resolved_.find(record.request.value());
+    if (resolved != resolved_.end()) --tally.results[resolved->second];
+    ++tally.results[state];
+    if (result == nullptr) resolved_[record.request.value()] = state;
+  }
+
+  // A request is counted once, with its last decision, and as it is now.
+  void count_requests(const ledger::View& view) {
+    std::vector<std::string> keys;
+    for (const Decided& one : latest_) {
+      keys.push_back(ledger::row_key::request(one.record.request.value()));
+      keys.push_back(ledger::row_key::request_records(one.record.request.value()));
+    }
+    view.rows.prefetch(keys);
+    for (std::size_t i = 0; i < latest_.size(); ++i) {
+      const auto& [record, tally] = latest_[i];
+      const auto known = ledger::get_row<ledger::RequestRecords>(view.chained, keys[2 * i + 1]);
+      if (known.decided != record.index) continue;
+      const auto row = ledger::get_row<ledger::RequestRow>(view.rows, keys[2 * i]);
+      ++tally->requests[std::string(ending_of(view, record, row, known))];
+      count_would(record, *tally);
+      if (row.state == records::State::done || row.state == records::State::read) {
+        add_amounts(view, record, *tally);
+      }
+    }
+    latest_.clear();
+  }
+
+  static std::string_view ending_of(const ledger::View& view, const records::Record& decided,
+                                    const ledger::RequestRow& row,
+                                    const ledger::RequestRecords& known) {
+    using records::State;
+    if (row.is_overdue(view.now)) return row.state == State::running ? "in_doubt" : "lapsed";
+    if (row.state == State::read) return "done";
+    if (row.state != State::denied) return name_of(row.state);
+    const bool lapsed =
+        known.changed == decided.index ? is_lapse(decided) : is_lapse(view.record(known.changed));
+    return lapsed ? "lapsed" : "denied";
+  }
+
+  static void count_would(const records::Record& record, Tally& tally) {
+    const auto* decision = record.as<records::Decision>();
+    if (decision == nullptr) return;
+    if (decision->otherwise) {
+      if (tally.would.empty()) tally.would = {{"allow", 0}, {"approval", 0}, {"deny", 0}};
+      ++tally.would[std::string(name_of(*decision->otherwise))];
+    } else if (!decision->reasons.empty() && decision->reasons[0].code == "read_only") {
+      ++tally.would_left_out;  // version 0.1.0 kept no running totals for a trial
+    }
+  }
+
+  void add_amounts(const ledger::View& view, const records::Record& record, Tally& tally) {
+    const auto after = activations_.upper_bound(record.index);
+    if (after == activations_.begin()) return;
+    Activation& then = std::prev(after)->second;
+    if (!then.loaded) then.loaded = ledger_.policies().load(view.chained, then.row);
+    const policy::Policy& policy = *then.loaded->policy;
+    const policy::Capability* capability = policy.find(record.capability);
+    if (capability == nullptr) return;
+    const auto* entered = record.as<records::Entered>();
+    const Time time = entered != nullptr ? entered->ran : record.time;
+    tally.amounts.add(*then.loaded, *capability,
+                      records::open_sealed(view.secret(), record).binding.charges, time);
+    if (capability->mode != policy::Mode::observe || Amounts::has_sum(policy, *capability)) return;
+    if (auto logged = records::LoggedRequest::of(view.record(record.index))) {
+      logged->fill_defaults(*capability);
+      tally.amounts.add_arguments(*capability, logged->args, time);
+    }
+  }
+
+  json::Value finish(const std::shared_ptr<const ledger::ActivePolicy>& active) {
+    const Tally other = std::move(tallies_[""]);
     tallies_.erase("");
-    if (active != nullptr) {
-      for (const auto& [name, capability] : active->capabilities) {
-        if (options_.capability.value_or(name) == name) slot(tallies_, name);
+    if (active) {
+      for (const auto& [name, capability] : active->policy->capabilities) {
+        if (options_.capability.value_or(name) == name) tallies_.try_emplace(name);
       }
     }
     json::Array capabilities;
     for (auto& [name, tally] : tallies_) {
       capabilities.emplace_back(
-          describe(name, tally, active != nullptr ? active->find(name) : nullptr));
+          describe(name, tally, active ? active->policy->find(name) : nullptr));
     }
     json::Object whole{{"capabilities", std::move(capabilities)},
                        {"other", json::Object{{"outcomes", counts_to_json(other.outcomes)},
                                               {"reasons", commonest_reasons(other.reasons)}}},
                        {"records", records_},
-                       {"summarised", counts_to_json(summarised_)}};
-    if (records_ > 0) whole.set("first", first_);
-    if (records_ > 0) whole.set("last", last_);
+                       {"summarised", counts_to_json(summarised_)},
+                       {"summarised_reasons", commonest_reasons(summarised_reasons_)}};
+    if (records_ > 0) whole.set("first", format_time(times_.earliest));
+    if (records_ > 0) whole.set("last", format_time(times_.latest));
+    if (archived_ > 0) whole.set("archived", archived_);
     return whole;
-  }
-
- private:
-  struct Asked {
-    Time since;
-    std::int64_t missing = 0;  // approvals
-  };
-
-  [[nodiscard]] Time time() const { return parse_time(skim_.text("time")).value_or(Time()); }
-  [[nodiscard]] std::shared_ptr<const policy::Policy> policy(const ledger::View& view) const {
-    return view.policy(skim_.text("policy"));
-  }
-
-  void add_decision(const ledger::View& view, Tally& tally) {
-    const std::string_view outcome = skim_.text("outcome");
-    ++tally.decisions;
-    ++slot(tally.outcomes, outcome);
-    ++slot(tally.reasons, skim_.raw("reasons"));
-    if (options_.step) ++slot(step_of(tally), outcome);
-    if (skim_.has("otherwise")) ++slot(tally.would, skim_.text("otherwise"));
-    if (outcome == "needs_approval") {
-      const auto [place, fresh] =
-          waiting_.try_emplace(std::string(skim_.text("request")), Asked{time()});
-      // New terms need all their approvals again.
-      place->second.missing = needed_approvals(view);
-      if (fresh) ++slot(tally.approvals, "asked");
-    } else if (skim_.has("state")) {
-      end_wait(tally);
-    }
-  }
-
-  std::int64_t needed_approvals(const ledger::View& view) {
-    const std::string_view name = skim_.text("capability");
-    std::int64_t& needed = slot(needed_, fmt::format("{} {}", skim_.text("policy"), name));
-    if (needed == 0) {
-      const auto then = policy(view);
-      needed = then->find(name) != nullptr ? then->find(name)->approvers.count : 1;
-    }
-    return needed;
-  }
-
-  void add_sequel(std::string_view type, Tally& tally) {
-    if (type == "approval") {
-      add_vote(tally);
-    } else if (type == "closure" || type == "doubt") {
-      end_wait(tally);
-    } else if (type == "result" || type == "resolution") {
-      if (type == "resolution") ++slot(tally.results, "resolved");
-      if (skim_.has("conflict")) ++slot(tally.results, "conflicts");
-      // A result that comes after a resolution ends nothing a second time.
-      const auto resolved = resolved_.find(skim_.text("request"));
-      if (resolved != resolved_.end()) --slot(tally.results, resolved->second);
-      ++slot(tally.results, skim_.text("state"));
-      if (type == "resolution") slot(resolved_, skim_.text("request")) = skim_.text("state");
-    }
-  }
-
-  void add_vote(Tally& tally) {
-    const auto asked = waiting_.find(skim_.text("request"));
-    const bool approves = skim_.text("decision") == "approve";
-    if (asked == waiting_.end() || (approves && --asked->second.missing > 0)) return;
-    ++slot(tally.approvals, approves ? "approved" : "declined");
-    tally.waits.push_back(time() - asked->second.since);
-    waiting_.erase(asked);
-  }
-
-  void end_wait(Tally& tally) {
-    const auto asked = waiting_.find(skim_.text("request"));
-    if (asked == waiting_.end()) return;
-    if (skim_.raw("reasons") == R"([{"code":"lapsed"}])") ++slot(tally.approvals, "lapsed");
-    waiting_.erase(asked);
-  }
-
-  // Times are compared as text, and parsed only when a step has ended.
-  Counts& step_of(Tally& tally) {
-    if (skim_.text("time") >= step_end_) {
-      const Time now = time();
-      step_start_ = now - now.time_since_epoch() % *options_.step;
-      step_end_ = format_time(step_start_ + *options_.step);
-      if (++steps_ > kMaxSteps) {
-        fail(Fault::invalid, "the period has over {} steps; choose a longer step", kMaxSteps);
-      }
-    }
-    if (tally.series.empty() || tally.series.back().first != step_start_) {
-      tally.series.emplace_back(step_start_, Counts());
-    }
-    return tally.series.back().second;
   }
 
   json::Object describe(const std::string& name, Tally& tally,
                         const policy::Capability* now) const {
-    json::Object item{{"approvals", tally.approvals_to_json()},
+    json::Object item{{"amounts", tally.amounts.to_json()},
+                      {"approvals", tally.waits.to_json()},
                       {"decisions", tally.decisions},
                       {"name", name},
                       {"outcomes", counts_to_json(tally.outcomes)},
                       {"reasons", commonest_reasons(tally.reasons)},
+                      {"requests", counts_to_json(tally.requests)},
                       {"results", counts_to_json(tally.results)}};
-    if (now != nullptr && now->effect == policy::Effect::write) {
-      item.set("mode", now->mode == policy::Mode::automatic ? "auto"
-                       : now->mode == policy::Mode::propose ? "propose"
-                                                            : "read_only");
-    }
+    if (now != nullptr && now->effect == policy::Effect::write)
+      item.set("mode", mode_word(now->mode));
     if (!tally.would.empty()) item.set("would", counts_to_json(tally.would));
+    if (tally.would_left_out > 0) item.set("would_left_out", tally.would_left_out);
     if (!options_.step) return item;
     json::Array series;
     for (const auto& [start, outcomes] : tally.series) {
@@ -237,36 +277,25 @@ class Reporter {
     return item;
   }
 
+  ledger::Ledger& ledger_;
   const ReportOptions& options_;
-  Skim skim_;
+  std::optional<Tag> tenant_;
+  std::uint64_t archived_ = 0;
+  std::map<std::uint64_t, Activation> activations_;  // by their record
   std::uint64_t records_ = 0;
-  std::string first_;
-  std::string last_;
-  ByName<Tally> tallies_;  // "" for decisions that name no capability
+  ledger::TimeSpan times_;
+  std::map<std::string, Tally> tallies_;  // "" for decisions that name no capability
   Counts summarised_;
-  ByName<Asked> waiting_;
-  ByName<std::string> resolved_;
-  ByName<std::int64_t> needed_;
-  ByName<std::string_view> would_;
-  Time step_start_;
-  std::string step_end_;
-  std::size_t steps_ = 0;
+  ReasonCounts summarised_reasons_;
+  std::vector<Decided> latest_;
+  std::map<Tag, std::string> resolved_;
+  std::set<Time> steps_;
 };
 
 }  // namespace
 
 json::Value report(ledger::Ledger& ledger, const ReportOptions& options) {
-  Reporter reporter(options);
-  walk(ledger, options.period.records(ledger), kSkimPage,
-       [&](const ledger::View& view, const store::EntryView& entry) {
-         reporter.add(view, entry);
-         return true;
-       });
-  const auto active = ledger.inspect([](const ledger::View& view) {
-    const auto control = ledger::get_row<ledger::Control>(view.rows, ledger::row_key::kControl);
-    return control.activation != 0 ? view.active_policy() : nullptr;
-  });
-  return reporter.finish(active.get());
+  return Reporter(ledger, options).run();
 }
 
 }  // namespace wg::audit

@@ -8,6 +8,7 @@ struct ReportOptions {
   Period period;
   std::optional<std::string> capability;
   std::optional<Duration> step;  // for outcomes over time
+  std::optional<std::string> tenant;
 };
 
 // What each capability's requests came to, as writgate.h describes it.

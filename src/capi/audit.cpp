@@ -5,6 +5,7 @@
 #include "audit/export.hpp"
 #include "audit/proofs.hpp"
 #include "audit/report.hpp"
+#include "audit/restore.hpp"
 #include "audit/search.hpp"
 #include "audit/verify.hpp"
 #include "capi/boundary.hpp"
@@ -129,7 +130,7 @@ WG_DEFINE_GATE_CALL(writgate_gate_log_explain, "request") {
   return audit::explain(gate.ledger(), options.string("request"));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step") {
+WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step", "tenant") {
   audit::ReportOptions wanted{period_in(gate, options), optional_text(options, "capability")};
   if (const auto step = optional_text(options, "step")) {
     wanted.step = parse_duration(*step);
@@ -137,6 +138,7 @@ WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step"
       options.refuse("step", "must be a duration such as 1h");
     }
   }
+  wanted.tenant = optional_text(options, "tenant");
   return audit::report(gate.ledger(), wanted);
 }
 
@@ -219,9 +221,13 @@ writgate_status writgate_store_restore(const char* folder, size_t folder_size, c
                                        void* context, writgate_doc** answer,
                                        writgate_error** error) {
   const auto work = [&](const json::Fields& fields) {
-    return audit::restore(path_in(folder, folder_size, "the folder"), path_member(fields, "file"),
-                          fields.find("to") != nullptr ? path_member(fields, "to") : "",
-                          operator_in(fields), progress_in(progress, context));
+    audit::RestoreOptions wanted{.file = path_member(fields, "file"), .by = operator_in(fields)};
+    if (fields.find("to") != nullptr) wanted.to = path_member(fields, "to");
+    for (const std::string& path : fields.strings("later")) {
+      wanted.later.push_back(path_in(path.data(), path.size(), "later"));
+    }
+    return audit::restore(path_in(folder, folder_size, "the folder"), wanted,
+                          progress_in(progress, context));
   };
-  return long_call(options, options_size, answer, error, {"file", "to", "by"}, work);
+  return long_call(options, options_size, answer, error, {"file", "to", "later", "by"}, work);
 }

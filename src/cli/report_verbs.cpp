@@ -26,13 +26,41 @@ std::string shown_wait(const Node& seconds) {
                        : fmt::format("{:.1f} h", wait / 3600);
 }
 
-void print_decisions(const Node& tally) {
-  print_field("outcomes", shown_counts(tally["outcomes"]));
-  for (std::size_t i = 0; i < std::min(tally["reasons"].size(), kReasonsShown); ++i) {
-    const Node reason = tally["reasons"][i];
+void print_commonest(const Node& reasons) {
+  for (std::size_t i = 0; i < std::min(reasons.size(), kReasonsShown); ++i) {
+    const Node reason = reasons[i];
     print_field(i == 0 ? "reasons" : "",
                 fmt::format("{} {}{}{}", shown(reason["count"]), shown(reason["code"]),
                             reason["rule"].exists() ? " " : "", shown(reason["rule"])));
+  }
+}
+
+void print_decisions(const Node& tally) {
+  print_field("outcomes", shown_counts(tally["outcomes"]));
+  print_commonest(tally["reasons"]);
+}
+
+std::string shown_spread(const Node& spread) {
+  return fmt::format("usually {}, 95% up to {}, largest {}", shown(spread["median"]),
+                     shown(spread["p95"]), shown(spread["max"]));
+}
+
+// Limits with one `sum` and different `per` differ only in their days.
+void print_amounts(const Node& amounts) {
+  std::map<std::string, std::vector<std::string>> days;
+  for (const Node& amount : amounts) {
+    const std::string per = amount["per"].size() > 0 ? " per " + shown_list(amount["per"]) : "";
+    std::string heading = fmt::format("{} {}", shown(amount["total"]),
+                                      amount["each"].exists() ? "items" : "requests");
+    if (amount["sum"].exists()) {
+      heading = fmt::format("{} in all of {}; a request is {}", shown(amount["total"]),
+                            shown(amount["sum"]), shown_spread(amount["request"]));
+    }
+    days[heading].push_back(fmt::format("  a day{}: {}", per, shown_spread(amount["day"])));
+  }
+  for (const auto& [heading, lines] : days) {
+    print_field("ran", heading);
+    for (const std::string& line : lines) print_field("", line);
   }
 }
 
@@ -42,7 +70,14 @@ void print_capability(const Node& tally) {
              shown(tally["decisions"]));
   print_decisions(tally);
   print_field("would be", shown_counts(tally["would"]));
+  if (tally["would_left_out"].exists()) {
+    print_field("left out", fmt::format("{} trials that version 0.1.0 logged without running "
+                                        "totals; `writgate policy backtest` judges them",
+                                        shown(tally["would_left_out"])));
+  }
+  print_field("requests", shown_counts(tally["requests"]));
   print_field("results", shown_counts(tally["results"]));
+  print_amounts(tally["amounts"]);
   const Node approvals = tally["approvals"];
   if (approvals["asked"].json() != "0") {
     print_field("approvals", fmt::format("{} asked, {} approved, {} declined, {} lapsed",
@@ -63,17 +98,25 @@ void print_capability(const Node& tally) {
 }
 
 int run_report(Call& call) {
-  const Doc report = call.gate().call(
-      writgate_gate_report, call.options({"--since", "--until", "--capability", "--step"}));
+  const Doc report =
+      call.gate().call(writgate_gate_report,
+                       call.options({"--since", "--until", "--capability", "--step", "--tenant"}));
   return call.print(report, [&] {
+    if (report["archived"].exists()) {
+      fmt::print("Records before {} are archived, and left out\n", shown(report["archived"]));
+    }
     if (!report["first"].exists()) return fmt::print("No such records\n");
     fmt::print("{} records, from {} to {}\n", shown(report["records"]), shown_time(report["first"]),
                shown_time(report["last"]));
     for (const Node& tally : report["capabilities"]) print_capability(tally);
-    if (report["other"]["outcomes"].size() + report["summarised"].size() == 0) return;
-    fmt::print("\nWith no capability:\n");
-    print_decisions(report["other"]);
+    if (report["other"]["outcomes"].size() > 0) {
+      fmt::print("\nWith no capability:\n");
+      print_decisions(report["other"]);
+    }
+    if (report["summarised"].size() == 0) return;
+    fmt::print("\nRefusals that were only counted:\n");
     print_field("summarised", shown_counts(report["summarised"]));
+    print_commonest(report["summarised_reasons"]);
   });
 }
 
@@ -120,16 +163,17 @@ int run_policy_backtest(Call& call) {
 
 Verbs report_verbs() {
   const Parameter since{"--since", "TIME",
-                        "From this time, date or age, such as 2027-01-31 or 30d"};
+                        "From this time, date or age, such as 2027-01-31, 30d or 6mo"};
   const Parameter until{"--until", "TIME", "Before this one"};
   return {
       {"report",
-       "Sum up each capability's outcomes, reasons, approvals and waits",
+       "Sum up each capability's outcomes, reasons, amounts and approvals",
        {since,
         until,
         {"--capability", "NAME", "Only this one"},
+        {"--tenant", "NAME", "Only this tenant's requests"},
         {"--step", "DURATION", "Also count outcomes over time, in steps such as 1d"}},
-       "It is the evidence for moving a capability from read_only to propose to auto.",
+       "It is the evidence for moving a capability from read_only or observe to propose to auto.",
        run_report},
       {"policy backtest",
        "List the logged decisions that a policy would change",

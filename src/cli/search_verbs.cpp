@@ -24,6 +24,18 @@ std::string gist(const Node& record) {
   return shown(record["type"]);
 }
 
+// A summary has counts in place of reasons.
+std::string reasons_in(const Node& record) {
+  const Node counts = record["refusals"];
+  if (!counts.exists()) return reason_names(record["reasons"]);
+  std::string text;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    text += fmt::format("{}{} more {}", i == 0 ? "" : ", ", shown(counts[counts.name(i)]),
+                        shown(Doc().set("", counts.name(i))));
+  }
+  return record["rule"].exists() ? text + " " + shown(record["rule"]) : text;
+}
+
 bool starts_a_formula(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \""), text.size()));
   for (const char* sign : {"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"}) {
@@ -58,14 +70,21 @@ class Listing {
   }
 
   void add(const Node& record) {
+    if (record["tampered"].is_true()) {
+      fmt::print(stderr,
+                 "record {} has lost its evidence, and no erasure lists it: the store was tampered "
+                 "with. Run `writgate log verify`.\n",
+                 shown(record["index"]));
+    }
     if (format_ == "jsonl") return fmt::print("{}\n", record.inert());
     if (format_ == "csv") return print_csv(record);
-    const std::string resource =
-        record["erased"].is_true() ? "(erased)" : shown(record["resource"]);
+    const std::string resource = record["tampered"].is_true() ? "(TAMPERED)"
+                                 : record["erased"].is_true() ? "(erased)"
+                                                              : shown(record["resource"]);
     rows_.push_back({shown(record["index"]), shown_time(record["time"]), gist(record),
                      shown(record["agent"]), shown(record["capability"]), resource,
                      shown(record["user"]), shown(record["request"]), shown(record["status"]),
-                     reason_names(record["reasons"])});
+                     reasons_in(record)});
   }
 
   void flush() {
@@ -79,7 +98,7 @@ class Listing {
     std::string line = shown(record["index"]);
     for (auto name = columns_.begin() + 1; name != columns_.end(); ++name) {
       const Node value = record[*name];
-      line += ',' + csv_cell(*name == "reasons" ? reason_names(value) : shown(value));
+      line += ',' + csv_cell(*name == "reasons" ? reasons_in(record) : shown(value));
     }
     fmt::print("{}\r\n", line);
   }
@@ -123,7 +142,7 @@ int list_records(Call& call, Doc& options, const std::string& format) {
 int run_log_search(Call& call) {
   Doc options = call.options({"--since", "--until", "--agent", "--key", "--user", "--subject",
                               "--resource", "--capability", "--outcome", "--reason", "--type",
-                              "--request", "--newest-first", "--details"},
+                              "--request", "--tenant", "--newest-first", "--details"},
                              {"--from", "--limit"});
   if (call.has("--follow") && (call.has("--newest-first") || call.has("--until"))) {
     wrong_call("--follow cannot go with --newest-first or --until");
@@ -190,6 +209,8 @@ void print_story(const Node& story) {
       print_field("receipt", "signed by " + shown(event["executor_key"]));
     if (event["conflict"].is_true()) print_field("conflict", "this contradicts the resolution");
     if (event["erased"].is_true()) print_field("evidence", "erased");
+    if (event["tampered"].is_true())
+      print_field("evidence", "TAMPERED: gone, and no erasure lists it");
   }
 }
 
@@ -204,7 +225,7 @@ Verbs search_verbs() {
   return {
       {"log search",
        "List the records that match every filter",
-       {{"--since", "TIME", "From this time, date or age, such as 2027-01-31 or 24h"},
+       {{"--since", "TIME", "From this time, date or age, such as 2027-01-31, 24h or 6mo"},
         {"--until", "TIME", "Before this one"},
         {"--agent", "NAME", "Of this agent"},
         {"--key", "KID", "Signed with this key, or about it"},
@@ -216,6 +237,7 @@ Verbs search_verbs() {
         {"--reason", "CODE", "With this reason's code, or this rule's or limit's id"},
         {"--type", "TYPE", "Of this type, such as decision, approval, result, key or policy"},
         {"--request", "REQUEST", "Of this request"},
+        {"--tenant", "NAME", "Of this tenant; with tenants, a user, subject or resource needs it"},
         {"--newest-first", "", "Start from the end of the log"},
         {"--from", "INDEX", "Start at this record"},
         {"--limit", "N", "Stop after this many (default: 100 in a table or with --json, else all)"},

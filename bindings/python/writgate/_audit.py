@@ -38,8 +38,11 @@ class Audit(Asking):
         """Proves that a record is in the log, or that the log has only grown since a checkpoint."""
         return self._ask(lib.gate_log_prove, index=index, checkpoint=checkpoint)
 
-    log_erase = gate_call("log_erase", doc="Erases by `subject`, `user`, `resource` or `before`.")
-    report = gate_call("report", doc="Options: `since`, `until`, `capability` and `step`.")
+    log_erase = gate_call(
+        "log_erase",
+        doc="Erases by `subject`, `user`, `resource`, `before`, `records` or `no_subject`.",
+    )
+    report = gate_call("report", doc="Options: `since`, `until`, `capability`, `tenant`, `step`.")
 
     def policy_backtest(
         self, file: Path, *, progress: Progress | None = None, **options: Any

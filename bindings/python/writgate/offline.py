@@ -57,7 +57,10 @@ def verify_proof(proof: str, log_key: str, **options: Any) -> Document:
 def restore_store(
     folder: Path, file: Path, *, progress: Progress | None = None, **options: Any
 ) -> Document:
-    """Makes a backup the store of the gate in `folder`, which must be closed. It starts paused."""
+    """Makes a backup the store of the gate in `folder`, which must be closed. It starts paused.
+
+    Options: `to`, a new store, and `later`, a list of exports with evidence to take records from.
+    """
     arguments = *sized_path(folder), *options_in(file=file, **options)
     return ask_slowly(lib.store_restore, progress, *arguments)
 
