@@ -4,76 +4,90 @@
 
 #include <map>
 
+#include "audit/archive_files.hpp"
+#include "audit/replay.hpp"
 #include "audit/ruling.hpp"
-#include "audit/scratch.hpp"
-#include "base/error.hpp"
-#include "gate/apply.hpp"
-#include "gate/counters.hpp"
-#include "gate/outcome.hpp"
 #include "policy/keys.hpp"
+#include "requests/naming.hpp"
+#include "requests/progress.hpp"
 
 namespace wg::audit {
 namespace {
 
 using policy::Answer;
+using records::State;
 
 class Backtest {
  public:
-  Backtest(gate::Gate& gate, const policy::Policy& candidate, std::uint64_t first,
+  Backtest(ledger::Ledger& ledger, const policy::Policy& candidate, const Period& period,
            std::size_t limit)
-      : gate_(gate), candidate_(candidate), first_(first), limit_(limit) {}
+      : ledger_(ledger),
+        candidate_(candidate),
+        // It only borrows the candidate.
+        counters_({std::shared_ptr<const policy::Policy>(), &candidate}, {}),
+        period_(period),
+        limit_(limit) {}
 
-  void add(const store::EntryView& entry) {
-    skim_entry(skim_, entry);
-    if (!skim_.has("request")) return;
-    const bool decision = skim_.text("type") == "decision";
-    if (!decision && !skim_.has("state")) return;
-    gate::Record record = decision ? gate::parse_record(gate_.secret(), entry)
-                                   : gate::parse_record(entry.index, entry.line, "");
-    const Tag name = gate::parse_request_name(skim_.text("request"));
-    const auto row =
-        gate::find_row<gate::RequestRow>(scratch_.rows(), gate::row_key::request(name));
-    const bool started =
-        row && (row->state == gate::State::running || row->state == gate::State::done ||
-                row->state == gate::State::failed);
-    if (decision) {
+  void add(const store::Entry& entry) {
+    records::Record record = records::parse_record(
+        ledger_.secret(), {entry.index, entry.line, entry.labels, entry.evidence});
+    if (record.sets_counters()) return note_generations(record);
+    if (!record.request || (period_.until && record.time >= *period_.until)) return;
+    const auto row = ledger::find_row<ledger::RequestRow>(
+        scratch_.rows(), ledger::row_key::request(*record.request));
+    const bool started = row && (row->state == State::running || row->state == State::done ||
+                                 row->state == State::failed);
+    if (auto* decision = std::get_if<records::Decision>(&record.body)) {
       // Under the candidate, neither a write that had started nor one that was denied would have
       // been taken up again after waiting.
-      const bool after_waiting = skim_.has("resumed") || skim_.has("approvals");
-      if (!started && !(after_waiting && row && row->state == gate::State::denied))
-        add_decision(record, row && row->is_pending());
-    } else if (skim_.text("type") == "result" || skim_.text("type") == "resolution"
-                   ? started
-                   : row && row->is_pending()) {
+      const bool after_waiting = decision->resumed || !decision->approvals.empty();
+      if (!started && !(after_waiting && row && row->state == State::denied)) {
+        add_decision(record, *decision, row);
+      }
+    } else if (record.is<records::Entered>()) {
+      if (!started) follow_history(record);
+    } else if (record.is<records::Result>() || record.is<records::Resolution>()
+                   ? started && row->open
+                   : record.state && row && row->is_pending()) {
       apply(record, nullptr);
     }
   }
 
   void flush() { scratch_.flush(); }
 
-  json::Value finish() {
+  json::Object finish() {
     json::Array summary;
     for (const auto& [kind, count] : kinds_) {
       summary.emplace_back(json::Object{
           {"capability", kind[0]}, {"count", count}, {"was", kind[1]}, {"would", kind[2]}});
     }
-    return json::Object{{"changed", changed_},          {"changes", std::move(changes_)},
-                        {"decisions", decisions_},      {"erased", erased_},
-                        {"policy", candidate_.label()}, {"summary", std::move(summary)},
-                        {"unknown", unknown_}};
+    return {{"changed", changed_},          {"changes", std::move(changes_)},
+            {"decisions", decisions_},      {"erased", erased_},
+            {"policy", candidate_.label()}, {"summary", std::move(summary)},
+            {"unknown", unknown_}};
   }
 
  private:
-  void add_decision(gate::Record& record, bool pending) {
-    const bool listed = record.index >= first_;
-    if (!record.evidence || is_denied_by_state(record.body)) {
-      if (listed) ++(record.evidence ? decisions_ : erased_);
+  void note_generations(const records::Record& record) {
+    const auto evidence = record.shows<records::Activation>();
+    if (!evidence) return;
+    for (const records::Generation& made : evidence->generations) {
+      first_kinds_[ledger::counter_kind(made.counter, made.salt)] =
+          ledger::counter_kind(made.counter, "");
+    }
+  }
+
+  void add_decision(records::Record& record, records::Decision& decision,
+                    const std::optional<ledger::RequestRow>& row) {
+    const bool listed = !period_.since || record.time >= *period_.since;
+    auto request = records::LoggedRequest::of(record);
+    if (!request || is_denied_by_state(decision)) {
+      if (listed) ++(request ? decisions_ : erased_);
       return follow_history(record);
     }
-    const Petition petition(record);
-    const std::optional<Ruling> ruling = rule(petition, gate::time_at(record.body, "time"));
-    const Answer was = logged_answer(record.body);
-    if (listed) count(record, petition, was, ruling);
+    const std::optional<Ruling> ruling = rule(*request, record, row);
+    const Answer was = logged_answer(decision);
+    if (listed) count(record, *request, was, ruling);
     if (!ruling) return follow_history(record);
 
     // Before the period, history stands, and only fills the candidate's counters. Within it,
@@ -81,85 +95,103 @@ class Backtest {
     const Answer would = listed ? ruling->verdict.answer : was;
     if (would == Answer::deny) {
       // A limit that will clear leaves a waiting request as it is.
-      if (pending && (listed ? ruling->verdict.will_clear : !skim_.has("state"))) return;
-      record.body.object().set("state", "denied");
+      if (row && row->is_pending() && (listed ? ruling->verdict.will_clear : !record.state)) return;
+      record.state = State::denied;
+      // A trial counts what it would have run, once.
+      const bool tried = ruling->verdict.otherwise == Answer::allow && !(row && row->counted);
+      decision.otherwise = tried ? std::optional(records::Otherwise::allow) : std::nullopt;
     } else if (would == Answer::allow && was != Answer::allow) {
-      const bool read = candidate_.find(petition.claims.capability)->effect == policy::Effect::read;
-      record.body.object().set("state", read ? "read" : "running");
+      const bool read = candidate_.find(request->capability)->effect == policy::Effect::read;
+      record.state = read ? State::read : State::running;
     } else if (was == Answer::deny) {
       return;
     }
-    gate::Binding binding;
-    for (const policy::Demand& demand : ruling->demands) {
-      // Limits that count the same thing share a counter.
-      const gate::CounterName counter = gate::counter_name(gate_.secret(), demand);
-      std::erase_if(binding.charges,
-                    [&](const gate::Charge& other) { return other.counter == counter; });
-      binding.charges.push_back({counter, demand.amount});
-    }
+    const records::Binding binding{
+        .charges = requests::keyed_charges(ledger_.secret(), counters_, ruling->assessment.counts)};
     apply(record, &binding);
   }
 
-  // None when the candidate needs facts that were not logged.
-  std::optional<Ruling> rule(const Petition& petition, Time time) {
-    if (auto reasons = petition.screen(candidate_); !reasons.empty()) {
-      return Ruling{{Answer::deny, std::move(reasons)}};
-    }
-    const policy::Capability& capability = *candidate_.find(petition.claims.capability);
-    json::Value facts;
+  // None when the candidate needs facts, or a tenant, that were not logged.
+  std::optional<Ruling> rule(records::LoggedRequest& request, const records::Record& record,
+                             const std::optional<ledger::RequestRow>& row) {
+    Screening screening =
+        screen(candidate_, request, policy::kEvaluatorVersion, row && row->is_open());
+    if (!screening.reasons.empty()) return Ruling{{Answer::deny, std::move(screening.reasons)}};
+    if (candidate_.tenants && request.evidence.tenant.empty()) return std::nullopt;
+    const policy::Capability& capability = *candidate_.find(request.capability);
     try {
-      facts =
-          policy::conform_facts(capability, petition.facts != nullptr ? *petition.facts : facts);
+      request.facts = policy::conform_facts(capability, request.facts, Origin::stored);
     } catch (const Error& error) {
       if (error.fault() != Fault::invalid) throw;
       return std::nullopt;
     }
-    return rule_on(capability, petition, facts, [&](const policy::Demand& demand) {
-      return gate::limit_total(scratch_.rows(), gate::counter_name(gate_.secret(), demand),
-                               *demand.limit, time);
+
+    const ledger::View view(ledger_, static_cast<store::Reader&>(scratch_.rows()));
+    const auto total_of = [&](std::string_view name, std::string_view scope,
+                              const policy::Window& window) {
+      const auto counter = counters_.counter_name(ledger_.secret(), name, scope);
+      const auto since = window.since(record.time);
+      const Decimal own =
+          row ? requests::own_charge(view, record.request.value(), *row, counter, since)
+              : Decimal();
+      return (ledger::FiledCounter(view.rows, counter).total(since) - own).rounded_up();
+    };
+    json::Object history;
+    for (const policy::Lookup& lookup :
+         policy::history_of(capability, request.inputs(candidate_))) {
+      history.set(lookup.name, total_of(lookup.counter, lookup.scope, lookup.window));
+    }
+    request.evidence.history = std::move(history);
+    return rule_on(capability, request.inputs(candidate_), [&](const policy::Demand& demand) {
+      return total_of(demand.limit->counter, demand.scope, demand.limit->window);
     });
   }
 
   // What it really took counts against each of the candidate's limits that counts the same thing.
-  void follow_history(const gate::Record& record) {
-    const json::Value* sealed = record.body.find("sealed");
-    if (sealed == nullptr) return;
-    const gate::Binding binding{
-        .charges = gate::open_binding(gate_.secret(), record.index, sealed->string()).charges};
+  void follow_history(const records::Record& record) {
+    if (record.sealed.empty()) return;
+    records::Binding binding{.charges =
+                                 records::open_sealed(ledger_.secret(), record).binding.charges};
+    for (records::Charge& charge : binding.charges) {
+      if (const auto first = first_kinds_.find(charge.counter.kind); first != first_kinds_.end()) {
+        charge.counter.kind = first->second;
+      }
+    }
     apply(record, &binding);
   }
 
-  void apply(const gate::Record& record, const gate::Binding* binding) {
-    gate::apply_to_request(scratch_.rows(), {record.index, gate::time_at(record.body, "time"), "",
-                                             record.body, nullptr, binding});
+  void apply(const records::Record& record, const records::Binding* binding) {
+    store::Draft& rows = scratch_.rows();
+    ledger::apply_place(rows, head_, record, ledger::apply_to_request(rows, record, binding), "");
   }
 
-  void count(const gate::Record& record, const Petition& petition, Answer was,
+  void count(const records::Record& record, const records::LoggedRequest& request, Answer was,
              const std::optional<Ruling>& ruling) {
     ++decisions_;
     if (ruling && ruling->verdict.answer == was) return;
     ++(ruling ? changed_ : unknown_);
-    const std::string& capability = petition.claims.capability;
     const std::string would(ruling ? policy::keys::word(ruling->verdict.answer) : "unknown");
-    ++kinds_[{capability, std::string(policy::keys::word(was)), would}];
+    ++kinds_[{request.capability, std::string(policy::keys::word(was)), would}];
     if (changes_.size() >= limit_) return;
     changes_.emplace_back(json::Object{
-        {"capability", capability},
+        {"capability", request.capability},
         {"index", record.index},
-        {"reasons", ruling ? gate::reasons_to_json(ruling->verdict.reasons, true) : json::Array()},
-        {"request", record.body.at("request")},
-        {"resource", petition.claims.resource},
-        {"time", record.body.at("time")},
+        {"reasons", ruling ? requests::reasons_to_json(ruling->verdict.reasons) : json::Array()},
+        {"request", records::request_name(record.request.value())},
+        {"resource", request.resource},
+        {"time", format_time(record.time)},
         {"was", policy::keys::word(was)},
         {"would", would}});
   }
 
-  gate::Gate& gate_;
+  ledger::Ledger& ledger_;
   const policy::Policy& candidate_;
-  const std::uint64_t first_;
+  const ledger::ActivePolicy counters_;
+  const Period period_;
   const std::size_t limit_;
   Scratch scratch_;
-  Skim skim_;
+  ledger::Head head_;
+  std::map<FixedBytes<8>, FixedBytes<8>> first_kinds_;  // of counters that were made again
   std::uint64_t decisions_ = 0;
   std::uint64_t changed_ = 0;
   std::uint64_t unknown_ = 0;
@@ -170,21 +202,38 @@ class Backtest {
 
 }  // namespace
 
-json::Value backtest(gate::Gate& gate, const policy::Policy& candidate, const Period& period,
+json::Value backtest(ledger::Ledger& ledger, const policy::Policy& candidate, const Period& period,
                      std::size_t limit, const Progress& progress) {
-  const store::Scan listed = period.records(gate);
-  Backtest test(gate, candidate, listed.first, limit);
-  walk(
-      gate, {.end = listed.end, .with_evidence = true}, kEvidencePage,
-      [&](const gate::View& /*view*/, const store::EntryView& entry) {
-        test.add(entry);
-        return true;
-      },
-      [&](std::uint64_t done, std::uint64_t total) {
-        test.flush();
-        if (progress) progress(done, total);
-      });
-  return test.finish();
+  if (period.since && period.until && *period.until < *period.since) {
+    fail(Fault::invalid, "the period ends before it starts");
+  }
+  ArchiveFiles files;
+  std::uint64_t left_out = 0;
+  const std::uint64_t end = ledger.inspect([&](const ledger::View& view) {
+    if (view.head.archived > 0) files.look(view);
+    left_out = files.first_missing() != nullptr ? view.head.archived : 0;
+    return view.records_between(std::nullopt, period.until).end;
+  });
+
+  Backtest test(ledger, candidate, period, limit);
+  for (std::uint64_t next = 0; next < end;) {
+    Page page;
+    ledger.inspect([&](const ledger::View& view) {
+      const store::Scan scan{.first = next, .end = end, .with_evidence = true};
+      const auto add = [&](const store::EntryView& entry) { return page.add(entry); };
+      left_out == 0 ? WholeLog(view, files).scan(scan, add) : view.rows.scan(scan, add);
+    });
+    next = page.entries.empty() ? end : page.entries.back().index + 1;
+    for (const store::Entry& entry : page.entries) {
+      const ForkGuard guard;
+      test.add(entry);
+    }
+    test.flush();
+    if (progress) progress(next, end);
+  }
+  json::Object answer = test.finish();
+  if (left_out > 0) answer.set("archived", left_out);
+  return answer;
 }
 
 }  // namespace wg::audit

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "gate/record.hpp"
+#include "records/record.hpp"
 
 namespace wg::audit {
 namespace {
@@ -48,12 +48,25 @@ void Chain::expect(std::string_view note, std::optional<std::size_t> given) {
   }
 }
 
+void Chain::start_from(log::TreeHasher tree) {
+  tree_ = std::move(tree);
+  start_ = size();
+  compare_checkpoints();
+}
+
 void Chain::add(std::string_view line) {
-  if (line.size() > gate::kMaxRecordSize || !skim_.read(line)) {
+  if (line.size() > records::kMaxRecordSize || !skim_.read(line)) {
     throw Flaw(size(), fmt::format("record {} is not one line of canonical JSON", size()));
   }
+  const std::string_view type = skim_.text("type");
+  if (type == records::Init::kType) times_rise_ = skim_.number("format") == 1U;
+  // An upgrade may write these before its own record.
+  if (type == records::Recount::kType || type == records::Carry::kType ||
+      type == records::Upgrade::kType) {
+    times_rise_ = false;
+  }
   check_place();
-  if (skim_.text("type") == "restore" && restores_.size() < kMaxRestoresListed) {
+  if (type == records::Restore::kType && restores_.size() < kMaxRestoresListed) {
     json::Object restore{{"cause", inert(skim_.text("cause"))},
                          {"index", size()},
                          {"time", inert(skim_.text("time"))}};
@@ -72,12 +85,13 @@ void Chain::check_place() const {
     throw Flaw(index, fmt::format("record {} is missing or out of place: {} stands there", index,
                                   claimed ? fmt::format("record {}", *claimed) : "no record"));
   }
-  if (!spells(skim_.text("prev"), last_)) {
+  if ((index == 0 || index != start_) && !spells(skim_.text("prev"), last_)) {
     if (index == 0) throw Flaw(0, "record 0 does not start a chain");
     throw Flaw(index - 1, fmt::format("record {} was altered, or the hash of it in record {} was",
                                       index - 1, index));
   }
-  if (const std::string_view time = skim_.text("time"); time.size() != kTimeSize || time < time_) {
+  if (const std::string_view time = skim_.text("time");
+      time.size() != kTimeSize || (times_rise_ && time < time_)) {
     throw Flaw(index, fmt::format("record {} has no time, or one before the last record's", index));
   }
   if ((skim_.text("type") == "init") != (index == 0)) {
@@ -90,7 +104,8 @@ void Chain::check_place() const {
 
 void Chain::compare_checkpoints() {
   for (; reached_ < expected_.size() && expected_[reached_].checkpoint.size <= size(); ++reached_) {
-    expected_[reached_].matches = expected_[reached_].checkpoint.root == tree_.root();
+    const log::Checkpoint& checkpoint = expected_[reached_].checkpoint;
+    expected_[reached_].matches = checkpoint.size == size() && checkpoint.root == tree_.root();
   }
 }
 
@@ -109,7 +124,13 @@ void Chain::report_mismatch(const Expected& expected, std::uint64_t covered) {
   const std::uint64_t signed_size = expected.checkpoint.size;
   const char* whose = expected.given ? "a given" : "the gate's";
   if (signed_size > size() && stopped_) return;  // the check never came that far
-  if (signed_size <= size()) {
+  if (signed_size < start_) {
+    if (!expected.given) return;
+    add_problem(
+        fmt::format("a given checkpoint of {} records cannot be checked without the "
+                    "archive; name its folder with --archive",
+                    signed_size));
+  } else if (signed_size <= size()) {
     add_problem(
         fmt::format("the log is not the one that {} checkpoint was made of: at least one "
                     "of the records {} to {} was rewritten",

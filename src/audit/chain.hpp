@@ -24,6 +24,8 @@ class Chain {
   // Both come before the first line. Given notes were kept away from the gate.
   void expect_own(std::string_view note) { expect(note, std::nullopt); }
   void expect_given(const std::vector<std::string>& notes);
+  // Goes on from a tree whose records are not at hand. Comes before the first line, too.
+  void start_from(log::TreeHasher tree);
   void add(std::string_view line);  // throws Flaw
 
   void stop_at(const Flaw& flaw);
@@ -31,6 +33,7 @@ class Chain {
 
   [[nodiscard]] std::uint64_t size() const { return tree_.size(); }
   [[nodiscard]] const Digest& last() const { return last_; }
+  [[nodiscard]] Digest root() const { return tree_.root(); }
   [[nodiscard]] bool stopped() const { return stopped_; }
   // {"ok", "problems", "size", "root", "covered", "checkpoints", "restores"}
   json::Object finish();
@@ -51,7 +54,9 @@ class Chain {
   const log::VerifierKey key_;
   log::TreeHasher tree_;
   Digest last_;
+  std::uint64_t start_ = 0;
   std::string time_;
+  bool times_rise_ = false;  // as they do in log format 1
   Skim skim_;
   std::vector<Expected> expected_;  // by size
   std::size_t reached_ = 0;

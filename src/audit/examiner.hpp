@@ -1,31 +1,52 @@
 #pragma once
 
-#include "audit/registry.hpp"
-#include "audit/ruling.hpp"
-#include "gate/gate.hpp"
+#include "approvals/round.hpp"
+#include "audit/examine_alone.hpp"
 
 namespace wg::audit {
 
 // What a request's later records are checked against, kept from its latest decision to its receipt.
-struct Docket {
-  struct Approval {
+// A digest is zero when the evidence that it is made from has been erased. These rows may spill to
+// a temporary file, so they hold nobody's name.
+struct RequestNotes {
+  struct Vote {
     std::uint64_t record = 0;
     std::string key;
-    // Digests, which are zero when the evidence has been erased.
-    Digest terms;
+    Digest terms;  // without their "record"
     Digest person;
-    static void fields(auto& s, auto&& f) { f(s.record, s.key, s.terms, s.person); }
+    std::vector<std::string> roles;
+    static void fields(auto& s, auto&& f) { f(s.record, s.key, s.terms, s.person, s.roles); }
+  };
+  // The decision that its approvers were shown.
+  struct Asked {
+    std::uint64_t activation = 0;
+    std::string policy;
+    std::vector<records::Cause> reasons;
+    Digest terms;
+    std::string evidence;  // encrypted; empty if it has been erased
+    static void fields(auto& s, auto&& f) {
+      f(s.activation, s.policy, s.reasons, s.terms, s.evidence);
+    }
   };
 
   std::string policy;
-  Digest intent;  // zero when the evidence has been erased, and then so are the next two
-  Digest terms;
-  Digest user;
-  std::vector<std::string> approver_roles;
-  std::vector<Approval> approvals;
+  Time decided;
+  Digest intent;
+  Digest user;  // of "" for none
+  bool has_tenant = false;
+  Digest tenant;
+  std::optional<Asked> asked;
+  std::vector<Vote> votes;
   static void fields(auto& s, auto&& f) {
-    f(s.policy, s.intent, s.terms, s.user, s.approver_roles, s.approvals);
+    f(s.policy, s.decided, s.intent, s.user, s.has_tenant, s.tenant, s.asked, s.votes);
   }
+};
+
+// Decisions that an evaluator of another version made.
+struct OtherEvaluators {
+  std::uint64_t count = 0;
+  std::vector<std::uint64_t> differing;  // the first few that today's answers otherwise
+  std::uint64_t differing_count = 0;
 };
 
 // Checks one decision, or one further record of a request, against what was signed and against the
@@ -36,48 +57,80 @@ class Examiner {
   struct Context {
     store::Draft& rows;  // the state before this record
     Registry& registry;
-    const std::string& gate_id;
-    const std::string& audience;
-    gate::Gate* gate;  // null offline, where keyed digests and counters cannot be checked
-    std::uint64_t& signatures;
+    // Null without the gate's secret, or without the whole log. Keyed digests, counters and holds
+    // then cannot be checked.
+    ledger::Ledger* ledger = nullptr;
+    ledger::Identity identity;
+    ledger::Control control;
+    std::uint64_t unseen = 0;  // records before this one may have been left out
+    crypto::Secret notes_key = crypto::Secret::generate();
+    std::uint64_t signatures = 0;
+    OtherEvaluators older;
+    OtherEvaluators newer;
   };
 
-  Examiner(const Context& context, const gate::Record& record, const gate::Binding* binding);
-  void run();
+  Examiner(Context& context, const Examined& examined);
+  // False for a record that cannot be checked or applied, since those before it were left out.
+  bool run();
 
  private:
-  [[nodiscard]] const std::string& text(std::string_view name) const {
-    return body_.at(name).string();
-  }
-  [[nodiscard]] bool has(std::string_view name) const { return body_.find(name) != nullptr; }
-  [[nodiscard]] std::string docket_key() const;
-  Docket require_docket();
-  void check_signature(const envelope::Jws& jws, const gate::KeyRow& key);
+  using Record = records::Record;
+  using State = records::State;
+
+  // examiner.cpp
+  [[nodiscard]] bool is_first_format() const { return context_.control.format == 1; }
+  [[nodiscard]] std::string notes_key() const;
+  RequestNotes require_notes();
+  const json::Value& signed_statement();
   void check_link();
-  void check_transition(std::string_view type);
+  void check_move();
+  void check_closure(const records::Closure& closure);
+  void check_attempt(const records::Attempt& attempt);
+  void check_claim(const std::string& kid, const std::string& executor);
+  void check_receipt(const std::string& kid, State state);
 
   // examine_decision.cpp
-  void check_decision();
-  void check_outcome(std::string_view outcome);
-  void check_envelope(const Petition& petition, const gate::KeyRow& key, bool rejected);
-  void check_one_name(const envelope::Request& claims);
-  void check_keyed_parts(const Petition& petition, const Ruling& ruling);
-  void check_going_on(const policy::Capability& capability, const Petition* petition);
-  void check_executor(const policy::Capability& capability);
-  void check_approvals_used(const Docket& docket, std::int64_t needed);
+  void check_decision(const records::Decision& decision);
+  void check_outcome(const records::Decision& decision);
+  void check_envelope(const records::Decision& decision);
+  void check_ruling(const records::Decision& decision, const Judged& judged);
+  void check_one_name(const records::LoggedRequest& request, const policy::Policy& policy);
+  void check_going_on(const records::Decision& decision, const policy::Policy& policy);
+  void check_entered(const records::Entered& entered);
+
+  // examine_counts.cpp, which needs the ledger
+  [[nodiscard]] ledger::View state_view() const;
+  void check_name(const records::LoggedRequest& request, const policy::Policy& policy,
+                  bool resumed);
+  void check_totals(const records::Decision& decision, const Judged& judged);
+  void check_binding(const records::LoggedRequest& request, const policy::Policy& policy,
+                     const std::optional<policy::Target>& target,
+                     const std::vector<policy::Count>& counts);
+  void check_keyed_parts(const records::Decision& decision, const Judged& judged);
+  void check_holds();
+  void check_carry(const records::Carry& carry);
 
   // examine_approval.cpp
-  void check_approval();
-  json::Value signed_statement(const gate::KeyRow& key);
+  void check_approval(const records::Approval& approval);
+  void check_vote(const records::Approval& approval, const RequestNotes& notes,
+                  RequestNotes::Vote& given);
+  void check_voter(const RequestNotes& notes, const RequestNotes::Vote& given);
+  void follow_round(const records::Decision& decision, const policy::Policy& policy,
+                    RequestNotes& notes);
+  void check_nothing_changed(const RequestNotes::Asked& asked, const policy::Policy& policy);
+  void check_approvals_used(const records::Decision& decision, const policy::Capability& capability,
+                            const RequestNotes& notes);
 
-  void check_receipt(std::string_view state);
-
-  const Context& context_;
-  const gate::Record& record_;
-  const json::Value& body_;
-  const gate::Binding* binding_;
+  Context& context_;
+  const Examined& examined_;
+  const Record& record_;
+  const records::Binding* binding_;
   Tag name_;
-  std::optional<gate::RequestRow> row_;
+  std::optional<ledger::RequestRow> row_;
+  ledger::RequestRecords known_;
 };
+
+// A Recount may add only to counters that no policy has had yet, for requests that have ended.
+void check_recount(const Examiner::Context& context, const Examined& examined);
 
 }  // namespace wg::audit

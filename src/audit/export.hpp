@@ -1,10 +1,11 @@
 #pragma once
 
-#include "gate/gate.hpp"
+#include "ledger/ledger.hpp"
 
 namespace wg::audit {
 
 // {"text", "next", "more", "size"}: the lines of an export from the record `first`.
-json::Value export_page(gate::Gate& gate, std::uint64_t first, bool with_evidence);
+json::Value export_page(ledger::Ledger& ledger, std::uint64_t first, bool with_evidence,
+                        const std::vector<std::string>& archives = {});
 
 }  // namespace wg::audit

@@ -1,14 +1,13 @@
 #include "audit/proofs.hpp"
 
-#include "audit/walk.hpp"
+#include "audit/archive_files.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "gate/checkpoints.hpp"
-#include "gate/closures.hpp"
-#include "gate/flood.hpp"
-#include "gate/tree.hpp"
+#include "ledger/tree.hpp"
 #include "log/lines.hpp"
 #include "log/proof.hpp"
+#include "requests/closures.hpp"
+#include "requests/flood.hpp"
 
 namespace wg::audit {
 namespace {
@@ -16,9 +15,10 @@ namespace {
 constexpr std::string_view kOldWord = "old ";
 
 struct SignedHead {
-  SignedHead(const gate::Gate& gate, std::string text)
+  SignedHead(const ledger::Ledger& ledger, std::string text)
       : note(std::move(text)),
-        checkpoint(log::open_checkpoint(note, log::VerifierKey::parse(gate.identity().log_key))) {}
+        checkpoint(log::open_checkpoint(note, log::VerifierKey::parse(ledger.identity().log_key))) {
+  }
 
   [[nodiscard]] json::Object to_json() const {
     return {{"note", note}, {"root", to_hex(checkpoint.root.view())}, {"size", checkpoint.size}};
@@ -29,11 +29,12 @@ struct SignedHead {
 };
 
 // The gate's own checkpoint will do if it reaches far enough, and then the log key is not needed.
-SignedHead head_covering(gate::Gate& gate, std::uint64_t size) {
-  if (auto note = gate::read_checkpoint_note(gate)) {
-    if (SignedHead head(gate, std::move(*note)); head.checkpoint.size >= size) return head;
+SignedHead head_covering(ledger::Ledger& ledger, std::uint64_t size) {
+  if (auto note = ledger.checkpoints().note()) {
+    if (SignedHead head(ledger, std::move(*note)); head.checkpoint.size >= size) return head;
   }
-  return {gate, gate::write_checkpoint(gate)};
+  ledger.catch_up();
+  return {ledger, ledger.checkpoints().write()};
 }
 
 [[noreturn]] void fail_unprovable() {
@@ -75,39 +76,43 @@ json::Value check_consistency(std::string_view saved, const log::VerifierKey& ke
 
 }  // namespace
 
-json::Value log_state(gate::Gate& gate) {
-  const auto note = gate::read_checkpoint_note(gate);
-  return gate.inspect([&](const gate::View& view) -> json::Value {
-    json::Object state{{"log_key", gate.identity().log_key},
-                       {"root", to_hex(gate::head_root(view.head).view())},
+json::Value log_state(ledger::Ledger& ledger) {
+  const auto note = ledger.checkpoints().note();
+  return ledger.inspect([&](const ledger::View& view) -> json::Value {
+    json::Object state{{"log_key", ledger.identity().log_key},
+                       {"root", to_hex(ledger::head_root(view.head).view())},
                        {"size", view.head.size},
                        {"time", format_time(view.head.time)}};
     if (!note) return state;
-    const SignedHead head(gate, *note);
+    const SignedHead head(ledger, *note);
     json::Object shown = head.to_json();
-    shown.set("matches", gate::extends(view, head.checkpoint));
-    if (const auto time = time_of_record(view.rows, head.checkpoint.size - 1)) {
-      shown.set("time", format_time(*time));
+    shown.set("matches", ledger::extends(view, head.checkpoint));
+    if (const auto last = view.chained.entry(head.checkpoint.size - 1)) {
+      shown.set("time", format_time(records::parse_record(last->index, last->line, "").time));
     }
     state.set("checkpoint", std::move(shown));
     return state;
   });
 }
 
-json::Value make_checkpoint(gate::Gate& gate) {
-  gate::record_summaries(gate);
-  gate::record_lapses(gate);
-  return SignedHead(gate, gate::write_checkpoint(gate)).to_json();
+json::Value make_checkpoint(ledger::Ledger& ledger) {
+  requests::record_summaries(ledger);
+  requests::record_lapses(ledger);
+  ledger.catch_up();
+  return SignedHead(ledger, ledger.checkpoints().write()).to_json();
 }
 
-json::Value prove_inclusion(gate::Gate& gate, std::uint64_t index) {
-  const SignedHead head = head_covering(gate, index + 1);
+json::Value prove_inclusion(ledger::Ledger& ledger, std::uint64_t index,
+                            const std::vector<std::string>& archives) {
+  ArchiveFiles files(archives);
+  const SignedHead head = head_covering(ledger, index + 1);
   const std::uint64_t size = head.checkpoint.size;
   if (index >= size) fail(Fault::not_found, "the log has {} records, from 0 to {}", size, size - 1);
-  return gate.inspect([&](const gate::View& view) -> json::Value {
-    const auto entry = view.rows.entry(index);
-    if (!entry || !gate::extends(view, head.checkpoint)) fail_unprovable();
-    const log::Proof proof{index, log::inclusion_proof(index, size, gate::subtrees_of(view.rows)),
+  return ledger.inspect([&](const ledger::View& view) -> json::Value {
+    WholeLog whole(view, files);
+    const auto entry = whole.entry(index);
+    if (!entry || !ledger::extends(view, head.checkpoint)) fail_unprovable();
+    const log::Proof proof{index, log::inclusion_proof(index, size, ledger::subtrees_of(whole)),
                            head.note, entry->line};
     if (!log::verify_inclusion(index, size, log::leaf_hash(entry->line), proof.hashes,
                                head.checkpoint.root)) {
@@ -117,18 +122,21 @@ json::Value prove_inclusion(gate::Gate& gate, std::uint64_t index) {
   });
 }
 
-json::Value prove_consistency(gate::Gate& gate, std::string_view old_note) {
-  const log::Checkpoint old = SignedHead(gate, std::string(old_note)).checkpoint;
-  const SignedHead head =
-      head_covering(gate, gate.inspect([](const gate::View& view) { return view.head.size; }));
+json::Value prove_consistency(ledger::Ledger& ledger, std::string_view old_note,
+                              const std::vector<std::string>& archives) {
+  ArchiveFiles files(archives);
+  const log::Checkpoint old = SignedHead(ledger, std::string(old_note)).checkpoint;
+  const SignedHead head = head_covering(
+      ledger, ledger.inspect([](const ledger::View& view) { return view.head.size; }));
   const std::uint64_t size = head.checkpoint.size;
-  return gate.inspect([&](const gate::View& view) -> json::Value {
-    if (!gate::extends(view, head.checkpoint)) fail_unprovable();
-    if (!gate::extends(view, old)) {
+  return ledger.inspect([&](const ledger::View& view) -> json::Value {
+    if (!ledger::extends(view, head.checkpoint)) fail_unprovable();
+    WholeLog whole(view, files);
+    if (old.size > size || log::tree_root(old.size, ledger::subtrees_of(whole)) != old.root) {
       fail(Fault::refused, "the log does not start with the {} records of that checkpoint",
            old.size);
     }
-    const auto hashes = log::consistency_proof(old.size, size, gate::subtrees_of(view.rows));
+    const auto hashes = log::consistency_proof(old.size, size, ledger::subtrees_of(whole));
     if (!log::verify_consistency(old.size, size, old.root, hashes, head.checkpoint.root)) {
       fail_unprovable();
     }

@@ -68,15 +68,21 @@ class LineReader {
   std::uint64_t total_ = 0;
 };
 
-void add_with_evidence(std::string_view line, Chain& chain, Replay& replay) {
-  const std::uint64_t index = chain.size();
+void replay_export(std::optional<std::string_view> line, LineReader& lines, Replay& replay) {
+  Page page;
   Skim pair;
-  if (!pair.read(line) || !pair.has("record") || pair.size() != (pair.has("evidence") ? 2 : 1)) {
-    throw Flaw(index,
-               fmt::format("the line for record {} is not a record with its evidence", index));
+  for (std::uint64_t index = 0; line; line = lines.next(), ++index) {
+    if (!pair.read(*line) || !pair.has("record") || pair.size() != (pair.has("evidence") ? 2 : 1)) {
+      replay.add(page, Cores::all);  // which may hold an earlier flaw
+      throw Flaw(index,
+                 fmt::format("the line for record {} is not a record with its evidence", index));
+    }
+    if (!page.add({index, pair.raw("record"), "", pair.raw("evidence")})) {
+      replay.add(std::exchange(page, {}), Cores::all);
+    }
   }
-  chain.add(pair.raw("record"));
-  replay.add(index, pair.raw("record"), pair.raw("evidence"));
+  replay.add(page, Cores::all);
+  replay.finish();
 }
 
 }  // namespace
@@ -89,15 +95,11 @@ json::Value verify_export(const std::string& path, const log::VerifierKey& key,
   std::optional<Replay> replay;
   try {
     auto line = lines.next();
-    if (line && line->starts_with(R"({"record":)")) replay.emplace(nullptr);
-    for (; line; line = lines.next()) {
-      if (replay) {
-        add_with_evidence(*line, chain, *replay);
-      } else {
-        chain.add(*line);
-      }
+    if (line && line->starts_with(R"({"record":)")) {
+      replay_export(line, lines, replay.emplace(chain, nullptr));
+    } else {
+      for (; line; line = lines.next()) chain.add(*line);
     }
-    if (replay) replay->check_erasures(chain);
   } catch (const Flaw& flaw) {
     chain.stop_at(flaw);
   }
