@@ -29,6 +29,7 @@ Ledger::Ledger(Parts parts, Observer observer)
                  }),
       checkpoints_(*this, parts_.checkpoint_path),
       policies_(parts_.secret) {
+  store().follow(parts_.clock);
   identify();
 }
 

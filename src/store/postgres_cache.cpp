@@ -37,15 +37,21 @@ void PostgresCache::put_recent(std::string key, Value value) {
   recent_bytes_ += size;
 }
 
+void PostgresCache::follow(std::shared_ptr<const Clock> clock) {
+  const std::lock_guard lock(mutex_);
+  clock_ = std::move(clock);
+  seen_at_ = clock_->now();
+}
+
 void PostgresCache::set_time(Time server_time) {
   const std::lock_guard lock(mutex_);
   server_time_ = server_time;
-  seen_at_ = std::chrono::steady_clock::now();
+  seen_at_ = clock_->now();
 }
 
 Time PostgresCache::time() {
   const std::lock_guard lock(mutex_);
-  return server_time_ + std::chrono::floor<Duration>(std::chrono::steady_clock::now() - seen_at_);
+  return server_time_ + (clock_->now() - seen_at_);
 }
 
 }  // namespace wg::store

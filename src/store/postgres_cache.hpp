@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -22,6 +23,8 @@ class PostgresCache {
   std::optional<Value> find(const std::string& key);
   void put(std::string key, Value value);
 
+  // The server's time is the last that was seen, and as much more as `clock` has run since.
+  void follow(std::shared_ptr<const Clock> clock);
   void set_time(Time server_time);
   Time time();
 
@@ -36,7 +39,8 @@ class PostgresCache {
   Rows older_;
   std::size_t recent_bytes_ = 0;
   Time server_time_;
-  std::chrono::steady_clock::time_point seen_at_;
+  std::shared_ptr<const Clock> clock_ = std::make_shared<Clock>();
+  Time seen_at_;
 };
 
 }  // namespace wg::store

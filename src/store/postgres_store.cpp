@@ -43,6 +43,7 @@ class PostgresStore final : public Store {
   }
 
   [[nodiscard]] bool is_shared() const override { return true; }
+  void follow(const std::shared_ptr<const Clock>& clock) override { cache_.follow(clock); }
   void trust_storage() override { trusted_ = true; }
   bool take_turn_at_queue(Duration period) override {
     const ForkGuard guard;

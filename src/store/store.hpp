@@ -169,6 +169,8 @@ class Store {
   // True for at most one caller, of all hosts, in each `period`, and only if the queue holds
   // something. It spares hosts from doing one job at once, and nothing relies on it.
   virtual bool take_turn_at_queue(Duration /*period*/) { return false; }
+  // The clock by which this process tells a shared store's time between two round trips.
+  virtual void follow(const std::shared_ptr<const Clock>& /*clock*/) {}
   // From now on, writes to a server that has fsync off are not refused.
   virtual void trust_storage() {}
 };

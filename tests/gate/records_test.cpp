@@ -89,8 +89,11 @@ TEST_CASE("an agent's flood is bounded in bytes, and a denial without a record s
     rig.submit({.id = std::to_string(i), .reason = std::string(200000, 'x')});
   CHECK(rig.log().size() < before + 20);
   std::string envelope;
-  for (std::size_t size = 0, i = 0; size != rig.log().size(); ++i) {
-    size = rig.log().size();
+  const auto log_size = [&] {
+    return rig.ledger().inspect([](const View& view) { return view.head.size; });
+  };
+  for (std::size_t size = 0, i = 0; size != log_size(); ++i) {
+    size = log_size();
     envelope = rig.envelope({.id = fmt::format("small-{}", i)});
     REQUIRE(told(rig.send(envelope, {.status = "pending"})) == "denied not-refundable");
   }
