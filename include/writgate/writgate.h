@@ -266,6 +266,26 @@ WRITGATE_API int32_t writgate_outcome_http_status(const writgate_doc* outcome);
                                         size_t options_size, writgate_doc** answer, \
                                         writgate_error** error)
 
+/* Exactly once, for a write to the host's own database (docs/exactly-once.md). This decides as
+ * writgate_gate_decide does, and logs that the write will commit together with a marker. `execute`
+ * then has "marker", the number of this attempt. */
+WRITGATE_CHECKED writgate_status writgate_gate_decide_marked(writgate_gate* gate,
+                                                             const writgate_request* request,
+                                                             const char* facts, size_t facts_size,
+                                                             writgate_doc** outcome,
+                                                             writgate_error** error);
+/* {"request"} gives {"request", "capability", "marker"} for a marked write in doubt, or else {}. */
+WRITGATE_GATE_CALL(writgate_gate_to_fence);
+/* Says what the database held after a fence was committed. Options: {"request", "marker": the
+ * attempt that was fenced, "attempt" and "result": the row's columns, the second as JSON text or
+ * null, "removed"?: the number up to which markers were removed, "failure"?: a result to fail with
+ * for good if nothing was committed}. Gives the request's outcome. */
+WRITGATE_CHECKED writgate_status writgate_gate_settle(writgate_gate* gate, const char* options,
+                                                      size_t options_size,
+                                                      const writgate_key* executor,
+                                                      writgate_doc** outcome,
+                                                      writgate_error** error);
+
 /* {"request"}: its outcome so far, which is never `execute`. It moves nothing. */
 WRITGATE_GATE_CALL(writgate_gate_status);
 

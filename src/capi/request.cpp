@@ -65,6 +65,21 @@ const crypto::Signer* signer_in(const writgate_key* key) {
   return key != nullptr ? key->signer.get() : nullptr;
 }
 
+writgate_status decide_with(requests::Marker marker, writgate_gate* gate, const writgate_request* request,
+                                     const char* facts, size_t facts_size, writgate_doc** outcome,
+                                     writgate_error** error) {
+  return metered(gate, MeteredCall::decide, error, [&] {
+    auto& slot = output(outcome);
+    const requests::Verified& verified = required(request, "the request").verified;
+    std::vector<json::Repair> repairs;
+    json::Value given = facts_in(facts, facts_size, repairs);
+    requests::Outcome decided = gate_in(gate).decide(verified, std::move(given), repairs, marker);
+    const bool execute = decided.kind == records::Kind::execute;
+    give_outcome(gate, slot, request->verified.capability().name, std::move(decided));
+    return execute ? WRITGATE_OK : WRITGATE_NO;
+  });
+}
+
 }  // namespace
 
 writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
@@ -95,19 +110,12 @@ const writgate_doc* writgate_request_doc(const writgate_request* request) {
 
 void writgate_request_free(writgate_request* request) { delete request; }
 
-writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request* request,
-                                     const char* facts, size_t facts_size, writgate_doc** outcome,
-                                     writgate_error** error) {
-  return metered(gate, MeteredCall::decide, error, [&] {
-    auto& slot = output(outcome);
-    const requests::Verified& verified = required(request, "the request").verified;
-    std::vector<json::Repair> repairs;
-    json::Value given = facts_in(facts, facts_size, repairs);
-    requests::Outcome decided = gate_in(gate).decide(verified, std::move(given), repairs);
-    const bool execute = decided.kind == records::Kind::execute;
-    give_outcome(gate, slot, request->verified.capability().name, std::move(decided));
-    return execute ? WRITGATE_OK : WRITGATE_NO;
-  });
+writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request* request, const char* facts, size_t facts_size, writgate_doc** outcome, writgate_error** error) {
+  return decide_with(requests::Marker::none, gate, request, facts, facts_size, outcome, error);
+}
+
+writgate_status writgate_gate_decide_marked(writgate_gate* gate, const writgate_request* request, const char* facts, size_t facts_size, writgate_doc** outcome, writgate_error** error) {
+  return decide_with(requests::Marker::written, gate, request, facts, facts_size, outcome, error);
 }
 
 writgate_status writgate_gate_refuse(writgate_gate* gate, const writgate_request* request,
@@ -141,6 +149,33 @@ writgate_status writgate_gate_complete(writgate_gate* gate, const char* name, si
          result_in(result, result_size), signer_in(executor)});
     gate_in(gate).metrics().count_completion(completed);
     return give(slot, to_json(std::move(completed)));
+  });
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_to_fence, "request") {
+  return requests::attempt_to_fence(gate.ledger(), options.string("request"));
+}
+
+writgate_status writgate_gate_settle(writgate_gate* gate, const char* options, size_t options_size,
+                                     const writgate_key* executor, writgate_doc** outcome,
+                                     writgate_error** error) {
+  return metered(gate, MeteredCall::complete, error, [&] {
+    auto& slot = output(outcome);
+    const json::Value parsed = json_in(options, options_size, "the options");
+    const json::Fields fields(parsed, "the options",
+                              {"request", "marker", "attempt", "result", "removed", "failure"});
+    requests::MarkerReport report{.request = fields.string("request"),
+                                  .fenced = fields.integer("marker"),
+                                  .attempt = fields.integer("attempt"),
+                                  .removed = fields.integer_or("removed", 0),
+                                  .executor = signer_in(executor)};
+    if (const json::Value* text = fields.find("result"); text != nullptr && !text->is_null()) {
+      report.result = result_in(fields.string("result").data(), fields.string("result").size());
+    }
+    if (const json::Value* failure = fields.find("failure")) report.failure = *failure;
+    requests::Outcome settled = gate_in(gate).settle_by_marker(report);
+    if (settled.kind == records::Kind::execute) gate_in(gate).metrics().count_completion(settled);
+    return give(slot, to_json(std::move(settled)));
   });
 }
 

@@ -3,6 +3,7 @@
 #include "gate/housekeeper.hpp"
 #include "requests/complete.hpp"
 #include "requests/decide.hpp"
+#include "requests/markers.hpp"
 
 namespace wg::gate {
 
@@ -30,8 +31,11 @@ class Gate {
 
   // As in requests/, with this process's memory of the writes that it started.
   requests::Outcome decide(const requests::Verified& request, json::Value facts,
-                           const std::vector<json::Repair>& repairs = {}) {
-    return requests::decide(*ledger_, starts_, request, std::move(facts), repairs);
+                           const std::vector<json::Repair>& repairs = {}, requests::Marker marker = requests::Marker::none) {
+    return requests::decide(*ledger_, starts_, request, std::move(facts), repairs, marker);
+  }
+  requests::Outcome settle_by_marker(const requests::MarkerReport& report) {
+    return requests::settle_by_marker(*ledger_, starts_, *receipt_key_, report);
   }
   requests::Outcome complete(const requests::Completion& completion) {
     return requests::complete(*ledger_, starts_, *receipt_key_, completion);

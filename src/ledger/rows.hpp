@@ -86,6 +86,7 @@ struct OpenRequest {
   std::uint64_t attempts = 0;   // how often it was
   bool asks_approval = false;   // people were asked, whether or not they have answered
   bool was_charged = false;
+  std::optional<Time> marked;  // when this attempt started, if its write commits with a marker
   std::uint64_t revision = 0;  // of its resources, when it was last decided
   std::vector<records::Cause> delayed_by;  // if its last record is a denial that left it pending
   std::vector<Target> targets;
@@ -95,7 +96,7 @@ struct OpenRequest {
   [[nodiscard]] std::vector<Tag> resources() const;  // of all its targets, each once
   static void fields(auto& s, auto&& f) {
     f(s.agent, s.key, s.capability, s.deadline, s.started, s.attempts, s.asks_approval,
-      s.was_charged, s.revision, s.delayed_by, s.targets, s.charges, s.caps);
+      s.was_charged, s.marked, s.revision, s.delayed_by, s.targets, s.charges, s.caps);
   }
 };
 

@@ -13,6 +13,7 @@
 //     +---> read, denied                                                 follows a resolution
 //     +---> done (entered)
 //
+// A fence takes a running write back to waiting, queued or denied.
 // A waiting request may also start at once. A `denied` or `read` request is as good as new to a
 // later envelope. Past its deadline a running request is in doubt, and a pending one has lapsed.
 // A request counts against limits while it is queued, running, done or read.
@@ -97,6 +98,7 @@ class Transition {
       // Its agent may have sent it again, unrecorded, at any time until now.
       row_.issued = std::max(row_.issued, unix_seconds(event_.time));
     }
+    if (const auto* fence = event_.as<records::Fence>()) take_back_start(*fence);
     row_.state = state;
     if (row_.is_pending()) count_pending(1);
     if (event_.is<records::Doubt>()) open().deadline = event_.time;
@@ -142,7 +144,20 @@ class Transition {
     if (event_.state == State::running) {
       open().started = event_.time;
       open().attempts = 1;
+      if (decision->marked) open().marked = event_.time;
     }
+  }
+
+  void take_back_start(const records::Fence& fence) {
+    for (const Tag& resource : open().resources()) {
+      // Facts that were loaded during the hold are still stale.
+      change_resource(rows_, resource, [](ResourceRow& row) { ++row.revision; });
+    }
+    release_holds();
+    open().deadline = fence.deadline;
+    open().started.reset();
+    open().marked.reset();
+    row_.issued = 0;  // the same envelope may be decided again
   }
 
   void release_holds() {

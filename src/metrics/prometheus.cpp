@@ -23,7 +23,7 @@ constexpr std::array<MetricFamily, 8> kMetricFamilies{{
     {"errors", false, "Calls that failed, and so permitted nothing."},
     {"job_failures", false, "Background jobs that failed."},
     {"call_seconds", true, "Time in each call, with its wait for the store."},
-    {"commit_seconds", true, "Time from asking for the store's lock until a commit is durable."},
+    {"commit_seconds", true, "Time from the start of a transaction until it is durable."},
     {"commit_records", true, "Log records in one commit."},
 }};
 

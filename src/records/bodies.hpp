@@ -294,6 +294,7 @@ struct Decision {
   std::string executor;
   std::string executor_key;
   std::optional<Otherwise> otherwise;
+  bool marked = false;  // its write commits together with a marker
   static void members(auto& s, auto&& f) {
     f("outcome", s.outcome);
     f.always("reasons", s.reasons);
@@ -311,6 +312,7 @@ struct Decision {
     f("executor", s.executor);
     f("executor_key", s.executor_key);
     f("otherwise", s.otherwise);
+    f("marked", s.marked);
   }
   struct Evidence {
     std::string envelope;
@@ -442,6 +444,14 @@ struct Attempt {
   };
 };
 
+// A marked write's database has made sure that it never commits. The request is as it was before
+// it started: waiting with its approvals, queued, or else denied and free to be sent again.
+struct Fence {
+  static constexpr std::string_view kType = "fence";
+  std::optional<Time> deadline;  // if it is pending again
+  static void members(auto& s, auto&& f) { f("deadline", s.deadline); }
+};
+
 // An open request takes on the further targets and charges of its sealed Binding, for the policy
 // that is about to be active. The times are those of a mended clock.
 struct Carry {
@@ -459,10 +469,12 @@ struct Result {
   std::string executor_key;
   bool late = false;
   bool conflict = false;
+  bool from_marker = false;  // it was read from the write's database, not reported by its executor
   static void members(auto& s, auto&& f) {
     f("executor_key", s.executor_key);
     f("late", s.late);
     f("conflict", s.conflict);
+    f("from_marker", s.from_marker);
   }
   struct Evidence {
     json::Value result;
@@ -493,7 +505,7 @@ struct Resolution {
   };
 };
 
-using Body = std::variant<Decision, Result, Approval, Closure, Doubt, Attempt, Carry, Receipt,
+using Body = std::variant<Decision, Result, Approval, Closure, Doubt, Attempt, Fence, Carry, Receipt,
                           Resolution, Entered, Init, Upgrade, KeyChange, Activation, ClockMend,
                           Recount, Pause, Unpause, Restore, StorageTrust, Summary, Erasure, Archive,
                           SandboxRun>;

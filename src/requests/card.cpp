@@ -78,6 +78,7 @@ json::Object Card::summary() const {
   };
   add("executor", executor_of(view_, row_));
   if (row_.is_open() && row_.open->deadline) add("deadline", format_time(*row_.open->deadline));
+  if (row_.state == State::running && row_.open->marked) card.set("marked", true);
   if (!decision_) return card;
 
   add("agent", decision_->agent);

@@ -22,11 +22,11 @@ void check_started(const Tag& name, const RequestRow& row) {
   }
 }
 
-Start read_start(Ledger& ledger, const Tag& name) {
+Start read_start(Ledger& ledger, const Tag& name, bool by_marker) {
   return ledger.read(
       [&](const View& view) {
         const RequestRow row = require_request(view.rows, name);
-        check_started(name, row);
+        if (!by_marker) check_started(name, row);
         const Record decision = view.record(view.records_of(name, row).decided);
         const auto evidence = decision.shows<records::Decision>();
         return Start{.steps = row.steps,
@@ -49,7 +49,8 @@ class Completer {
         start_(std::move(start)),
         state_(state_of(completion.ending)),
         result_(completion.result),
-        key_(completion.executor) {
+        key_(completion.executor),
+        marked_(completion.marked) {
     if (!start_.executor.empty() && key_ == nullptr) {
       fail(Fault::refused, "only the key of the executor {} can complete {}",
            quote(start_.executor), request_name(name));
@@ -81,6 +82,9 @@ class Completer {
                   .policy = start_.policy,
                   .state = std::string(name_of(state_)),
                   .result = result_};
+    if (marked_ && (row.state != State::running || row.open->marked != marked_)) {
+      return describe(writer, name_, row);
+    }
     add_receipt(writer, reply);
     check_started(name_, row);
     if (row.finished) return repeat(writer, row, std::move(reply));
@@ -94,7 +98,8 @@ class Completer {
 
     const records::Result body{.executor_key = reply.receipt.empty() ? "" : kid_,
                                .late = row.state != State::running || row.is_overdue(writer.now),
-                               .conflict = row.state != State::running && row.state != state_};
+                               .conflict = row.state != State::running && row.state != state_,
+ .from_marker = marked_.has_value()};
     if (body.conflict) {
       reply.reasons.push_back(
           {"conflict", "",
@@ -172,6 +177,7 @@ class Completer {
   const State state_;
   const json::Value& result_;
   const crypto::Signer* key_;
+  const std::optional<Time> marked_;
   std::string kid_;
   std::string receipt_;
   std::string unsigned_because_;
@@ -187,7 +193,7 @@ Outcome complete(Ledger& ledger, Starts& starts, ledger::LazyKey& receipt_key,
     auto outcome = Completer(ledger, receipt_key, name, std::move(*hint), completion).commit(true);
     if (outcome) return std::move(*outcome);
   }
-  return Completer(ledger, receipt_key, name, read_start(ledger, name), completion)
+  return Completer(ledger, receipt_key, name, read_start(ledger, name, completion.marked.has_value()), completion)
       .commit(false)
       .value();
 }

@@ -13,6 +13,8 @@ struct Completion {
   Ending ending;
   const json::Value& result;
   const crypto::Signer* executor = nullptr;  // the dedicated executor's key, if it has one
+  // Set when a marker says how it ended: then only that attempt is ended.
+  std::optional<Time> marked;
 };
 
 // Records what came of a write, with a receipt by its executor's key or else by `receipt_key`.

@@ -4,6 +4,7 @@
 #include "requests/decision.hpp"
 #include "requests/duplicates.hpp"
 #include "requests/freeze.hpp"
+#include "requests/markers.hpp"
 #include "requests/progress.hpp"
 
 namespace wg::requests {
@@ -62,6 +63,7 @@ struct Call {
   const std::vector<policy::Lookup> lookups;
   std::optional<Assessed> assessed;
 
+  Marker marker = Marker::none;
   bool lapses_recorded = false;
   // Left by the transaction's last run.
   bool wants_lapses = false;
@@ -194,13 +196,14 @@ class Decider {
     outcome.held = Hold{request_name(doubt)};
     const RequestRow row = require_request(writer_.rows, doubt);
     const bool ends_by_itself =
+        row.open->marked ||
         may_attempt_again(writer_, row, stored_.active->policy->find(row.open->capability));
     if (!ends_by_itself) outcome.retry_after.reset();
     outcome.reasons = {
         {"held_by_doubt", "",
          fmt::format("Nothing ran. The earlier write {} on this resource is in doubt, and {}",
                      outcome.held->by,
-                     ends_by_itself ? "will be tried again first."
+                     ends_by_itself ? "will be settled first."
                                     : "a person must resolve it first. Do not retry until then.")}};
     return outcome;
   }
@@ -309,6 +312,8 @@ class Decider {
     outcome.kind = Kind::execute;
     outcome.deadline = writer_.now + capability_.lease;
     outcome.args = submission_.args();
+    grounds_.body.marked = is_write_ && call_.marker == Marker::written;
+    if (grounds_.body.marked) outcome.marker = attempt_number(writer_.now);
     std::string labels = record(outcome, is_write_ ? State::running : State::read, {});
     if (is_write_) {
       call_.start = {.steps = stored_.row ? stored_.row->steps + 1 : 1,
@@ -369,11 +374,12 @@ class Decider {
 }  // namespace
 
 Outcome decide(Ledger& ledger, Starts& starts, const Verified& request, json::Value facts,
-               const std::vector<json::Repair>& repairs) {
+               const std::vector<json::Repair>& repairs, Marker marker) {
   const ForkGuard guard;
   check_same_gate(ledger, request);
   Call call(ledger, request,
             policy::conform_facts(request.capability(), std::move(facts), Origin::fresh, repairs));
+  call.marker = marker;
   ledger.checkpoints().require_place();
 
   Outcome outcome;

@@ -18,6 +18,9 @@ void add_result(Outcome& outcome, const std::optional<Record>& record) {
 }
 
 std::vector<Reason> reasons_in(const std::optional<Record>& record) {
+  if (record && record->is<records::Fence>()) {
+    return {{"rolled_back", "", "The write was cut short, and changed nothing. Send it again."}};
+  }
   if (record) return reasons_of(*record);
   return {{"archived", "", "This request was denied, and its records have been archived."}};
 }
@@ -31,6 +34,7 @@ json::Value to_json(Outcome outcome) {
   writer("deadline", outcome.deadline);
   writer("earlier", outcome.earlier);
   writer("held", outcome.held);
+  writer("marker", outcome.marker);
   writer("outcome", outcome.kind);
   writer("policy", outcome.policy);
   writer("receipt", outcome.receipt);

@@ -62,6 +62,8 @@ struct Outcome {
   std::vector<std::string> changed;  // what ended the approvals of an earlier asking
   std::optional<std::uint64_t> attempt;  // from 2, for a write in doubt that is handed out again
 
+  std::optional<std::int64_t> marker;  // the number of this attempt, for a write with a marker
+
   std::string capability;  // from `verify` and `resume`, for the metrics alone
 };
 
