@@ -363,8 +363,8 @@ WRITGATE_CHECKED writgate_status writgate_store_upgrade(const char* folder, size
                                                         writgate_doc** answer,
                                                         writgate_error** error);
 
-/* {} gives {"gate", "audience", "policy"?, "tenants"?, "log_key", "size", "time"} and what pausing
- * gives. */
+/* {} gives {"gate", "audience", "policy"?, "tenants"?, "had_tenants"?, "log_key", "size", "time"}
+ * and what pausing gives. */
 WRITGATE_GATE_CALL(writgate_gate_info);
 /* {} gives {"ok", "checks": [{"name", "ok", "detail"}]}, with WRITGATE_NO on trouble. */
 WRITGATE_GATE_CALL(writgate_gate_doctor);

@@ -85,6 +85,7 @@ json::Value gate_info(ledger::Ledger& ledger) {
     info.set("log_key", ledger.identity().log_key);
     info.set("size", view.head.size);
     info.set("time", format_time(view.now));
+    if (view.control().had_tenants) info.set("had_tenants", true);
     if (const auto active = view.active(view.control())) {
       info.set("policy", active->policy->label());
       if (active->policy->tenants) info.set("tenants", true);

@@ -108,8 +108,8 @@ void CarryOver::run(const Recorder& record) {
     }
     write([&](Writer& writer) {
       thaw(writer);
-      record(writer, translation_ ? translation_->after().generations
-                                  : std::vector<records::Generation>(),
+      record(writer,
+             translation_ ? translation_->after().generations : std::vector<records::Generation>(),
              pass.gaps);
     });
   } catch (const Error& error) {
@@ -124,8 +124,8 @@ void CarryOver::write(const std::function<void(Writer&)>& work) {
     const ledger::Control control = writer.control();
     const auto freeze = ledger::get_row<Freeze>(writer.rows, kFreezeKey);
     // Another host's clock may be a little ahead, and so find the freeze over sooner.
-    const bool frozen = freeze.owner == freeze_ &&
-                        freeze.holds(writer.clock + 2 * store::kTimeTolerance);
+    const bool frozen =
+        freeze.owner == freeze_ && freeze.holds(writer.clock + 2 * store::kTimeTolerance);
     if (control.activation != control_.activation || control.restored_at != control_.restored_at ||
         (!freeze_.empty() && !frozen)) {
       fail(Fault::refused, "the gate changed while its counts were carried over; try again");
@@ -207,7 +207,8 @@ std::optional<records::EndedRequest> CarryOver::translate_ended(const View& view
                                                                 const records::Record& ending,
                                                                 Gaps& gaps) const {
   const auto* entered = ending.as<records::Entered>();
-  const Time ended = translation_->mended(entered != nullptr ? entered->ran : ending.time, ending.index);
+  const Time ended =
+      translation_->mended(entered != nullptr ? entered->ran : ending.time, ending.index);
   std::uint64_t decided = ending.index;
   std::optional<Time> charged = ended;
   // An id can be read many times, and each counts.
@@ -216,7 +217,8 @@ std::optional<records::EndedRequest> CarryOver::translate_ended(const View& view
     const ledger::RequestRecords known = view.records_of(name, row);
     if (!row.counted && ending.state != State::declined) return std::nullopt;
     decided = known.decided;
-    charged = row.counted ? std::optional(translation_->mended(known.charged, decided)) : std::nullopt;
+    charged =
+        row.counted ? std::optional(translation_->mended(known.charged, decided)) : std::nullopt;
   }
   ledger::Binding binding = translation_->translate(
       view, {view.unarchived_record(decided), charged, ended, *ending.state}, gaps);
@@ -267,9 +269,9 @@ void CarryOver::carry_one(Writer& writer, const Tag& name, Gaps& gaps) const {
   }
   const ledger::Binding& taken = sealed.binding;
   const auto& held = row.open->targets;
-  const bool adds_target = std::any_of(taken.targets.begin(), taken.targets.end(), [&](auto& target) {
-    return std::find(held.begin(), held.end(), target) == held.end();
-  });
+  const bool adds_target = std::any_of(
+      taken.targets.begin(), taken.targets.end(),
+      [&](auto& target) { return std::find(held.begin(), held.end(), target) == held.end(); });
   if (!adds_target && taken.charges.empty() && !carry.charged && !carry.deadline) return;
   writer.append_to(name, row, {carry}, {.sealed = std::move(sealed)});
 }

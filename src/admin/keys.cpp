@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "requests/closures.hpp"
 #include "log/checkpoint.hpp"
+#include "requests/closures.hpp"
 
 namespace wg::admin {
 namespace {
@@ -24,13 +24,13 @@ void check_owner_name(std::string_view name, std::string_view what) {
 json::Value describe_key(const KeyRow& row) {
   const auto key = crypto::PublicKey::from_raw(row.algorithm, row.raw);
   json::Object described{{"added", format_time(row.added)},
-                      {"alg", crypto::algorithm_name(row.algorithm)},
-                      {"jwk", key.jwk()},
-                      {"kid", key.kid()},
-                      {"owner", row.owner},
-                      {"role", name_of(row.role)},
-                      {"roles", json::array_of(row.roles)},
-                      {"state", name_of(row.state)}};
+                         {"alg", crypto::algorithm_name(row.algorithm)},
+                         {"jwk", key.jwk()},
+                         {"kid", key.kid()},
+                         {"owner", row.owner},
+                         {"role", name_of(row.role)},
+                         {"roles", json::array_of(row.roles)},
+                         {"state", name_of(row.state)}};
   if (!row.tenant.empty()) described.set("tenant", row.tenant);
   return described;
 }
@@ -59,7 +59,8 @@ json::Value end_keys(Writer& writer, const std::vector<std::string>& kids, KeySt
     writer.append(key_event({action, kid, row.role, std::string(by)}, row.owner));
     changed.push_back(describe_key(require_key(writer.rows, kid)));
   }
-  const std::size_t closed = state == KeyState::revoked ? requests::close_requests_of(writer, kids) : 0;
+  const std::size_t closed =
+      state == KeyState::revoked ? requests::close_requests_of(writer, kids) : 0;
   return json::Object{{"closed", closed}, {"keys", std::move(changed)}};
 }
 
@@ -96,7 +97,8 @@ void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& own
       fail(Fault::refused, "the key {} is {}, and cannot come back; generate a new one", key.kid(),
            name_of(known->state));
     }
-    if (known->role == owner.role && known->owner == owner.name && known->roles == owner.roles && known->tenant == owner.tenant)
+    if (known->role == owner.role && known->owner == owner.name && known->roles == owner.roles &&
+        known->tenant == owner.tenant)
       return;
     fail(Fault::refused,
          "the key {} is already registered, for the {} {}; a key has one owner and one role, and "
@@ -129,7 +131,6 @@ json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& o
   return describe_key(row);
 }
 
-
 json::Value list_keys(Ledger& ledger) {
   std::vector<KeyRow> rows;
   std::map<std::string, PasskeyRow> passkeys;
@@ -139,7 +140,8 @@ json::Value list_keys(Ledger& ledger) {
       passkeys.emplace(row.key, unpack<PasskeyRow>(row.value));
       return true;
     });
-    ledger::each_key(view.rows, [&](std::string_view /*kid*/, const KeyRow& key) { rows.push_back(key); });
+    ledger::each_key(view.rows,
+                     [&](std::string_view /*kid*/, const KeyRow& key) { rows.push_back(key); });
   });
   std::stable_sort(rows.begin(), rows.end(),
                    [](const KeyRow& a, const KeyRow& b) { return a.added < b.added; });
@@ -147,7 +149,8 @@ json::Value list_keys(Ledger& ledger) {
   for (const KeyRow& row : rows) {
     json::Value& key = keys.emplace_back(describe_key(row));
     const auto passkey = passkeys.find(row_key::passkey(key.at("kid").string()));
-    if (passkey != passkeys.end()) key.object().set("passkey", records::to_members(passkey->second.logged()));
+    if (passkey != passkeys.end())
+      key.object().set("passkey", records::to_members(passkey->second.logged()));
   }
   return json::Object{{"keys", std::move(keys)}};
 }

@@ -30,14 +30,13 @@ void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& own
                   std::string_view by, const std::optional<PasskeyRow>& passkey = std::nullopt);
 void check_owner(const Owner& owner);  // throws Fault::invalid
 
-// {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk", "tenant"?, "passkey"?}]},
-// oldest first.
+// {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk", "tenant"?,
+// "passkey"?}]}, oldest first.
 json::Value list_keys(Ledger& ledger);
 
 // Each returns {"keys": those that it changed, "closed": how many waiting requests that ended}.
 json::Value retire_key(Ledger& ledger, std::string_view kid, std::string_view by);
 json::Value revoke_key(Ledger& ledger, std::string_view kid, std::string_view by);
 json::Value revoke_agent(Ledger& ledger, std::string_view agent, std::string_view by);
-
 
 }  // namespace wg::admin

@@ -55,10 +55,10 @@ json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Po
       evidence.changes.push_back(label + " lacks what the log could not tell");
     }
     if (!rollback) evidence.text = policy->text;
-    writer.append({records::Activation{policy->label(), policy->name, policy->version,
-                                       policy->digest, how.by, rollback, !gaps.counts.empty(),
-                                       !gaps.holds.empty()}},
-                  {records::to_members(evidence)});
+    writer.append(
+        {records::Activation{policy->label(), policy->name, policy->version, policy->digest, how.by,
+                             rollback, !gaps.counts.empty(), !gaps.holds.empty()}},
+        {records::to_members(evidence)});
   });
   report.set("activated", true);
   return report;

@@ -34,7 +34,8 @@ policy::Assessment assess_missing(const policy::Capability& capability, policy::
   policy::Assessment assessment = policy::assess(capability, inputs);
   for (const policy::Reason& error : assessment.errors) {
     const auto& limits = capability.limits;
-    if (std::any_of(limits.begin(), limits.end(), [&](auto& limit) { return limit.id == error.rule; })) {
+    if (std::any_of(limits.begin(), limits.end(),
+                    [&](auto& limit) { return limit.id == error.rule; })) {
       fail(Fault::invalid, "the limit {} cannot count this write: {}", error.rule, error.message);
     }
   }
@@ -70,11 +71,13 @@ json::Value enter(Writer& writer, const MissingWrite& write, std::string_view by
          stored.row->is_open() ? "; `writgate resolve` says how it ended" : "");
   }
   submission.conforms_to = stored.active;
-  submission.target = requests::keyed_target(writer.secret(), stored.tenant, write.capability, *target);
+  submission.target =
+      requests::keyed_target(writer.secret(), stored.tenant, write.capability, *target);
 
   const json::Value facts = policy::conform_facts(*capability, write.facts);
   const policy::Assessment assessment = assess_missing(
-      *capability, {args, facts, submission.user, write.agent, target->claim, write.ran, stored.tenant});
+      *capability,
+      {args, facts, submission.user, write.agent, target->claim, write.ran, stored.tenant});
   records::Entered::Evidence evidence{.claims = submission.envelope.jws.payload(),
                                       .intent = submission.intent_digest,
                                       .tenant = submission.host_tenant,

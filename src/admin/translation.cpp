@@ -55,11 +55,10 @@ void Translation::choose_counters(const ledger::ActivePolicy& before, Occasion o
     const auto since = earliest_counted(counter, now_);
     const auto old = before.policy->counters.find(name);
     const records::Generation* kept = made[name];
-    const bool goes_on = occasion != Occasion::clock_mend &&
-                         !(occasion == Occasion::upgrade && counter.respelled) &&
-                         old != before.policy->counters.end() &&
-                         old->second.recipe == counter.recipe &&
-                         (kept == nullptr || kept->since <= since);
+    const bool goes_on =
+        occasion != Occasion::clock_mend && !(occasion == Occasion::upgrade && counter.respelled) &&
+        old != before.policy->counters.end() && old->second.recipe == counter.recipe &&
+        (kept == nullptr || kept->since <= since);
     if (!goes_on) {
       generations.push_back({name, salt, since});
       counters_.push_back({name, &counter, since, {ledger::counter_kind(name, "")}});
@@ -93,7 +92,8 @@ void Translation::read_history(const View& view) {
     for (const records::Generation& generation : evidence.generations) {
       for (Recounted& recounted : counters_) {
         if (recounted.name != generation.counter) continue;
-        recounted.earlier_kinds.push_back(ledger::counter_kind(generation.counter, generation.salt));
+        recounted.earlier_kinds.push_back(
+            ledger::counter_kind(generation.counter, generation.salt));
       }
     }
     return true;
@@ -151,9 +151,9 @@ ledger::Binding Translation::translate(const View& view, const Request& request,
   for (const policy::Capability* heir : source.heirs) {
     if (std::find(renamed_.begin(), renamed_.end(), heir) == renamed_.end()) continue;
     const bool declined = request.state == records::State::declined;
-    const bool matters = !request.ended || declined ||
-                         (request.state == records::State::done &&
-                          now_ < *request.ended + heir->repeat_window);
+    const bool matters =
+        !request.ended || declined ||
+        (request.state == records::State::done && now_ < *request.ended + heir->repeat_window);
     if (matters && !add_target(source, *heir, binding) && has_run && !declined) {
       gaps.holds.insert(heir->name);
     }

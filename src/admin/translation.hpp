@@ -56,7 +56,8 @@ class Translation {
   void choose_capabilities(const policy::Policy& before, Occasion occasion);
   void read_history(const View& view);
   bool add_charges(const Source& source, const Recounted& recounted, ledger::Binding& into) const;
-  bool add_target(const Source& source, const policy::Capability& heir, ledger::Binding& into) const;
+  bool add_target(const Source& source, const policy::Capability& heir,
+                  ledger::Binding& into) const;
 
   const crypto::Secret& secret_;
   std::shared_ptr<const policy::Policy> policy_;

@@ -66,8 +66,9 @@ void record_upgrade(Ledger& ledger) {
       CarryOver(ledger, nullptr, Occasion::upgrade)
           .run([](Writer& writer, const auto& generations, const Gaps& /*gaps*/) {
             if (writer.control().format == records::kLogFormat) return;
-            writer.append({records::Upgrade()},
-                          {records::to_members(records::Upgrade::Evidence{.generations = generations})});
+            writer.append(
+                {records::Upgrade()},
+                {records::to_members(records::Upgrade::Evidence{.generations = generations})});
             summarise_allowances(writer);
           });
     } catch (const Error& error) {

@@ -10,7 +10,8 @@ namespace {
 
 records::LoggedRequest shown_in(const Record& asked) {
   auto shown = records::LoggedRequest::of(asked);
-  if (!shown) fail(Fault::store, "record {} of a pending request has lost its evidence", asked.index);
+  if (!shown)
+    fail(Fault::store, "record {} of a pending request has lost its evidence", asked.index);
   return std::move(*shown);
 }
 
@@ -22,7 +23,8 @@ void add_changed_args(const json::Value& before, const json::Value& after,
   for (const std::string_view name : names) {
     const json::Value* was = before.find(name);
     const json::Value* is = after.find(name);
-    if (was == nullptr || is == nullptr || *was != *is) changes.push_back(fmt::format("args.{}", name));
+    if (was == nullptr || is == nullptr || *was != *is)
+      changes.push_back(fmt::format("args.{}", name));
   }
 }
 
@@ -31,7 +33,8 @@ void add_changed_args(const json::Value& before, const json::Value& after,
 bool is_of_tenant(const View& view, const Approver& approver, const std::optional<Tag>& tenant) {
   if (approver.tenant == "*") return true;
   if (!tenant) return !view.active_policy()->tenants;
-  return !approver.tenant.empty() && records::tenant_label(view.secret(), approver.tenant) == tenant;
+  return !approver.tenant.empty() &&
+         records::tenant_label(view.secret(), approver.tenant) == tenant;
 }
 
 bool fulfils(const Approver& approver, const policy::Requirement& requirement,

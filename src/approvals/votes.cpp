@@ -57,8 +57,8 @@ Approver voter_of(const KeyRow& key, const Vote& vote) {
 
 Round waiting_round(const View& view, const Tag& name, const RequestRow& row, const Vote& vote) {
   // A decline may still stop an approved request that waits for its executor.
-  auto round = row.state == State::waiting || !vote.approves ? Round::of(view, name, row)
-                                                             : std::nullopt;
+  auto round =
+      row.state == State::waiting || !vote.approves ? Round::of(view, name, row) : std::nullopt;
   if (!round) {
     fail(Fault::refused, "{} is {}, and not waiting for approval", request_name(name),
          name_of(row.state));
@@ -81,9 +81,9 @@ Round waiting_round(const View& view, const Tag& name, const RequestRow& row, co
 void check_voter(const View& view, const Round& round, const Approver& voter) {
   const auto policy = view.active_policy();
   const policy::Capability* capability = policy->find(round.asked().capability);
-  const auto requirements =
-      capability != nullptr ? policy::requirements_of(*capability, reasons_of(round.asked()))
-                            : std::vector<policy::Requirement>();
+  const auto requirements = capability != nullptr
+                                ? policy::requirements_of(*capability, reasons_of(round.asked()))
+                                : std::vector<policy::Requirement>();
   const std::optional<policy::User>& user = round.shown().user;
   std::vector<std::string> wanted;
   for (const policy::Requirement& requirement : requirements) {
@@ -137,8 +137,8 @@ json::Value Vote::statement(Time now) const {
 
 Vote Vote::from_statement(const json::Value& statement) {
   const json::Fields fields(statement, "the approval",
-                            {"gate", "request", "record", "intent", "policy", "revision", "reasons", "evidence",
-                             "decision", "iat", "note", "approver", "roles"});
+                            {"gate", "request", "record", "intent", "policy", "revision", "reasons",
+                             "evidence", "decision", "iat", "note", "approver", "roles"});
   Vote vote = read_vote(fields, statement);
   for (const char* name : {"decision", "iat", "note", "approver", "roles"}) {
     vote.terms.object().erase(name);

@@ -2,7 +2,6 @@
 
 #include "approvals/round.hpp"
 
-
 namespace wg::approvals {
 
 // One person's yes or no on the terms that `review` showed them.

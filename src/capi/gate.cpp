@@ -1,12 +1,12 @@
+#include <thread>
+#include "admin/keys.hpp"
+#include "approvals/votes.hpp"
 #include "base/text.hpp"
 #include "capi/boundary.hpp"
-#include "approvals/votes.hpp"
-#include "requests/closures.hpp"
-#include "requests/complete.hpp"
 #include "gate/doctor.hpp"
 #include "gate/folder.hpp"
-#include "admin/keys.hpp"
-#include <thread>
+#include "requests/closures.hpp"
+#include "requests/complete.hpp"
 
 #include "admin/brake.hpp"
 #include "admin/policies.hpp"
@@ -37,15 +37,17 @@ writgate_status writgate_gate_create(const char* folder, size_t folder_size, con
   return caught(error, [&] {
     auto& slot = output(gate);
     const json::Value parsed = json_in(options, options_size, "the options");
-    const json::Fields fields(parsed, "the options",
-                              {"audience", "store", "receipt_key", "log_key", "checkpoint", "durable_storage", "by"});
+    const json::Fields fields(
+        parsed, "the options",
+        {"audience", "store", "receipt_key", "log_key", "checkpoint", "durable_storage", "by"});
     const gate::Settings defaults;
-    slot = new writgate_gate{
-        gate::create_gate(path_in(folder, folder_size, "the folder"), fields.string("audience"),
-                          {fields.string_or("store", defaults.store),
-                           fields.string_or("receipt_key", defaults.receipt_key),
-                           fields.string_or("log_key", defaults.log_key), fields.string_or("checkpoint", defaults.checkpoint)},
- operator_in(fields), std::make_shared<Clock>(), fields.flag("durable_storage"))};
+    slot = new writgate_gate{gate::create_gate(
+        path_in(folder, folder_size, "the folder"), fields.string("audience"),
+        {fields.string_or("store", defaults.store),
+         fields.string_or("receipt_key", defaults.receipt_key),
+         fields.string_or("log_key", defaults.log_key),
+         fields.string_or("checkpoint", defaults.checkpoint)},
+        operator_in(fields), std::make_shared<Clock>(), fields.flag("durable_storage"))};
     return WRITGATE_OK;
   });
 }
@@ -65,8 +67,11 @@ WG_DEFINE_GATE_CALL(writgate_gate_status, "request") {
   return to_json(requests::status(gate.ledger(), options.string("request")));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "roles", "approver", "tenant", "from", "limit") {
-  requests::RequestFilter filter{.state = options.string_or("state", ""), .viewer = viewer_in(options), .tenant = tenant_in(options)};
+WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "roles", "approver", "tenant",
+                    "from", "limit") {
+  requests::RequestFilter filter{.state = options.string_or("state", ""),
+                                 .viewer = viewer_in(options),
+                                 .tenant = tenant_in(options)};
   if (options.find("executor") != nullptr) filter.executor = options.string("executor");
   const std::int64_t from = options.integer_or("from", 0);
   const std::int64_t limit = options.integer_or("limit", static_cast<std::int64_t>(filter.limit));
@@ -78,14 +83,19 @@ WG_DEFINE_GATE_CALL(writgate_gate_requests, "state", "executor", "roles", "appro
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_review, "request", "roles", "approver", "tenant") {
-  return requests::review(gate.ledger(), options.string("request"), viewer_in(options));
+  return requests::review(gate.ledger(), options.string("request"), viewer_in(options),
+                          tenant_in(options));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_vote, "vote") {
-  return requests::review(gate.ledger(), approvals::submit_vote(gate.ledger(), trim_saved_text(options.string("vote"))));
+  return requests::review(
+      gate.ledger(),
+      approvals::submit_vote(gate.ledger(), trim_saved_text(options.string("vote"))));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_request_counts, ) { return requests::count_requests(gate.ledger()); }
+WG_DEFINE_GATE_CALL(writgate_gate_request_counts, ) {
+  return requests::count_requests(gate.ledger());
+}
 
 WG_DEFINE_GATE_CALL(writgate_gate_cancel, "request", "note", "by", "cancellation") {
   if ((options.find("request") == nullptr) == (options.find("cancellation") == nullptr)) {
@@ -102,14 +112,17 @@ WG_DEFINE_GATE_CALL(writgate_gate_resolve, "request", "state", "note", "by") {
   const std::string& state = options.string("state");
   if (state != "done" && state != "failed")
     options.refuse("state", R"(must be "done" or "failed")");
-  return to_json(requests::resolve(gate.ledger(), options.string("request"), state == "failed" ? requests::Ending::failed : requests::Ending::done,
-                               options.string("note"), operator_in(options)));
+  return to_json(
+      requests::resolve(gate.ledger(), options.string("request"),
+                        state == "failed" ? requests::Ending::failed : requests::Ending::done,
+                        options.string("note"), operator_in(options)));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_key_add, "key", "role", "name", "roles", "tenant", "by") {
   return admin::add_key(
       gate.ledger(), public_key_in(options, "key"),
-      {records::parse_name<records::Role>(options.string("role")), options.string("name"), options.strings("roles"), options.string_or("tenant", "")},
+      {records::parse_name<records::Role>(options.string("role")), options.string("name"),
+       options.strings("roles"), options.string_or("tenant", "")},
       operator_in(options));
 }
 
@@ -138,7 +151,8 @@ writgate_status writgate_gate_policy_activate(writgate_gate* gate, const char* t
     const json::Fields fields(parsed, "the options",
                               {"file", "dry_run", "reset_counts", "rename_resources", "by"});
     const auto policy = policy_in(text, text_size, fields);
-    return give(slot, admin::activate_policy(gate_in(gate).ledger(), policy, activation_in(fields)));
+    return give(slot,
+                admin::activate_policy(gate_in(gate).ledger(), policy, activation_in(fields)));
   });
 }
 
@@ -158,9 +172,10 @@ WG_DEFINE_GATE_CALL(writgate_gate_pause, "capability", "by") {
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_unpause, "capability", "reconciled", "by") {
-  if (options.flag("reconciled")) std::this_thread::sleep_for(admin::wait_after_restore(gate.ledger()));
-  return admin::unpause(gate.ledger(), options.string_or("capability", ""), options.flag("reconciled"),
-                       operator_in(options));
+  if (options.flag("reconciled"))
+    std::this_thread::sleep_for(admin::wait_after_restore(gate.ledger()));
+  return admin::unpause(gate.ledger(), options.string_or("capability", ""),
+                        options.flag("reconciled"), operator_in(options));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_info, ) { return admin::gate_info(gate.ledger()); }

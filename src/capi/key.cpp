@@ -1,10 +1,10 @@
+#include "approvals/votes.hpp"
 #include "base/text.hpp"
 #include "capi/boundary.hpp"
 #include "envelope/request.hpp"
-#include "approvals/votes.hpp"
+#include "pkcs11/key_location.hpp"
 #include "requests/closures.hpp"
 #include "requests/complete.hpp"
-#include "pkcs11/key_location.hpp"
 
 using namespace wg;
 using namespace wg::capi;
@@ -65,9 +65,10 @@ writgate_status writgate_key_sign_vote(const writgate_key* key, const char* opti
   return guarded(error, [&] {
     auto& slot = output(vote);
     const json::Value parsed = json_in(options, options_size, "the options");
-    return give(slot, json::Object{{"vote", approvals::sign_vote(*required(key, "the key").signer,
-                                                            approvals::Vote::from_options(parsed),
-                                                            Clock().now())}});
+    return give(slot,
+                json::Object{{"vote", approvals::sign_vote(*required(key, "the key").signer,
+                                                           approvals::Vote::from_options(parsed),
+                                                           Clock().now())}});
   });
 }
 
@@ -90,7 +91,8 @@ writgate_status writgate_receipt_verify(const char* options, size_t options_size
     auto& slot = output(report);
     const json::Value parsed = json_in(options, options_size, "the options");
     const json::Fields fields(parsed, "the options", {"receipt", "key", "result"});
-    return give(slot, requests::verify_receipt(trim_saved_text(fields.string("receipt")),
-                                           public_key_in(fields, "key"), fields.find("result")));
+    return give(slot,
+                requests::verify_receipt(trim_saved_text(fields.string("receipt")),
+                                         public_key_in(fields, "key"), fields.find("result")));
   });
 }

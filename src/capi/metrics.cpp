@@ -16,5 +16,5 @@ WG_DEFINE_GATE_CALL(writgate_gate_metrics, "format", "labels") {
   return json::Object{
       {"content_type", metrics::kPrometheusContentType},
       {"text", metrics::prometheus_text(gate.metrics().to_json(),
-                                     labels != nullptr ? labels->object() : json::Object())}};
+                                        labels != nullptr ? labels->object() : json::Object())}};
 }

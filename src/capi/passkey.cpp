@@ -17,12 +17,14 @@ const json::Value& response_in(const json::Fields& options) {
 
 }  // namespace
 
-WG_DEFINE_GATE_CALL(writgate_gate_passkey_invite, "origin", "name", "roles", "tenant", "expires", "by") {
+WG_DEFINE_GATE_CALL(writgate_gate_passkey_invite, "origin", "name", "roles", "tenant", "expires",
+                    "by") {
   const auto life = parse_duration(options.string_or("expires", "1h"));
   if (!life) options.refuse("expires", "must be a duration, such as 30m or 2d");
   return passkeys::invite(gate.ledger(),
-                      {records::Role::approver, options.string("name"), options.strings("roles"), options.string_or("tenant", "")},
-                      origin_in(options), *life, operator_in(options));
+                          {records::Role::approver, options.string("name"),
+                           options.strings("roles"), options.string_or("tenant", "")},
+                          origin_in(options), *life, operator_in(options));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_passkey_enrol, "origin", "token", "response") {
@@ -52,11 +54,11 @@ WG_DEFINE_GATE_CALL(writgate_gate_passkey_sign_out, "session") {
 
 WG_DEFINE_GATE_CALL(writgate_gate_passkey_ballot, "origin", "session", "votes") {
   return passkeys::begin_vote(gate.ledger(), origin_in(options), options.string("session"),
-                          options.require("votes", json::Kind::array).array());
+                              options.require("votes", json::Kind::array).array());
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_passkey_vote, "origin", "session", "statements", "response") {
   return passkeys::submit_passkey_vote(gate.ledger(), origin_in(options), options.string("session"),
-                                   options.require("statements", json::Kind::array).array(),
-                                   response_in(options));
+                                       options.require("statements", json::Kind::array).array(),
+                                       response_in(options));
 }

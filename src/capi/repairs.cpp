@@ -28,7 +28,8 @@ WG_DEFINE_GATE_CALL(writgate_gate_store_enter, "agent", "id", "capability", "arg
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_store_trust, "durable", "by") {
-  return admin::trust_storage(gate.ledger(), options.require("durable", json::Kind::boolean).boolean(),
+  return admin::trust_storage(gate.ledger(),
+                              options.require("durable", json::Kind::boolean).boolean(),
                               operator_in(options));
 }
 

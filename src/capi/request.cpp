@@ -1,9 +1,9 @@
 #include "base/text.hpp"
 #include "capi/boundary.hpp"
+#include "gate/gate.hpp"
 #include "requests/complete.hpp"
 #include "requests/decide.hpp"
 #include "requests/decision.hpp"
-#include "gate/gate.hpp"
 
 using namespace wg;
 using namespace wg::capi;
@@ -65,9 +65,9 @@ const crypto::Signer* signer_in(const writgate_key* key) {
   return key != nullptr ? key->signer.get() : nullptr;
 }
 
-writgate_status decide_with(requests::Marker marker, writgate_gate* gate, const writgate_request* request,
-                                     const char* facts, size_t facts_size, writgate_doc** outcome,
-                                     writgate_error** error) {
+writgate_status decide_with(requests::Marker marker, writgate_gate* gate,
+                            const writgate_request* request, const char* facts, size_t facts_size,
+                            writgate_doc** outcome, writgate_error** error) {
   return metered(gate, MeteredCall::decide, error, [&] {
     auto& slot = output(outcome);
     const requests::Verified& verified = required(request, "the request").verified;
@@ -89,8 +89,8 @@ writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
   return give_verification(gate, MeteredCall::verify, request, outcome, error, [&] {
     // The newline that a file or a pipe leaves around an envelope is no part of it.
     return requests::verify(gate_in(gate).ledger(),
-                        trim_saved_text(bytes_in(envelope, envelope_size, "the envelope")),
-                        user_in(user, user_size));
+                            trim_saved_text(bytes_in(envelope, envelope_size, "the envelope")),
+                            user_in(user, user_size));
   });
 }
 
@@ -100,7 +100,7 @@ writgate_status writgate_gate_resume(writgate_gate* gate, const char* name, size
                                      writgate_doc** outcome, writgate_error** error) {
   return give_verification(gate, MeteredCall::resume, request, outcome, error, [&] {
     return requests::resume(gate_in(gate).ledger(), bytes_in(name, name_size, "the request's name"),
-                        user_in(user, user_size), signer_in(executor));
+                            user_in(user, user_size), signer_in(executor));
   });
 }
 
@@ -110,11 +110,15 @@ const writgate_doc* writgate_request_doc(const writgate_request* request) {
 
 void writgate_request_free(writgate_request* request) { delete request; }
 
-writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request* request, const char* facts, size_t facts_size, writgate_doc** outcome, writgate_error** error) {
+writgate_status writgate_gate_decide(writgate_gate* gate, const writgate_request* request,
+                                     const char* facts, size_t facts_size, writgate_doc** outcome,
+                                     writgate_error** error) {
   return decide_with(requests::Marker::none, gate, request, facts, facts_size, outcome, error);
 }
 
-writgate_status writgate_gate_decide_marked(writgate_gate* gate, const writgate_request* request, const char* facts, size_t facts_size, writgate_doc** outcome, writgate_error** error) {
+writgate_status writgate_gate_decide_marked(writgate_gate* gate, const writgate_request* request,
+                                            const char* facts, size_t facts_size,
+                                            writgate_doc** outcome, writgate_error** error) {
   return decide_with(requests::Marker::written, gate, request, facts, facts_size, outcome, error);
 }
 
@@ -127,9 +131,9 @@ writgate_status writgate_gate_refuse(writgate_gate* gate, const writgate_request
       fail(Fault::invalid, "the message is over the limit of {} bytes", kMaxRefusalMessage);
     }
     const requests::Verified& verified = required(request, "the request").verified;
-    give_outcome(
-        gate, slot, verified.capability().name,
-        requests::refuse(gate_in(gate).ledger(), verified, text_in(message, message_size, "the message")));
+    give_outcome(gate, slot, verified.capability().name,
+                 requests::refuse(gate_in(gate).ledger(), verified,
+                                  text_in(message, message_size, "the message")));
     return WRITGATE_NO;
   });
 }

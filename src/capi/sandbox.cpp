@@ -7,8 +7,8 @@
 #include "capi/boundary.hpp"
 #include "crypto/hash.hpp"
 #include "gate/gate.hpp"
-#include "ledger/ledger.hpp"
 #include "json/canonical.hpp"
+#include "ledger/ledger.hpp"
 
 using namespace wg;
 using namespace wg::capi;

@@ -24,7 +24,8 @@ std::string approvals_so_far(const Node& approvals) {
 
 int run_count(Call& call) {
   for (const char* filter : {"--state", "--executor", "--tenant", "--from", "--limit"}) {
-    if (call.has(filter)) wrong_call(fmt::format("--count counts them all, and takes no {}", filter));
+    if (call.has(filter))
+      wrong_call(fmt::format("--count counts them all, and takes no {}", filter));
   }
   const Doc counts = call.gate().call(writgate_gate_request_counts);
   return call.print(counts, [&] { print_members("requests", counts); });
@@ -32,8 +33,9 @@ int run_count(Call& call) {
 
 int run_requests(Call& call) {
   if (call.has("--count")) return run_count(call);
-  const Doc list = call.gate().call(writgate_gate_requests,
-                                    call.options({"--state", "--executor", "--tenant"}, {"--from", "--limit"}));
+  const Doc list =
+      call.gate().call(writgate_gate_requests,
+                       call.options({"--state", "--executor", "--tenant"}, {"--from", "--limit"}));
   return call.print(list, [&] {
     std::vector<std::vector<std::string>> rows{
         {"REQUEST", "STATE", "SINCE", "CAPABILITY", "RESOURCE", "USER", "APPROVALS"}};
@@ -72,9 +74,9 @@ void print_review(const Node& review) {
                                : shown(change["what"]));
   }
   if (const Node declined = review["declined_before"]; declined.exists()) {
-    print_field("declined", fmt::format("the same write was declined as {} {} {}",
-                                        shown(declined["request"]), shown(declined["by"]),
-                                        shown(declined["note"])));
+    print_field("declined",
+                fmt::format("the same write was declined as {} {} {}", shown(declined["request"]),
+                            shown(declined["by"]), shown(declined["note"])));
   }
   print_hold(review["held"]);
   print_reasons(review["reasons"]);

@@ -13,7 +13,8 @@ void print_gate_info(const Node& info) {
 }
 
 int run_init(Call& call) {
-  Doc options = call.options({"--audience", "--store", "--receipt-key", "--log-key", "--checkpoint", "--durable-storage"});
+  Doc options = call.options(
+      {"--audience", "--store", "--receipt-key", "--log-key", "--checkpoint", "--durable-storage"});
   // The library would take a relative path from the gate's folder.
   for (const std::string name : {"store", "receipt_key", "log_key", "checkpoint"}) {
     const std::string_view place = options[name].text();

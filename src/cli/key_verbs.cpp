@@ -102,7 +102,7 @@ Verbs key_verbs() {
         {"--approval-service", "NAME", "A back office that signs for named people"},
         {"--host", "", "The gate itself, for a new receipt key"},
         {"--roles", "A,B", "The approver's roles, or the only ones that a service may vouch for"},
- {"--tenant", "NAME", "The tenant whose requests they decide, or '*' for all"}},
+        {"--tenant", "NAME", "The tenant whose requests they decide, or '*' for all"}},
        "PUBLIC_FILE may be - for standard input. To rotate, add the new key and retire the old.\n"
        "A key's owner and roles never change.\n"
        "Example: writgate key add agent.jwk --agent support-agent",

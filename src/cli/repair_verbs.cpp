@@ -7,12 +7,14 @@ namespace writgate::cli {
 namespace {
 
 int run_clock_mend(Call& call) {
-  const Doc answer = call.gate().call(
-      writgate_gate_clock_mend, call.options({"--dry-run", "--reset-counts", "--rename-resources"}));
+  const Doc answer =
+      call.gate().call(writgate_gate_clock_mend,
+                       call.options({"--dry-run", "--reset-counts", "--rename-resources"}));
   return call.print(answer, [&] {
     const std::string from = shown_time(answer["from"]);
     const std::string to = shown_time(answer["to"]);
-    if (answer["mended"].is_true()) return fmt::print("The gate's time was {}, and is {}\n", from, to);
+    if (answer["mended"].is_true())
+      return fmt::print("The gate's time was {}, and is {}\n", from, to);
     fmt::print("Nothing was changed. The gate's time is {}, and its clock's {}\n", from, to);
   });
 }

@@ -54,9 +54,9 @@ int run_resume(Call& call) {
 
 int run_complete(Call& call) {
   const auto key = call.key();
-  const Doc outcome = call.gate().complete(
-      call.text("REQUEST"), call.has("--failed") ? WRITGATE_FAILED : WRITGATE_DONE,
-      call.json("--result"), key ? &*key : nullptr);
+  const Doc outcome = call.gate().complete(call.text("REQUEST"),
+                                           call.has("--failed") ? WRITGATE_FAILED : WRITGATE_DONE,
+                                           call.json("--result"), key ? &*key : nullptr);
   return call.print(outcome, [&] {
     fmt::print("{}\n", shown(outcome["state"]));
     print_reasons(outcome["reasons"]);

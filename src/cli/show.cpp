@@ -62,9 +62,9 @@ void print_totals(const Node& totals) {
   std::string_view label = "totals";
   for (const Node& total : totals) {
     print_field(std::exchange(label, ""),
-                fmt::format("{}{}: {} so far + {} now, limit {} ({})", shown(total["limit"]), shown(total["key"]),
-                            shown(total["total"]), shown(total["amount"]), shown(total["max"]),
-                            shown(total["window"])));
+                fmt::format("{}{}: {} so far + {} now, limit {} ({})", shown(total["limit"]),
+                            shown(total["key"]), shown(total["total"]), shown(total["amount"]),
+                            shown(total["max"]), shown(total["window"])));
   }
 }
 
@@ -79,8 +79,9 @@ void print_reasons(const Node& reasons) {
 
 void print_hold(const Node& held) {
   if (!held.exists()) return;
-  print_field("held by", shown(held["by"]) +
-                             (held["until"].exists() ? ", until " + shown_time(held["until"]) : ""));
+  print_field(
+      "held by",
+      shown(held["by"]) + (held["until"].exists() ? ", until " + shown_time(held["until"]) : ""));
 }
 
 void print_outcome(const Node& outcome) {

@@ -9,8 +9,8 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "requests/naming.hpp"
 #include "envelope/request.hpp"
+#include "requests/naming.hpp"
 
 namespace wg::gate {
 namespace {
@@ -113,8 +113,8 @@ std::string check_registered_keys(Gate& gate) {
           return may_approve(key, wanted.roles, policy->tenants);
         };
         if (wanted.by_user || std::any_of(voting.begin(), voting.end(), serves)) continue;
-        unapprovable +=
-            fmt::format("; no live key can approve {} as {}", name, fmt::join(wanted.roles, " or "));
+        unapprovable += fmt::format("; no live key can approve {} as {}", name,
+                                    fmt::join(wanted.roles, " or "));
       }
     }
     const auto agents = std::count_if(live.begin(), live.end(),
@@ -129,9 +129,10 @@ std::string check_clock(Gate& gate) {
     return std::pair(view.clock - gate.ledger().clock().now(), view.now - view.clock);
   });
   if (ahead > std::chrono::seconds(envelope::kClockSkewSeconds)) {
-    trouble("the gate's time is {} ahead of the store's clock, so windows and leases stand still. If "
-            "the clock is right now, run `writgate clock mend`",
-            format_duration(ahead));
+    trouble(
+        "the gate's time is {} ahead of the store's clock, so windows and leases stand still. If "
+        "the clock is right now, run `writgate clock mend`",
+        format_duration(ahead));
   }
   if (std::chrono::abs(gap) > std::chrono::seconds(envelope::kClockSkewSeconds)) {
     trouble("the store's clock is {} {} this machine's", format_duration(std::chrono::abs(gap)),
@@ -175,12 +176,13 @@ std::string check_doubt(Gate& gate) {
 }
 
 // The cap that the request has filled, in words. Empty if it has filled none.
-std::string full_cap(const View& view, const RequestRow& row, const policy::Capability& capability) {
+std::string full_cap(const View& view, const RequestRow& row,
+                     const policy::Capability& capability) {
   const ledger::OpenRequest& open = *row.open;
   const auto count = [&](const std::string& key) { return store::number_in(view.rows.get(key)); };
   const auto told = [&](std::string_view rule) {
-    return fmt::format("{} of {} for {}, in requests that are {}", rule, open.capability, open.agent,
-                       name_of(row.state));
+    return fmt::format("{} of {} for {}, in requests that are {}", rule, open.capability,
+                       open.agent, name_of(row.state));
   };
   if (count(row_key::pending_count(row.state, open.agent, open.capability)) >=
       Sum(capability.approvers.max_waiting)) {
@@ -228,7 +230,8 @@ std::string check_checkpoint(Gate& gate) {
   return gate.ledger().inspect([&](const View& view) {
     if (!ledger::extends(view, *checkpoint)) trouble("the store is behind its checkpoint");
     if (checkpoint->size == view.head.size) return std::string("covers every record");
-    const Duration age = view.now - view.record(std::max(checkpoint->size, view.head.archived)).time;
+    const Duration age =
+        view.now - view.record(std::max(checkpoint->size, view.head.archived)).time;
     std::string finding =
         fmt::format("the oldest record that no checkpoint covers is {} old", format_duration(age));
     if (age > kLongestUncovered) trouble("{}", finding);

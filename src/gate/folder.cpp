@@ -80,9 +80,9 @@ class NewFolder {
   void keep() { kept_ = true; }
 
  private:
-  static constexpr std::array kFiles{"gate.json",   "gate.key",    "gate.db",
-                                     "gate.db-wal", "gate.db-shm", "gate.db-lock",
-                                     "receipt.pem", "log.pem",     "checkpoint", "checkpoint.time"};
+  static constexpr std::array kFiles{"gate.json",   "gate.key",       "gate.db",     "gate.db-wal",
+                                     "gate.db-shm", "gate.db-lock",   "receipt.pem", "log.pem",
+                                     "checkpoint",  "checkpoint.time"};
   std::string folder_;
   std::string inside_;
   bool made_ = false;
@@ -104,17 +104,19 @@ Settings read_settings(const std::string& folder) {
   const std::string what = inert(path);
   const json::Value file = json::parse(trim_saved_text(read_file(path, 65536)), what);
   const json::Fields fields(file, what, {"store", "receipt_key", "log_key", "checkpoint"});
-  return {fields.string("store"), fields.string("receipt_key"), fields.string("log_key"), fields.string_or("checkpoint", Settings().checkpoint)};
+  return {fields.string("store"), fields.string("receipt_key"), fields.string("log_key"),
+          fields.string_or("checkpoint", Settings().checkpoint)};
 }
 
 void write_settings(const std::string& folder, const Settings& settings) {
   const std::string place = settings.checkpoint == Settings().checkpoint
                                 ? ""
                                 : ",\n  \"checkpoint\": " + json::canonical(settings.checkpoint);
-  replace_file(settings_path(folder),
-               fmt::format("{{\n  \"store\": {},\n  \"receipt_key\": {},\n  \"log_key\": {}{}\n}}\n",
-                           json::canonical(settings.store), json::canonical(settings.receipt_key),
-                           json::canonical(settings.log_key), place));
+  replace_file(
+      settings_path(folder),
+      fmt::format("{{\n  \"store\": {},\n  \"receipt_key\": {},\n  \"log_key\": {}{}\n}}\n",
+                  json::canonical(settings.store), json::canonical(settings.receipt_key),
+                  json::canonical(settings.log_key), place));
 }
 
 std::unique_ptr<Gate> create_gate(const std::string& folder, std::string_view audience,
@@ -131,8 +133,8 @@ std::unique_ptr<Gate> create_gate(const std::string& folder, std::string_view au
   prepare_key(home, settings.log_key, settings.log_key == defaults.log_key,
               crypto::Algorithm::ed25519);
   write_settings(home, settings);
-  auto gate =
-      Gate::found(parts_of(home, settings, store::Opening::create, std::move(clock)), audience, by, trusts_storage);
+  auto gate = Gate::found(parts_of(home, settings, store::Opening::create, std::move(clock)),
+                          audience, by, trusts_storage);
   claim.keep();
   return gate;
 }

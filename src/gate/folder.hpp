@@ -23,12 +23,12 @@ std::string locate(const std::string& folder, const std::string& setting);
 std::unique_ptr<Gate> create_gate(const std::string& folder, std::string_view audience,
                                   const Settings& settings, std::string_view by,
                                   std::shared_ptr<const Clock> clock = std::make_shared<Clock>(),
- bool trusts_storage = false);
+                                  bool trusts_storage = false);
 // A gate of format 1 is upgraded as it is opened, except for the layout of a PostgreSQL store.
 std::unique_ptr<Gate> open_gate(const std::string& folder,
                                 std::shared_ptr<const Clock> clock = std::make_shared<Clock>());
-// Upgrades that too. `url` reaches the same store as its tables' owner, or is empty for gate.json's.
-// Returns {"format", "size"}.
+// Upgrades that too. `url` reaches the same store as its tables' owner, or is empty for
+// gate.json's. Returns {"format", "size"}.
 json::Value upgrade_gate(const std::string& folder, const std::string& url);
 // Another store under the folder's secret, such as a backup, to inspect. It has no folder of its
 // own, so it neither reads nor writes the checkpoint.

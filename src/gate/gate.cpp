@@ -5,7 +5,8 @@
 
 namespace wg::gate {
 
-Gate::Gate(Parts parts) : folder_(std::move(parts.folder)), receipt_key_(std::move(parts.receipt_key)) {
+Gate::Gate(Parts parts)
+    : folder_(std::move(parts.folder)), receipt_key_(std::move(parts.receipt_key)) {
   const ForkGuard guard;
   auto opened = std::make_unique<ledger::Ledger>(
       std::move(parts.ledger), [this](std::size_t records, std::chrono::nanoseconds took) {

@@ -31,7 +31,8 @@ class Gate {
 
   // As in requests/, with this process's memory of the writes that it started.
   requests::Outcome decide(const requests::Verified& request, json::Value facts,
-                           const std::vector<json::Repair>& repairs = {}, requests::Marker marker = requests::Marker::none) {
+                           const std::vector<json::Repair>& repairs = {},
+                           requests::Marker marker = requests::Marker::none) {
     return requests::decide(*ledger_, starts_, request, std::move(facts), repairs, marker);
   }
   requests::Outcome settle_by_marker(const requests::MarkerReport& report) {

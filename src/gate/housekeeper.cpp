@@ -109,8 +109,8 @@ std::vector<std::string> failed_jobs(const ledger::View& view) {
   view.rows.each(kFailedJobs, [&](const store::Row& row) {
     const auto failure = unpack<FailedJob>(row.value);
     lines.push_back(fmt::format("the job {} failed at {}: {}",
-                                quote(row.key.substr(kFailedJobs.size())), format_time(failure.time),
-                                failure.message));
+                                quote(row.key.substr(kFailedJobs.size())),
+                                format_time(failure.time), failure.message));
     return true;
   });
   return lines;

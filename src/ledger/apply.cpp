@@ -57,6 +57,8 @@ bool apply_to_control(const Event& event, Control& control) {
     if (const auto* upgrade = event.as<records::Upgrade>()) control.format = upgrade->format;
     if (control.activation > 0 || event.is<records::Activation>()) ++control.activation;
     control.activated = event.time;
+    const auto* activation = event.as<records::Activation>();
+    if (activation != nullptr && activation->tenants) control.had_tenants = true;
     if (event.is<records::ClockMend>() && control.restored_at > event.time) {
       control.restored_at = event.time;
       control.not_before = std::min(control.not_before, unix_seconds(event.time));

@@ -35,10 +35,10 @@ Unchained open_queued(const crypto::Secret& secret, const store::Row& row) {
   const auto bytes = secret.open(row.value, kQueueContext);
   if (!bytes) fail(Fault::store, "a record in the store's queue was altered");
   auto queued = unpack<Queued>(*bytes);
-  Unchained record{
-      records::event_in(json::parse(queued.members, "a queued record")),
-      {std::nullopt, std::move(queued.labels), std::move(queued.sealed), std::move(queued.readings)},
-      std::move(queued.effects)};
+  Unchained record{records::event_in(json::parse(queued.members, "a queued record")),
+                   {std::nullopt, std::move(queued.labels), std::move(queued.sealed),
+                    std::move(queued.readings)},
+                   std::move(queued.effects)};
   if (queued.evidence) {
     record.attachment.evidence = json::parse(*queued.evidence, "a queued record's evidence",
                                              {.max_depth = records::kMaxInputDepth + 1});
@@ -97,7 +97,8 @@ void chain(store::Draft& rows, Head& head, const crypto::Secret& secret, Unchain
   }
   if (attachment.sealed) place.sealed = records::seal(secret, entry.index, *attachment.sealed);
   if (attachment.evidence) {
-    if (!attachment.readings.empty()) take_readings(rows, attachment.readings, *attachment.evidence);
+    if (!attachment.readings.empty())
+      take_readings(rows, attachment.readings, *attachment.evidence);
     if (attachment.labels) entry.labels = std::move(*attachment.labels);
     const std::string text = records::salted_text(*attachment.evidence);
     place.evidence_hash = crypto::sha256(text);

@@ -60,7 +60,8 @@ std::optional<log::Checkpoint> Checkpoints::read() const {
 
 // The file must be read before the store, which then cannot be behind it by chance.
 bool Checkpoints::is_behind(const std::optional<log::Checkpoint>& checkpoint) const {
-  return checkpoint && !ledger_.inspect_chained([&](const View& view) { return extends(view, *checkpoint); });
+  return checkpoint &&
+         !ledger_.inspect_chained([&](const View& view) { return extends(view, *checkpoint); });
 }
 
 void Checkpoints::give_up(const log::Checkpoint& checkpoint) {

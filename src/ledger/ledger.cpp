@@ -71,7 +71,7 @@ void Ledger::look_with(Look how, const std::function<void(View&)>& work,
   for (int attempt = 0;; catch_up_again(++attempt)) {
     // What a transaction of a shared store has seen, the next one need not fetch.
     const auto transaction = how == Look::glance && shared ? store().write() : nullptr;
-    const auto snapshot = transaction            ? nullptr
+    const auto snapshot = transaction           ? nullptr
                           : how == Look::glance ? store().glance()
                                                 : store().read();
     store::Reader& rows = transaction ? transaction->latest() : *snapshot;
@@ -208,7 +208,8 @@ void Ledger::check_not_rolled_back() {
 
 void Ledger::show_own_records() {
   if (has_unchained()) return catch_up();
-  if (!store().is_shared() || checkpoints_.path().empty() || looked_at_queue_.exchange(true)) return;
+  if (!store().is_shared() || checkpoints_.path().empty() || looked_at_queue_.exchange(true))
+    return;
   try {
     catch_up();  // the hosts that committed them may all have died
   } catch (const Error& error) {

@@ -29,7 +29,8 @@ ActivePolicy::ActivePolicy(std::shared_ptr<const policy::Policy> loaded,
   for (const records::Generation& generation : generations) {
     salts[generation.counter] = generation.salt;
   }
-  for (const auto& [name, counter] : policy->counters) kinds_[name] = counter_kind(name, salts[name]);
+  for (const auto& [name, counter] : policy->counters)
+    kinds_[name] = counter_kind(name, salts[name]);
 }
 
 CounterName ActivePolicy::counter_name(const crypto::Secret& secret, std::string_view counter,

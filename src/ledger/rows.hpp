@@ -44,11 +44,12 @@ struct Control {
   Time restored_at;
   std::int64_t not_before = 0;  // an envelope dated before this may have been forgotten
   bool trusts_storage = false;
+  bool had_tenants = false;  // under any policy so far
 
   [[nodiscard]] bool is_paused(std::string_view capability) const;
   static void fields(auto& s, auto&& f) {
     f(s.format, s.activation, s.activated, s.paused, s.paused_capabilities, s.restored,
-      s.restored_at, s.not_before, s.trusts_storage);
+      s.restored_at, s.not_before, s.trusts_storage, s.had_tenants);
   }
 };
 

@@ -9,9 +9,9 @@
 // A counter's total, as a transaction may rely on it.
 //
 // In a shared store many hosts charge one counter at once, so a decision must not depend on its
-// exact total. Instead the commit checks a bound on all that the counter was ever charged. The total
-// is that, less what no longer counts, and what no longer counts only ever grows. So an old figure
-// for it is safe, and a request that is well within its limit needs no reading at all.
+// exact total. Instead the commit checks a bound on all that the counter was ever charged. The
+// total is that, less what no longer counts, and what no longer counts only ever grows. So an old
+// figure for it is safe, and a request that is well within its limit needs no reading at all.
 namespace wg::ledger {
 
 // For each counter and window, a lower bound of what no longer counts. Safe in any thread.

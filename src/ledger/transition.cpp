@@ -107,7 +107,8 @@ class Transition {
 
     const auto* entered = event_.as<records::Entered>();
     for (const Target& target : open().targets) {
-      mark_same_writes(rows_, target, name_, state, entered != nullptr ? entered->ran : event_.time);
+      mark_same_writes(rows_, target, name_, state,
+                       entered != nullptr ? entered->ran : event_.time);
     }
     if (state == State::running || state == State::done || state == State::failed) {
       for (const Tag& resource : open().resources()) revise(resource);

@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/fork.hpp"
-#include "requests/outcome.hpp"
 #include "metrics/tallies.hpp"
+#include "requests/outcome.hpp"
 
 namespace wg::metrics {
 namespace {
@@ -48,7 +48,8 @@ Metrics::Tallies& Metrics::own_tallies() noexcept {
   if (all.generation == fork_generation()) return all;
   const std::lock_guard lock(all.clearing);
   if (all.generation == fork_generation()) return all;
-  for (auto* counter : {&all.outcomes, &all.reasons, &all.results, &all.errors, &all.job_failures}) counter->clear();
+  for (auto* counter : {&all.outcomes, &all.reasons, &all.results, &all.errors, &all.job_failures})
+    counter->clear();
   for (Histogram& histogram : all.calls) histogram.clear();
   all.commit_time.clear();
   all.commit_records.clear();
@@ -73,7 +74,8 @@ void Metrics::count_outcome(std::string_view capability, const Outcome& outcome)
 
 void Metrics::count_completion(const Outcome& outcome) noexcept {
   Tallies& all = own_tallies();
-  if (outcome.kind != records::Kind::replayed && !outcome.state.empty()) all.results.add({outcome.state});
+  if (outcome.kind != records::Kind::replayed && !outcome.state.empty())
+    all.results.add({outcome.state});
   count_reasons(all.reasons, "", outcome);
 }
 
@@ -100,7 +102,7 @@ json::Value Metrics::to_json() {
                       {"commit_seconds", json::Array(1, all.commit_time.to_json())},
                       {"errors", all.errors.to_json()},
                       {"job_failures", all.job_failures.to_json()},
- {"outcomes", all.outcomes.to_json()},
+                      {"outcomes", all.outcomes.to_json()},
                       {"reasons", all.reasons.to_json()},
                       {"results", all.results.to_json()}};
 }

@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 #include "crypto/hash.hpp"
+#include "json/fields.hpp"
 #include "ledger/ledger.hpp"
 #include "passkeys/tickets.hpp"
-#include "json/fields.hpp"
 
 namespace wg::passkeys {
 namespace {
@@ -33,7 +33,8 @@ struct Invitation {
       fail(Fault::refused, "this link was made for {}, not for {}", fields.string("origin"),
            origin.text);
     }
-    person = {Role::approver, fields.string("name"), fields.strings("roles"), fields.string_or("tenant", "")};
+    person = {Role::approver, fields.string("name"), fields.strings("roles"),
+              fields.string_or("tenant", "")};
     by = fields.string("by");
   }
 
@@ -60,8 +61,8 @@ json::Array live_credentials(const View& view, const webauthn::Origin& origin,
 
 }  // namespace
 
-json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::Origin& origin, Duration life,
-                   std::string_view by) {
+json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::Origin& origin,
+                   Duration life, std::string_view by) {
   admin::check_owner(person);
   if (life <= Duration::zero() || life > kMaxLinkLife) {
     fail(Fault::invalid, "a link lasts more than no time, and at most {}",
@@ -76,7 +77,7 @@ json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::O
                 {"name", person.name},
                 {"origin", origin.text},
                 {"roles", json::array_of(person.roles)},
- {"tenant", person.tenant}});
+                {"tenant", person.tenant}});
     expires = writer.now + life;
   });
   // A browser never sends the fragment, so the token stays out of a proxy's log.
@@ -85,7 +86,8 @@ json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::O
                       {"token", token}};
 }
 
-json::Value begin_enrolment(Ledger& ledger, const webauthn::Origin& origin, std::string_view token) {
+json::Value begin_enrolment(Ledger& ledger, const webauthn::Origin& origin,
+                            std::string_view token) {
   return ledger.read([&](const View& view) -> json::Value {
     const Invitation invitation(view, origin, token);
     const std::string& name = invitation.person.name;
@@ -126,7 +128,7 @@ json::Value enrol(Ledger& ledger, const webauthn::Origin& origin, std::string_vi
       fail(Fault::refused, "this passkey is already registered");
     }
     admin::register_key(writer, credential.key, invitation.person, invitation.by,
-                 PasskeyRow{origin.text, credential.id});
+                        PasskeyRow{origin.text, credential.id});
     drop_ticket(writer, TicketKind::link, token);
     enrolled = Passkey::named(writer, origin, credential.key.kid()).describe();
   });

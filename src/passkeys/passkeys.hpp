@@ -12,8 +12,8 @@ namespace wg::passkeys {
 constexpr Duration kCeremonyTime = std::chrono::minutes(5);
 
 // {"token", "link", "expires"}. It cancels the person's earlier link.
-json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::Origin& origin, Duration life,
-                   std::string_view by);
+json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::Origin& origin,
+                   Duration life, std::string_view by);
 // {"name", "roles", "options"}. It leaves the link unused.
 json::Value begin_enrolment(Ledger& ledger, const webauthn::Origin& origin, std::string_view token);
 // Uses the link up, and returns {"kid", "name", "roles"}.

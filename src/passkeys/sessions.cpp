@@ -16,7 +16,8 @@ constexpr Duration kSessionLife = std::chrono::hours(8);
 constexpr std::size_t kIssuedSize = 8;
 constexpr std::size_t kStampSize = kIssuedSize + 16;
 
-std::string tagged_challenge(const Ledger& ledger, const webauthn::Origin& origin, std::string stamp) {
+std::string tagged_challenge(const Ledger& ledger, const webauthn::Origin& origin,
+                             std::string stamp) {
   return stamp.append(ledger.secret().tag({"sign in", origin.text, stamp}).view());
 }
 
@@ -79,7 +80,8 @@ Passkey session_passkey(const View& view, const webauthn::Origin& origin,
   return Passkey::named(view, origin, ticket->at("kid").string());
 }
 
-json::Value describe_session(Ledger& ledger, const webauthn::Origin& origin, std::string_view session) {
+json::Value describe_session(Ledger& ledger, const webauthn::Origin& origin,
+                             std::string_view session) {
   json::Object person = ledger.read(
       [&](const View& view) { return session_passkey(view, origin, session).describe(); });
   person.set("csrf", to_base64url(ledger.secret().tag({"csrf", session}).view()));

@@ -14,6 +14,7 @@ void sign_out(Ledger& ledger, std::string_view session);
 // Throws Fault::refused when the session has ended, as it does with its passkey.
 Passkey session_passkey(const View& view, const webauthn::Origin& origin, std::string_view session);
 // {"kid", "name", "roles", "csrf"}.
-json::Value describe_session(Ledger& ledger, const webauthn::Origin& origin, std::string_view session);
+json::Value describe_session(Ledger& ledger, const webauthn::Origin& origin,
+                             std::string_view session);
 
 }  // namespace wg::passkeys

@@ -1,8 +1,8 @@
 #include "passkeys/tickets.hpp"
 
-#include "ledger/ledger.hpp"
 #include "json/canonical.hpp"
 #include "json/parse.hpp"
+#include "ledger/ledger.hpp"
 
 namespace wg::passkeys {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "base/error.hpp"
 #include "crypto/hash.hpp"
+#include "json/canonical.hpp"
 #include "ledger/ledger.hpp"
 #include "passkeys/sessions.hpp"
-#include "json/canonical.hpp"
 
 namespace wg::passkeys {
 namespace {
@@ -82,8 +82,8 @@ json::Value submit_passkey_vote(Ledger& ledger, const webauthn::Origin& origin,
     proof.set("statement", statements[i]);
     try {
       if (!approvals::record_vote(ledger, votes[i], passkey.kid, {.passkey = proof})) {
- result.set("repeat", true);
- }
+        result.set("repeat", true);
+      }
     } catch (const Error& error) {
       if (error.fault() != Fault::refused && error.fault() != Fault::not_found) throw;
       result.set("error", error.what());

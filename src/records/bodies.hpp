@@ -114,6 +114,7 @@ struct Activation {
   bool rollback = false;
   bool reset_counts = false;      // some counts could not be made again
   bool rename_resources = false;  // some holds or duplicates could not be carried over
+  bool tenants = false;
   static void members(auto& s, auto&& f) {
     f.always("policy", s.policy);
     f.always("name", s.name);
@@ -123,6 +124,7 @@ struct Activation {
     f("rollback", s.rollback);
     f("reset_counts", s.reset_counts);
     f("rename_resources", s.rename_resources);
+    f("tenants", s.tenants);
   }
   struct Evidence {
     std::vector<std::string> changes;
@@ -188,9 +190,9 @@ struct Restore {
   std::string by;
   std::optional<std::uint64_t> lost_size;
   std::optional<Digest> lost_root;
-  bool whole = false;               // every later record was taken back, so nothing was forgotten
-  std::optional<Time> clock;        // the real time, which a record's own may be ahead of
-  std::optional<Time> not_before;   // an envelope dated before this may have been forgotten
+  bool whole = false;              // every later record was taken back, so nothing was forgotten
+  std::optional<Time> clock;       // the real time, which a record's own may be ahead of
+  std::optional<Time> not_before;  // an envelope dated before this may have been forgotten
   static void members(auto& s, auto&& f) {
     f.always("cause", s.cause);
     f("backup", s.backup);
@@ -505,9 +507,9 @@ struct Resolution {
   };
 };
 
-using Body = std::variant<Decision, Result, Approval, Closure, Doubt, Attempt, Fence, Carry, Receipt,
-                          Resolution, Entered, Init, Upgrade, KeyChange, Activation, ClockMend,
-                          Recount, Pause, Unpause, Restore, StorageTrust, Summary, Erasure, Archive,
-                          SandboxRun>;
+using Body =
+    std::variant<Decision, Result, Approval, Closure, Doubt, Attempt, Fence, Carry, Receipt,
+                 Resolution, Entered, Init, Upgrade, KeyChange, Activation, ClockMend, Recount,
+                 Pause, Unpause, Restore, StorageTrust, Summary, Erasure, Archive, SandboxRun>;
 
 }  // namespace wg::records

@@ -24,7 +24,7 @@ std::vector<Reason> reasons_of(const Record& record) {
   if (const auto* decision = record.as<Decision>()) causes = decision->reasons;
   if (const auto* closure = record.as<Closure>()) causes = closure->reasons;
   std::vector<std::string> messages;
-  if (record.evidence) MemberReader(*record.evidence)("messages", messages);
+  if (record.evidence) MemberReader (*record.evidence)("messages", messages);
   messages.resize(causes.size());
 
   std::vector<Reason> reasons;
@@ -80,6 +80,7 @@ std::optional<LoggedRequest> LoggedRequest::of(const Record& record) {
 
 void LoggedRequest::fill_defaults(const policy::Capability& judged_by) {
   if (auto filled = policy::with_defaults(judged_by, args)) args = std::move(*filled);
+  if (auto target = policy::target_of(judged_by, args, user)) resource = std::move(target->claim);
 }
 
 policy::Inputs LoggedRequest::inputs(const policy::Policy& under) const {

@@ -25,7 +25,8 @@ struct LoggedRequest {
   // Empty if the record has no evidence.
   static std::optional<LoggedRequest> of(const Record& record);
 
-  // Takes the arguments to have been judged by `capability`, and fills in its defaults.
+  // Takes the arguments to have been judged by `capability`, fills in its defaults, and
+  // spells the resource as it does.
   void fill_defaults(const policy::Capability& capability);
   // What the conditions of a capability of `under` see. It borrows this.
   [[nodiscard]] policy::Inputs inputs(const policy::Policy& under) const;

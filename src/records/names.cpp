@@ -25,8 +25,8 @@ template <>
 constexpr auto kWords<Kind> = words("an outcome", "execute", "replayed", "needs_approval", "queued",
                                     "busy", "in_doubt", "denied", "rejected");
 template <>
-constexpr auto kWords<Role> =
-    words("a key's role", "agent", "host", "executor", "approver", "approval_service");
+constexpr auto kWords<Role> = words("a key's role", "agent", "host", "executor", "approver",
+                                    "approval_service");
 template <>
 constexpr auto kWords<KeyState> = words("a key's state", "live", "retired", "revoked");
 template <>

@@ -47,7 +47,8 @@ Card::Card(const View& view, const Tag& name, const RequestRow& row)
 
 bool Card::is_ready() const {
   if (progress_) return progress_->is_ready();
-  if (row_.state != State::running || view_.control().is_paused(row_.open->capability)) return false;
+  if (row_.state != State::running || view_.control().is_paused(row_.open->capability))
+    return false;
   const auto key = find_row<KeyRow>(view_.rows, row_key::key(row_.open->key));
   return key && key->state != KeyState::revoked && may_attempt_again(view_, row_, capability_) &&
          may_attempt_again(view_, row_, view_.active_policy()->find(row_.open->capability));
@@ -205,7 +206,9 @@ void Card::add_totals(json::Object& card) const {
   if (!progress_) return;
   json::Array now;
   for (const Progress::Total& total : progress_->totals()) {
-    now.push_back(total_to_json(total.demand, total.total));
+    json::Object& shown = now.emplace_back(total_to_json(total.demand, total.total)).object();
+    shown.set("counter", to_hex(pack(total.counter)));  // equal for requests that share it
+    if (total.demand.limit->asks_approval) shown.set("over", "approval");
   }
   card.set("totals_now", std::move(now));
 }

@@ -16,10 +16,10 @@ void close_request(Writer& writer, const Tag& name, const RequestRow& row, const
   closure.reasons = records::causes_of({reason});
   evidence.messages = {reason.message};
   const bool cancelled = reason.code == cancelled_reason().code;
-  writer.append_to(name, row,
-                   {.body = std::move(closure),
-                    .state = cancelled ? State::cancelled : State::denied},
-                   {records::to_members(evidence)});
+  writer.append_to(
+      name, row,
+      {.body = std::move(closure), .state = cancelled ? State::cancelled : State::denied},
+      {records::to_members(evidence)});
 }
 
 std::vector<store::Row> overdue_rows(const View& view, std::size_t limit) {

@@ -67,8 +67,8 @@ class Completer {
     std::optional<Outcome> outcome;
     const auto work = [&](Writer& writer) {
       const RequestRow row = require_request(writer.rows, name_);
-      const bool as_left = row.state == State::running && row.steps == start_.steps &&
-                           row.intent == start_.intent;
+      const bool as_left =
+          row.state == State::running && row.steps == start_.steps && row.intent == start_.intent;
       outcome = !hinted || as_left ? std::optional(run(writer, row)) : std::nullopt;
     };
     ledger_.write(std::ref(work), {row_key::request(name_), row_key::key(kid_)});
@@ -99,7 +99,7 @@ class Completer {
     const records::Result body{.executor_key = reply.receipt.empty() ? "" : kid_,
                                .late = row.state != State::running || row.is_overdue(writer.now),
                                .conflict = row.state != State::running && row.state != state_,
- .from_marker = marked_.has_value()};
+                               .from_marker = marked_.has_value()};
     if (body.conflict) {
       reply.reasons.push_back(
           {"conflict", "",
@@ -193,7 +193,8 @@ Outcome complete(Ledger& ledger, Starts& starts, ledger::LazyKey& receipt_key,
     auto outcome = Completer(ledger, receipt_key, name, std::move(*hint), completion).commit(true);
     if (outcome) return std::move(*outcome);
   }
-  return Completer(ledger, receipt_key, name, read_start(ledger, name, completion.marked.has_value()), completion)
+  return Completer(ledger, receipt_key, name,
+                   read_start(ledger, name, completion.marked.has_value()), completion)
       .commit(false)
       .value();
 }

@@ -157,7 +157,8 @@ class Decider {
   }
 
   [[nodiscard]] Decimal own(const ledger::CounterName& counter, std::optional<Time> since) const {
-    return stored_.row ? own_charge(writer_, stored_.name, *stored_.row, counter, since) : Decimal();
+    return stored_.row ? own_charge(writer_, stored_.name, *stored_.row, counter, since)
+                       : Decimal();
   }
 
   std::optional<Outcome> check_duplicate() {
@@ -234,8 +235,8 @@ class Decider {
       grounds_.tried = assessed().charges;
     }
     const bool stays = verdict.will_clear && stored_.is_pending();
-    Outcome outcome = stop_with({verdict.will_clear ? Stop::Type::delay : Stop::Type::denial,
-                                 std::move(verdict.reasons)});
+    Outcome outcome = stop_with(
+        {verdict.will_clear ? Stop::Type::delay : Stop::Type::denial, std::move(verdict.reasons)});
     if (!stays) return outcome;
     for (const std::size_t i : over_) {
       const policy::Demand& demand = assessed().assessment.demands[i];
@@ -264,9 +265,9 @@ class Decider {
 
   Outcome wait(Outcome outcome, State state) {
     const RequestRow* pending = stored_.is_pending() ? &*stored_.row : nullptr;
-    const std::vector<Cap> caps = caps_of(writer_.secret(), capability_, state, stored_.tenant,
-                                          submission_.envelope.agent, submission_.user,
-                                          submission_.resource);
+    const std::vector<Cap> caps =
+        caps_of(writer_.secret(), capability_, state, stored_.tenant, submission_.envelope.agent,
+                submission_.user, submission_.resource);
     if (const auto full = pending == nullptr ? find_full_cap(state, caps) : std::nullopt) {
       if (waits_for_lapses()) return busy(stored_.name);
       return stop_with({Stop::Type::denial, {*full}});

@@ -47,9 +47,10 @@ bool was_erased(const View& view, const Submission& submission, const StoredStat
 // The words of a stranger are not kept, and nothing is logged under the name that they claim.
 void record_without_envelope(Writer& writer, const Submission& submission,
                              const StoredState& stored, const Outcome& outcome) {
-  writer.append({records::Decision{.outcome = Kind::rejected,
-                                   .reasons = records::causes_of(outcome.reasons),
-                                   .claimed_key = stored.key ? submission.envelope.jws.kid() : ""}});
+  writer.append(
+      {records::Decision{.outcome = Kind::rejected,
+                         .reasons = records::causes_of(outcome.reasons),
+                         .claimed_key = stored.key ? submission.envelope.jws.kid() : ""}});
 }
 
 // No envelope of this date or earlier is decided again.
@@ -114,7 +115,8 @@ std::string record_decision(Writer& writer, const Submission& submission, const 
   if (writer.draft.is_shared()) attachment.readings = std::move(grounds.readings);
   if (state) {
     binding.intent = submission.intent;
-    if (!stored.tenant.empty()) binding.tenant = records::tenant_label(writer.secret(), stored.tenant);
+    if (!stored.tenant.empty())
+      binding.tenant = records::tenant_label(writer.secret(), stored.tenant);
     attachment.sealed = {std::move(binding)};
   }
   // A rejection, or a denial that changes nothing for an unknown id, belongs to no request.

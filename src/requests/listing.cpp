@@ -12,11 +12,13 @@ std::vector<State> states_for(std::string_view shown) {
   if (shown.empty()) return {State::waiting, State::queued, State::running};
   if (shown == "ready") return {State::waiting, State::queued, State::running};
   if (shown == "in_doubt") return {State::running};
-  if (shown == "denied") return {State::denied, State::declined, State::cancelled, State::waiting, State::queued};
+  if (shown == "denied")
+    return {State::denied, State::declined, State::cancelled, State::waiting, State::queued};
   if (shown == "done") return {State::done, State::read};
   const std::vector<std::string_view> known{"waiting", "queued", "running", "failed",
                                             "ready",   "denied", "done",    "in_doubt"};
-  if (std::find(known.begin(), known.end(), shown) != known.end()) return {records::parse_name<State>(shown)};
+  if (std::find(known.begin(), known.end(), shown) != known.end())
+    return {records::parse_name<State>(shown)};
   fail(Fault::invalid,
        "{} is not a state: one of waiting, queued, ready, running, in_doubt, done, "
        "failed and denied{}",
@@ -32,7 +34,8 @@ void each_request_in(const View& view, State state, std::uint64_t first,
         const auto name = records::parse_record(entry.index, entry.line, "").request;
         if (!name) return true;
         const RequestRow row = require_request(view.rows, *name);
-        const auto known = get_row<ledger::RequestRecords>(view.rows, row_key::request_records(*name));
+        const auto known =
+            get_row<ledger::RequestRecords>(view.rows, row_key::request_records(*name));
         return row.state != state || known.changed != entry.index || visit(*name, row);
       });
 }
@@ -121,10 +124,14 @@ json::Value count_requests(Ledger& ledger) {
   });
 }
 
-json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer) {
+json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer,
+                   std::string_view tenant) {
   const Tag name = parse_request_name(request);
   return ledger.read([&](const View& view) -> json::Value {
     const RequestRow row = require_request(view.rows, name);
+    if (!tenant.empty() && row.tenant != records::tenant_label(view.secret(), tenant)) {
+      fail(Fault::refused, "{} is not a request of this tenant", request_name(name));
+    }
     const Card card(view, name, row);
     if (viewer && !card.is_for(*viewer)) {
       fail(Fault::refused, "{} is not for these roles to approve", request_name(name));

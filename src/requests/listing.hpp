@@ -27,8 +27,9 @@ json::Value list_requests(Ledger& ledger, const RequestFilter& filter);
 json::Value count_requests(Ledger& ledger);
 
 // One request as the list has it, with its facts, totals and context. While it waits for approval,
-// "terms" is what an approver signs.
-json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer = {});
+// "terms" is what an approver signs. With a `tenant`, another's request is refused.
+json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer = {},
+                   std::string_view tenant = "");
 
 // A request's state as `RequestFilter` names it.
 std::string_view shown_state(const RequestRow& row, Time now);

@@ -21,10 +21,10 @@ json::Value attempt_to_fence(Ledger& ledger, std::string_view request);
 // What the database held once a fence was committed.
 struct MarkerReport {
   std::string_view request;
-  std::int64_t fenced = 0;     // the attempt that the host asked about
-  std::int64_t attempt = 0;    // the row's
+  std::int64_t fenced = 0;            // the attempt that the host asked about
+  std::int64_t attempt = 0;           // the row's
   std::optional<json::Value> result;  // the row's; none in a fence
-  std::int64_t removed = 0;    // markers up to this number may have been removed
+  std::int64_t removed = 0;           // markers up to this number may have been removed
   // The write's own function raised this, and would again. The request then fails for good.
   std::optional<json::Value> failure;
   const crypto::Signer* executor = nullptr;

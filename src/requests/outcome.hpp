@@ -59,7 +59,7 @@ struct Outcome {
   std::string receipt;
   std::optional<Earlier> earlier;
   std::optional<Hold> held;
-  std::vector<std::string> changed;  // what ended the approvals of an earlier asking
+  std::vector<std::string> changed;      // what ended the approvals of an earlier asking
   std::optional<std::uint64_t> attempt;  // from 2, for a write in doubt that is handed out again
 
   std::optional<std::int64_t> marker;  // the number of this attempt, for a write with a marker

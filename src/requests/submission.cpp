@@ -15,7 +15,8 @@ bool starts_afresh(const std::optional<RequestRow>& row) {
   return !row || row->state == State::denied || row->state == State::read;
 }
 
-std::optional<Stop> check_signer(Ledger& ledger, Submission& submission, const StoredState& stored) {
+std::optional<Stop> check_signer(Ledger& ledger, Submission& submission,
+                                 const StoredState& stored) {
   const std::optional<KeyRow>& key = stored.key;
   if (!key || key->role != Role::agent || key->owner != submission.envelope.agent) {
     return rejection("unknown_key", "The key is not registered for this agent.");
@@ -55,7 +56,8 @@ std::optional<Stop> check_claims(const Ledger& ledger, const Submission& submiss
     const std::optional<RequestRow>& row = stored.row;
     if (claims.issued < stored.control.not_before && starts_afresh(row) &&
         (!row || claims.issued > row->issued)) {
-      return rejection("expired", "The envelope is older than the gate's restore from a backup. Sign it again.");
+      return rejection(
+          "expired", "The envelope is older than the gate's restore from a backup. Sign it again.");
     }
   }
   if (!claims.user && stored.capability != nullptr && !stored.capability->unattended) {
@@ -125,17 +127,20 @@ void check_executor(const Submission& submission, const StoredState& stored) {
 }
 
 // Step 7, under the active policy.
-std::vector<Reason> conform(const Ledger& ledger, Submission& submission, const StoredState& stored) {
+std::vector<Reason> conform(const Ledger& ledger, Submission& submission,
+                            const StoredState& stored) {
   const policy::Capability& capability = *stored.capability;
   const envelope::Request& claims = submission.envelope;
   submission.conforms_to = nullptr;
-  if (auto reasons = policy::check_args(capability, claims.args()); !reasons.empty()) return reasons;
+  if (auto reasons = policy::check_args(capability, claims.args()); !reasons.empty())
+    return reasons;
   submission.filled = policy::with_defaults(capability, claims.args());
 
   auto target = policy::target_of(capability, submission.args(), submission.user);
   // A pending request made its claim under an earlier template, perhaps.
-  const auto claim =
-      stored.row && stored.row->is_open() ? std::nullopt : std::optional<std::string_view>(claims.resource);
+  const auto claim = stored.row && stored.row->is_open()
+                         ? std::nullopt
+                         : std::optional<std::string_view>(claims.resource);
   if (auto reason = policy::check_target(capability, target, claim)) return {std::move(*reason)};
   submission.target = keyed_target(ledger.secret(), stored.tenant, capability.name, *target);
   submission.resource = std::move(target->claim);

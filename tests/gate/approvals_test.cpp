@@ -1,9 +1,9 @@
 #include "approvals/votes.hpp"
 
-#include "requests/closures.hpp"
-#include "admin/keys.hpp"
 #include "admin/brake.hpp"
+#include "admin/keys.hpp"
 #include "admin/policies.hpp"
+#include "requests/closures.hpp"
 #include "requests/listing.hpp"
 #include "support/gate/rig.hpp"
 
@@ -90,7 +90,7 @@ TEST_CASE("only a live approver with the role, who is not the requester, may vot
   const std::string decline = rig.signed_vote(*rig.boss, rig.request, false);
   CHECK_CONTAINS(error_of([&] {
                    submit_vote(rig.ledger(), real.substr(0, real.rfind('.')) +
-                                              decline.substr(decline.rfind('.')));
+                                                 decline.substr(decline.rfind('.')));
                  }),
                  "signature");
   retire_key(rig.ledger(), rig.boss->public_key().kid(), "op");

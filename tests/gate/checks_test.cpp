@@ -1,8 +1,8 @@
 // The order of checks: each step's reason code, and that a rejection leaves the id free.
 #include <rapidcheck.h>
 
-#include "admin/keys.hpp"
 #include "admin/brake.hpp"
+#include "admin/keys.hpp"
 #include "admin/policies.hpp"
 #include "json/canonical.hpp"
 #include "json/pointer.hpp"

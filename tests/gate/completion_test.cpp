@@ -1,8 +1,8 @@
 // Receipts, leases, doubt and dedicated executors.
 #include <filesystem>
 
-#include "crypto/hash.hpp"
 #include "admin/keys.hpp"
+#include "crypto/hash.hpp"
 #include "requests/listing.hpp"
 #include "support/gate/rig.hpp"
 
@@ -50,7 +50,9 @@ TEST_CASE("completing again is harmless, and cannot change the result") {
   const std::size_t size = rig.log().size();
   CHECK(rig.complete(first.request).receipt == first.receipt);
   CHECK_CONTAINS(error_of([&] { rig.complete(first.request, true); }), "already completed as done");
-  CHECK_CONTAINS(error_of([&] { rig.gate->complete({first.request, Ending::done, 1}); }),
+  CHECK_CONTAINS(error_of([&] {
+                   rig.gate->complete({first.request, Ending::done, 1});
+                 }),
                  "another result");
   CHECK(rig.log().size() == size);
 }
@@ -88,14 +90,17 @@ TEST_CASE("a write that outlives its lease is in doubt, and keeps its hold until
   CHECK(told(rig.submit({.id = "c", .amount = "1"})) == "busy held_by_doubt");
   CHECK(count_in(rig, {.state = "in_doubt"}) == 1);
   CHECK(count_in(rig, {.state = "running"}) == 0);
-  CHECK_CONTAINS(error_of([&] { resolve(rig.ledger(), request, Ending::failed, " ", "op"); }), "needs a note");
+  CHECK_CONTAINS(error_of([&] { resolve(rig.ledger(), request, Ending::failed, " ", "op"); }),
+                 "needs a note");
 
   SUBCASE("as done") {
-    CHECK(resolve(rig.ledger(), request, Ending::done, "The provider has it.", "op").state == "done");
+    CHECK(resolve(rig.ledger(), request, Ending::done, "The provider has it.", "op").state ==
+          "done");
     CHECK(order_total(rig) == "42");
   }
   SUBCASE("as failed") {
-    CHECK(resolve(rig.ledger(), request, Ending::failed, "The provider has none.", "op").state == "failed");
+    CHECK(resolve(rig.ledger(), request, Ending::failed, "The provider has none.", "op").state ==
+          "failed");
     CHECK(order_total(rig) == "0");
   }
   SUBCASE("by a late result") {
@@ -111,7 +116,8 @@ TEST_CASE("a result that contradicts a resolution is a conflict, and counts agai
     const Rig rig;
     const std::string request = rig.submit({}).request;
     rig.clock->advance(5min);
-    resolve(rig.ledger(), request, resolved_failed ? Ending::failed : Ending::done, "Looked.", "op");
+    resolve(rig.ledger(), request, resolved_failed ? Ending::failed : Ending::done, "Looked.",
+            "op");
     CHECK(told(rig.complete(request, !resolved_failed)) == "execute conflict");
     CHECK(rig.log().back().members.find("conflict") != nullptr);
     CHECK(order_total(rig) == "42");

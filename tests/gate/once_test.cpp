@@ -1,8 +1,8 @@
 // Each write runs at most once.
 #include <openssl/bn.h>
 
-#include "admin/keys.hpp"
 #include "admin/brake.hpp"
+#include "admin/keys.hpp"
 #include "admin/policies.hpp"
 #include "json/canonical.hpp"
 #include "support/gate/rig.hpp"

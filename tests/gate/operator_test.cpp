@@ -1,10 +1,10 @@
 // Keys, policy versions, the brake, the folder and the doctor.
 #include <filesystem>
 
-#include "gate/doctor.hpp"
-#include "admin/keys.hpp"
 #include "admin/brake.hpp"
+#include "admin/keys.hpp"
 #include "admin/policies.hpp"
+#include "gate/doctor.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
@@ -50,7 +50,8 @@ TEST_CASE("a change holds at the next request of every open gate") {
   pause(other->ledger(), "", "op");
   CHECK(told(rig.pay({.id = "b", .amount = "2"})) == "denied paused");
   unpause(other->ledger(), "", false, "op");
-  activate_policy(other->ledger(), policy::load(shop_policy({{"version: 1", "version: 2"}}), "p"), {"op"});
+  activate_policy(other->ledger(), policy::load(shop_policy({{"version: 1", "version: 2"}}), "p"),
+                  {"op"});
   CHECK(rig.pay({.id = "c", .amount = "3"}).policy == "shop@2");
   revoke_agent(other->ledger(), "support-agent", "op");
   CHECK(told(rig.pay({.id = "d", .amount = "4"})) == "rejected revoked_key");
@@ -83,9 +84,10 @@ TEST_CASE("an activation must be told to go on where the log cannot tell a count
   rig.submit({});
   std::string next;
   SUBCASE("a count") {
-    next = shop_policy({{"agent-day, per: [agent]", "agent-day, per: [facts.shop]"},
-                        {"required: [order]", "  shop: {type: string}\n      required: [order, shop]"},
-                        {"version: 1", "version: 2"}});
+    next =
+        shop_policy({{"agent-day, per: [agent]", "agent-day, per: [facts.shop]"},
+                     {"required: [order]", "  shop: {type: string}\n      required: [order, shop]"},
+                     {"version: 1", "version: 2"}});
     CHECK_CONTAINS(error_of([&] { rig.activate(next); }), "agent-day");
   }
   SUBCASE("a tenant") {

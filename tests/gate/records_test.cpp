@@ -1,10 +1,10 @@
 // What the gate writes down: the chain, what stays private, and how floods are bounded.
 #include <filesystem>
 
-#include "ledger/checkpoints.hpp"
-#include "requests/flood.hpp"
 #include "json/canonical.hpp"
+#include "ledger/checkpoints.hpp"
 #include "log/merkle.hpp"
+#include "requests/flood.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "admin/keys.hpp"
 #include "admin/brake.hpp"
+#include "admin/keys.hpp"
 #include "admin/policies.hpp"
 #include "support/gate/rig.hpp"
 

@@ -33,7 +33,7 @@ PROGRESS = (Progress, c_void_p)
 
 # Each has the shape of WRITGATE_GATE_CALL, and the prefix writgate_gate_.
 GATE_CALLS = """
-    status requests review vote cancel resolve key_add key_list key_retire key_revoke
+    status requests review vote to_fence cancel resolve key_add key_list key_retire key_revoke
     policy_rollback policy_history policy_catalog pause unpause info doctor
     log_state log_export log_search log_explain log_checkpoint log_prove store_backup
     passkey_invite passkey_enrol passkey_sign_in passkey_session passkey_sign_out
@@ -56,6 +56,8 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "gate_verify": (STATUS, HANDLE, *TEXT, *TEXT, OUT, *ANSWER),
     "gate_resume": (STATUS, HANDLE, *TEXT, *TEXT, HANDLE, OUT, *ANSWER),
     "gate_decide": (STATUS, HANDLE, HANDLE, *TEXT, *ANSWER),
+    "gate_decide_marked": (STATUS, HANDLE, HANDLE, *TEXT, *ANSWER),
+    "gate_settle": (STATUS, HANDLE, *TEXT, HANDLE, *ANSWER),
     "gate_refuse": (STATUS, HANDLE, HANDLE, *TEXT, *ANSWER),
     "gate_complete": (STATUS, HANDLE, *TEXT, c_int32, *TEXT, HANDLE, *ANSWER),
     "gate_policy_activate": (STATUS, HANDLE, *TEXT, *TEXT, *ANSWER),

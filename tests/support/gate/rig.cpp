@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "approvals/votes.hpp"
-#include "admin/keys.hpp"
 #include "admin/brake.hpp"
+#include "admin/keys.hpp"
 #include "admin/policies.hpp"
+#include "approvals/votes.hpp"
 #include "requests/listing.hpp"
 #include "support/postgres.hpp"
 
@@ -15,7 +15,7 @@ namespace wg::testing {
 namespace {
 
 requests::Outcome decide_if_verified(gate::Gate& gate, requests::Verification verification,
-                                 const Refund& refund) {
+                                     const Refund& refund) {
   if (auto* outcome = std::get_if<requests::Outcome>(&verification)) return std::move(*outcome);
   return gate.decide(std::get<requests::Verified>(verification), refund.facts());
 }
@@ -75,7 +75,8 @@ Rig::Rig(const std::string& policy, On store) {
 }
 
 json::Value Rig::activate(const std::string& policy, bool force) const {
-  return admin::activate_policy(ledger(), policy::load(policy, "shop.yaml"), {"tester", force, force});
+  return admin::activate_policy(ledger(), policy::load(policy, "shop.yaml"),
+                                {"tester", force, force});
 }
 
 std::unique_ptr<crypto::Signer> Rig::new_key(records::Role role, std::string name,
@@ -120,13 +121,15 @@ requests::Outcome Rig::send(std::string_view envelope, const Refund& refund) con
 }
 
 requests::Outcome Rig::resume(const std::string& request, const Refund& refund,
-                          const crypto::Signer* executor) const {
-  return decide_if_verified(*gate, requests::resume(ledger(), request, refund.user, executor), refund);
+                              const crypto::Signer* executor) const {
+  return decide_if_verified(*gate, requests::resume(ledger(), request, refund.user, executor),
+                            refund);
 }
 
 requests::Outcome Rig::complete(const std::string& request, bool failed,
-                            const crypto::Signer* executor) const {
-  return gate->complete({request, failed ? requests::Ending::failed : requests::Ending::done, json::Object{{"payment", "pay_7"}}, executor});
+                                const crypto::Signer* executor) const {
+  return gate->complete({request, failed ? requests::Ending::failed : requests::Ending::done,
+                         json::Object{{"payment", "pay_7"}}, executor});
 }
 
 requests::Outcome Rig::pay(const Refund& refund) const {
@@ -137,11 +140,13 @@ requests::Outcome Rig::pay(const Refund& refund) const {
 
 std::string Rig::signed_vote(const crypto::Signer& key, const std::string& request,
                              bool approves) const {
-  return approvals::sign_vote(key, {requests::review(ledger(), request).at("terms"), approves}, clock->now());
+  return approvals::sign_vote(key, {requests::review(ledger(), request).at("terms"), approves},
+                              clock->now());
 }
 
 json::Value Rig::vote(const crypto::Signer& key, const std::string& request, bool approves) const {
-  return requests::review(ledger(), approvals::submit_vote(ledger(), signed_vote(key, request, approves)));
+  return requests::review(ledger(),
+                          approvals::submit_vote(ledger(), signed_vote(key, request, approves)));
 }
 
 std::vector<records::Record> Rig::log() const {

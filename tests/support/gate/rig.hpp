@@ -64,9 +64,9 @@ struct Rig {
   requests::Outcome send(std::string_view envelope, const Refund& refund = {}) const;
   requests::Outcome submit(const Refund& refund) const { return send(envelope(refund), refund); }
   requests::Outcome resume(const std::string& request, const Refund& refund,
-                       const crypto::Signer* executor = nullptr) const;
+                           const crypto::Signer* executor = nullptr) const;
   requests::Outcome complete(const std::string& request, bool failed = false,
-                         const crypto::Signer* executor = nullptr) const;
+                             const crypto::Signer* executor = nullptr) const;
   // Submits, and on `execute` completes.
   requests::Outcome pay(const Refund& refund) const;
 
