@@ -57,7 +57,7 @@ json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Po
     if (!rollback) evidence.text = policy->text;
     writer.append(
         {records::Activation{policy->label(), policy->name, policy->version, policy->digest, how.by,
-                             rollback, !gaps.counts.empty(), !gaps.holds.empty()}},
+                             rollback, !gaps.counts.empty(), !gaps.holds.empty(), policy->tenants}},
         {records::to_members(evidence)});
   });
   report.set("activated", true);
