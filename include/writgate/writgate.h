@@ -396,10 +396,14 @@ WRITGATE_GATE_CALL(writgate_gate_log_state);
 
 /* Checks the chain, the checkpoints, every signature and decision, and the store's state against
  * the log. It changes nothing. Options: {"checkpoints"?: signed notes that were kept elsewhere,
- * "log_key"?}. Gives {"ok", "problems": [{"message", "index"?, "checkpoint"?: its place in the
+ * "log_key"?, "archive"?}. Gives {"ok", "problems": [{"message", "index"?, "checkpoint"?: its place in the
  * options}], "size", "root", "covered", "checkpoints": [{"size", "given", "matches"}], "evidence",
  * "signatures", "erased", "restores": [{"index", "time", "cause", "lost_size"?}]}, with WRITGATE_NO
- * on a problem. It stops at the first bad record. A checkpoint vouches for "covered" records. */
+ * on a problem. It stops at the first bad record. A checkpoint vouches for "covered" records.
+ * Where they apply it also has "archived": how many records are; "unchecked": what could not be
+ * checked without their files; "queued": records that wait for their place in the log; and
+ * "older_evaluator" and "newer_evaluator", each {"decisions", "differ", "records": the first 100
+ * that this version answers otherwise}. */
 WRITGATE_CHECKED writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* options,
                                                           size_t options_size,
                                                           writgate_progress progress, void* context,
@@ -413,7 +417,18 @@ WRITGATE_CHECKED writgate_status writgate_export_verify(const char* options, siz
                                                         writgate_doc** report,
                                                         writgate_error** error);
 
-/* {"from"?, "evidence"?} gives {"text", "next", "more", "size"}: about a megabyte of records, one a
+/* Moves old records into files. Options: {"before": a moment as for "since", or an age such as "7y"
+ * or "18mo", "to": a folder, "by"?}. Gives {"end": the records before this one are in files,
+ * "archived": how many of them are new, "removed": how many left the store, "kept": how many stay in
+ * it too, "folder"}. If it is cut short, call it again. Calls that read archived records look for
+ * them where they were written, and in the list of folders that is their option "archive". */
+WRITGATE_CHECKED writgate_status writgate_gate_log_archive(writgate_gate* gate, const char* options,
+                                                           size_t options_size,
+                                                           writgate_progress progress,
+                                                           void* context, writgate_doc** answer,
+                                                           writgate_error** error);
+
+/* {"from"?, "evidence"?, "archive"?} gives {"text", "next", "more", "size"}: about a megabyte of records, one a
  * line. Pass "next" as "from" while there is "more". */
 WRITGATE_GATE_CALL(writgate_gate_log_export);
 

@@ -166,21 +166,32 @@ bool is_in_tree(store::Reader& log, std::uint64_t block) {
 }
 
 void WholeLog::scan(const store::Scan& scan, const store::Visitor& visit) {
+  if (scan.newest_first || !scan.members.empty()) {
+    fail(Fault::internal, "an archive is scanned only by range, text and label, oldest first");
+  }
+  const auto admits = [&](const store::EntryView& entry) {
+    bool labelled = scan.label.empty();
+    for (std::size_t at = 0; at < entry.labels.size(); at += store::kLabelSize) {
+      labelled = labelled || entry.labels.substr(at, store::kLabelSize) == scan.label;
+    }
+    return labelled && scan.admits(entry.line);
+  };
+  const bool with_evidence = scan.with_evidence || !scan.label.empty();
   std::uint64_t next = scan.first;
   bool going = true;
   // The records that the store lacks, up to `end`.
   const auto visit_archived = [&](std::uint64_t end) {
     while (going && next < end) {
-      const ArchiveFiles::Loaded* file = files_.load(next, scan.with_evidence);
+      const ArchiveFiles::Loaded* file = files_.load(next, with_evidence);
       if (file == nullptr) return;
       for (; going && next < std::min(end, file->segment.end); ++next) {
         store::EntryView entry{next, file->lines[next - file->segment.first]};
         if (const auto kept = file->evidence.find(next);
-            scan.with_evidence && kept != file->evidence.end()) {
+            with_evidence && kept != file->evidence.end()) {
           entry.labels = kept->second.labels;
           entry.evidence = kept->second.sealed;
         }
-        going = visit(entry);
+        going = !admits(entry) || visit(entry);
       }
     }
   };
@@ -190,7 +201,7 @@ void WholeLog::scan(const store::Scan& scan, const store::Visitor& visit) {
                                               [&](const Segment& one) { return one.end <= index; });
     return segment != all.end() && !segment->folder.empty();
   };
-  live_.scan(scan, [&](const store::EntryView& entry) {
+  const auto visit_stored = [&](const store::EntryView& entry) {
     visit_archived(entry.index);
     if (!going) return false;
     if (is_in_a_file(entry.index)) {
@@ -201,9 +212,18 @@ void WholeLog::scan(const store::Scan& scan, const store::Visitor& visit) {
       }
     }
     next = entry.index + 1;
-    return going = visit(entry);
-  });
-  visit_archived(scan.end);
+    return going = !admits(entry) || visit(entry);
+  };
+
+  // Among archived records, only a scan of all that the store has tells which it lacks.
+  const std::uint64_t archived = files_.segments().empty() ? 0 : files_.segments().back().end;
+  store::Scan rest = scan;
+  if (scan.first < archived) {
+    rest.first = std::min(archived, scan.end);
+    live_.scan({.first = scan.first, .end = rest.first, .with_evidence = with_evidence}, visit_stored);
+    visit_archived(rest.first);
+  }
+  if (going && rest.first < rest.end) live_.scan(rest, visit);
 }
 
 }  // namespace wg::audit

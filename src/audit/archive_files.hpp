@@ -65,10 +65,10 @@ class ArchiveFiles {
   std::optional<Loaded> loaded_;
 };
 
-// A snapshot that shows archived records too. A scan takes only a range, oldest first, and its
-// visitor may not scan. A record that is still in the store is taken from there. Scanning throws
-// Fault::not_found where a file is needed and missing, and Fault::store if it differs from the
-// store.
+// A snapshot that shows archived records too. A scan goes oldest first, and takes no `members`. Its
+// visitor may not scan with the same `files`. A record that is still in the store is taken from
+// there. Scanning throws Fault::not_found where a file is needed and missing, and Fault::store if
+// one differs from the store.
 class WholeLog final : public store::Reader {
  public:
   WholeLog(const ledger::View& view, ArchiveFiles& files) : live_(view.chained), files_(files) {

@@ -21,7 +21,7 @@ bool Examiner::run() {
   if (!row_ && record_.after && context_.unseen > 0) {
     // Its request had ended when it was archived, though a run that was cut short may have left it
     // some records. Only a fresh decision can follow those.
-    if (record_.index < context_.unseen && (decision == nullptr || decision->resumed ||
+    if (record_.index < context_.unseen && (decision == nullptr || !record_.state || decision->resumed ||
                                             decision->asked || !decision->approvals.empty())) {
       return false;
     }

@@ -67,9 +67,10 @@ Screening screen(const policy::Policy& policy, records::LoggedRequest& request,
   if (auto reasons = policy::check_args(capability, request.args); !reasons.empty()) {
     return {std::move(reasons)};
   }
+  const std::string claim = request.resource;
   if (evaluator > 1) request.fill_defaults(capability);
   Screening screening{.target = policy::target_of(capability, request.args, request.user)};
-  auto reason = policy::check_target(capability, screening.target, request.resource);
+  auto reason = policy::check_target(capability, screening.target, claim);
   screening.claim_fits = !reason;
   if (reason && !(waive_claim && screening.target)) return {{std::move(*reason)}};
   if (evaluator > 1) request.resource = screening.target.value().claim;

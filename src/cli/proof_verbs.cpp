@@ -21,6 +21,10 @@ void set_log_key(Doc& options, const Call& call) {
   options.set("/log_key", call.text_or_file("--log-key"));
 }
 
+void set_archives(Doc& options, const Call& call) {
+  for (const std::string& folder : call.all("--archive")) options.set("/archive/-", folder);
+}
+
 // Each --checkpoint is a file, or a folder of them.
 std::vector<std::string> checkpoint_files(const Call& call) {
   std::vector<std::string> files;
@@ -75,9 +79,24 @@ void print_coverage(const Node& report) {
   if (given == 0) print_field("", "Only a --checkpoint kept elsewhere rules out a rewritten past.");
 }
 
+void print_evaluators(const Node& report) {
+  for (const std::string age : {"older", "newer"}) {
+    const Node others = report[age + "_evaluator"];
+    if (!others.exists()) continue;
+    print_field("evaluator",
+                fmt::format("{} decisions are by {} version; this one answers {} of them otherwise{}",
+                            shown(others["decisions"]), age == "older" ? "an earlier" : "a later",
+                            shown(others["differ"]),
+                            others["records"].size() == 0
+                                ? ""
+                                : ", first record " + shown(others["records"][0])));
+  }
+}
+
 void print_verification(const Node& report, const std::vector<std::string>& files) {
+  const bool partly = report["unchecked"].exists();
   if (report["ok"].is_true()) {
-    fmt::print("The log verifies: {} records\n", shown(report["size"]));
+    fmt::print("The log verifies{}: {} records\n", partly ? " as far as it can without its archive" : "", shown(report["size"]));
     print_field("root", shown(report["root"]));
     print_field("evidence",
                 report["evidence"].is_true()
@@ -88,6 +107,12 @@ void print_verification(const Node& report, const std::vector<std::string>& file
     fmt::print("The log DOES NOT VERIFY\n");
     print_problems(report["problems"], files);
   }
+  if (partly) {
+    for (const Node& part : report["unchecked"]) print_field("not checked", shown(part));
+  } else if (report["archived"].exists()) {
+    print_field("archived", fmt::format("the first {} records", shown(report["archived"])));
+  }
+  print_evaluators(report);
   print_coverage(report);
   for (const Node& restore : report["restores"]) {
     print_field("restored", fmt::format("at record {}, {}", shown(restore["index"]),
@@ -100,7 +125,9 @@ int run_log_verify(Call& call) {
   if (call.has("--log-key")) set_log_key(options, call);
   const std::vector<std::string> files = checkpoint_files(call);
   for (const std::string& file : files) options.set("/checkpoints/-", read_text(file));
+  set_archives(options, call);
   if (call.has("--export")) {
+    if (call.has("--archive")) wrong_call("an export holds its archived records; leave out --archive");
     if (!call.has("--log-key"))
       wrong_call("--export needs --log-key, as `writgate log key` prints it");
     options.set("/file", call.text("--export") == "-" ? "/dev/stdin" : call.text("--export"));
@@ -116,6 +143,25 @@ int run_log_verify(Call& call) {
   return call.print(report, [&] { print_verification(report, files); });
 }
 
+int run_log_archive(Call& call) {
+  const Doc options = call.options({"--before", "--to"});
+  const Doc answer = [&] {
+    Meter meter("Archiving");
+    const std::string_view json = options.json();
+    return Doc::from(writgate_gate_log_archive, call.gate().get(), json.data(), json.size(),
+                     Meter::show, &meter);
+  }();
+  return call.print(answer, [&] {
+    if (shown(answer["archived"]) == "0") {
+      fmt::print("Nothing more to archive: it takes 256 records in a row that are that old\n");
+    } else {
+      fmt::print("Archived {} records in {}\n", shown(answer["archived"]), shown(answer["folder"]));
+    }
+    print_field("removed", shown(answer["removed"]) + " records from the store");
+    print_field("kept", shown(answer["kept"]) + " archived records that the gate still needs");
+  });
+}
+
 // An export is exact bytes, unless a person is reading it.
 void write_lines(std::string_view text, bool to_terminal) {
   if (!to_terminal) return fmt::print("{}", text);
@@ -128,6 +174,7 @@ void write_lines(std::string_view text, bool to_terminal) {
 int run_log_export(Call& call) {
   const bool to_terminal = isatty(STDOUT_FILENO) != 0;
   Doc options = call.options({"--evidence"}, {"--from"});
+  set_archives(options, call);
   Meter meter("Exporting");
   for (bool more = true; more;) {
     const Doc page = call.gate().call(writgate_gate_log_export, options);
@@ -154,6 +201,7 @@ int run_log_checkpoint(Call& call) {
 
 int run_log_prove(Call& call) {
   Doc options = call.options({}, {"INDEX"});
+  set_archives(options, call);
   if (call.has("--checkpoint")) options.set("/checkpoint", read_text(call.text("--checkpoint")));
   const Doc answer = call.gate().call(writgate_gate_log_prove, options);
   return call.print(answer, [&] { fmt::print("{}", answer["proof"].text()); });
@@ -182,13 +230,14 @@ int run_log_check_proof(Call& call) {
 
 Verbs proof_verbs() {
   const std::string key_help = "The log's verifier key, or @FILE";
+  const Parameter archive{"--archive", "DIR", "Where archived records are, if they have moved; repeatable", Parameter::many};
   return {
       {"log verify",
        "Check that the log and the store are unaltered",
        {{"--checkpoint", "FILE", "A checkpoint kept elsewhere, or a folder of them; repeatable",
          Parameter::many},
         {"--export", "FILE", "Check this export (- for standard input), with no gate"},
-        {"--log-key", "VKEY", key_help + "; needed with --export"}},
+        {"--log-key", "VKEY", key_help + "; needed with --export"}, archive},
        "Checks the chain, the checkpoints, every signature and decision, and the store's state\n"
        "against the log. It changes nothing, and exits with 1 on any problem.\n"
        "Example: writgate log verify --export log.jsonl --log-key @log.vkey --checkpoint "
@@ -197,9 +246,17 @@ Verbs proof_verbs() {
       {"log export",
        "Print the records, one a line",
        {{"--evidence", "", "With their evidence, which holds personal data"},
-        {"--from", "INDEX", "Start at this record, to add to an earlier export"}},
+        {"--from", "INDEX", "Start at this record, to add to an earlier export"}, archive},
        "The output is JSON Lines, with or without --json.",
        run_log_export},
+      {"log archive",
+       "Move old records into files, and free their space",
+       {{"--before", "TIME", "A date, a time, or an age such as 18mo or 7y", Parameter::required},
+        {"--to", "DIR", "The folder for the files", Parameter::required}},
+       "The files verify with the live log, and hold the only copy of what is moved, so back them\n"
+       "up. Ids stay used, and limits stay counted. If it is cut short, run it again.\n"
+       "Example: writgate log archive --before 1y --to /srv/archive",
+       run_log_archive},
       {"log key", "Print the key that verifies the log's checkpoints", {}, "", run_log_key},
       {"log checkpoint",
        "Print a signed checkpoint of the whole log",
@@ -209,7 +266,7 @@ Verbs proof_verbs() {
       {"log prove",
        "Prove that a record is in the log, or that the log has only grown",
        {{"INDEX", "", "The record to prove"},
-        {"--checkpoint", "FILE", "In place of INDEX: the earlier checkpoint to prove from"}},
+        {"--checkpoint", "FILE", "In place of INDEX: the earlier checkpoint to prove from"}, archive},
        "Anyone can check the proof with `writgate log check-proof`.",
        run_log_prove},
       {"log check-proof",

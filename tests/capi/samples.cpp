@@ -232,6 +232,7 @@ void pay_once(Shop& shop) {
 void add_calls_of_the_log(std::vector<Call>& calls) {
   WG_CALL(gate_log_state, return only());
   WG_CALL(gate_log_verify, pay_once(shop); return only());
+  WG_CALL(gate_log_archive, return only({{"before", "1y"}, {"to", shop.new_path()}}));
   WG_CALL(gate_log_export, pay_once(shop); return only({{"evidence", true}}));
   WG_CALL(export_verify, pay_once(shop); const std::string file = shop.new_path();
           const Object evidence{{"evidence", true}};

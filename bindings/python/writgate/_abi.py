@@ -62,6 +62,7 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "gate_complete": (STATUS, HANDLE, *TEXT, c_int32, *TEXT, HANDLE, *ANSWER),
     "gate_policy_activate": (STATUS, HANDLE, *TEXT, *TEXT, *ANSWER),
     "gate_log_verify": (STATUS, HANDLE, *TEXT, *PROGRESS, *ANSWER),
+    "gate_log_archive": (STATUS, HANDLE, *TEXT, *PROGRESS, *ANSWER),
     "gate_policy_backtest": (STATUS, HANDLE, *TEXT, *TEXT, *PROGRESS, *ANSWER),
     "export_verify": (STATUS, *TEXT, *PROGRESS, *ANSWER),
     "policy_check": (STATUS, *TEXT, *TEXT, *ANSWER),

@@ -16,27 +16,34 @@ class Audit(Asking):
         return self._ask(lib.gate_log_state)
 
     def log_verify(self, *, progress: Progress | None = None, **options: Any) -> Document:
-        """Options: `checkpoints` that were kept elsewhere, and `log_key`."""
+        """Options: `checkpoints` that were kept elsewhere, `log_key` and `archive`."""
         return ask_slowly(lib.gate_log_verify, progress, self._open(), *options_in(**options))
 
-    def log_export(self, *, evidence: bool = False, from_: int = 0) -> Iterator[str]:
+    def log_archive(
+        self, *, before: str, to: Path, progress: Progress | None = None, **options: Any
+    ) -> Document:
+        """Moves the records from before a time, or an age such as "2y", into files in a folder."""
+        arguments = self._open(), *options_in(before=before, to=to, **options)
+        return ask_slowly(lib.gate_log_archive, progress, *arguments)
+
+    def log_export(self, *, evidence: bool = False, from_: int = 0, **options: Any) -> Iterator[str]:
         """The records, one a line, in pieces of about a megabyte."""
-        for page in self._pages(lib.gate_log_export, evidence=evidence, from_=from_):
+        for page in self._pages(lib.gate_log_export, evidence=evidence, from_=from_, **options):
             yield page["text"]
 
     def log_search(self, **filters: Any) -> Pages:
         """Every record that matches all the filters, such as `user`, `outcome` and `since`."""
         return Pages(self._pages(lib.gate_log_search, **filters), "records")
 
-    def log_explain(self, request: str) -> Document:
-        return self._ask(lib.gate_log_explain, request=request)
+    def log_explain(self, request: str, **options: Any) -> Document:
+        return self._ask(lib.gate_log_explain, request=request, **options)
 
     def log_checkpoint(self) -> Document:
         return self._ask(lib.gate_log_checkpoint)
 
-    def log_prove(self, index: int | None = None, *, checkpoint: str | None = None) -> Document:
+    def log_prove(self, index: int | None = None, *, checkpoint: str | None = None, **options: Any) -> Document:
         """Proves that a record is in the log, or that the log has only grown since a checkpoint."""
-        return self._ask(lib.gate_log_prove, index=index, checkpoint=checkpoint)
+        return self._ask(lib.gate_log_prove, index=index, checkpoint=checkpoint, **options)
 
     log_erase = gate_call(
         "log_erase",
