@@ -30,7 +30,8 @@ void change_evidence(const Segment& segment, std::string_view gate,
   const std::string path = segment.evidence_path(gate);
   // A replacement that was cut short leaves a copy, which no erasure would reach.
   for (const std::string& name : names_in(segment.folder)) {
-    if (name.starts_with(segment.name(gate) + ".evidence.")) discard_file(segment.folder + "/", name);
+    if (name.starts_with(segment.name(gate) + ".evidence."))
+      discard_file(segment.folder + "/", name);
   }
   EvidenceFile evidence = read_archived_evidence(path);
   if (change(evidence)) write_archived_evidence(path, evidence);
@@ -57,7 +58,8 @@ class Archiver {
 
   json::Value run() {
     requests::record_lapses(ledger_);
-    const std::uint64_t first = ledger_.read([](const ledger::View& view) { return view.head.archived; });
+    const std::uint64_t first =
+        ledger_.read([](const ledger::View& view) { return view.head.archived; });
     std::uint64_t end = first;
     while (const auto segment = write_segment(end)) {
       log_segment(*segment);
@@ -77,8 +79,11 @@ class Archiver {
     forget_erased(ledger_, files);
     const ForkGuard guard;
     ledger_.store().scrub();
-    return json::Object{{"archived", end - first}, {"end", end},       {"folder", inert(folder_)},
-                        {"kept", kept_},           {"removed", removed_}};
+    return json::Object{{"archived", end - first},
+                        {"end", end},
+                        {"folder", inert(folder_)},
+                        {"kept", kept_},
+                        {"removed", removed_}};
   }
 
  private:
@@ -116,13 +121,15 @@ class Archiver {
     // Such a file is from a run that was cut short, or from before the store was restored.
     std::vector<std::string> earlier;
     for (const std::string& name : names_in(folder_)) {
-      if (!name.starts_with(Segment::name_start(gate_, first)) || !name.ends_with(".jsonl")) continue;
+      if (!name.starts_with(Segment::name_start(gate_, first)) || !name.ends_with(".jsonl"))
+        continue;
       const std::string path = folder_ + "/" + name;
       const std::string evidence = std::filesystem::path(path).replace_extension(".evidence");
       const bool is_same = path == segment.lines_path(gate_);
-      if (!lines.starts_with(read_file(path, SIZE_MAX / 2)) || (!is_same && file_exists(evidence))) {
-        fail(Fault::refused, "{} is from another run of the log or of archiving; use another folder",
-             inert(path));
+      if (!lines.starts_with(read_file(path, SIZE_MAX / 2)) ||
+          (!is_same && file_exists(evidence))) {
+        fail(Fault::refused,
+             "{} is from another run of the log or of archiving; use another folder", inert(path));
       }
       if (!is_same) earlier.push_back(path);
     }
@@ -165,10 +172,9 @@ class Archiver {
     std::vector<std::string> keys;
     view.chained.scan({.first = segment.first, .end = segment.end, .with_evidence = true},
                       [&](const store::EntryView& entry) {
-                        stored.emplace_back(
-                            store::Entry{entry.index, "", std::string(entry.labels),
-                                         std::string(entry.evidence)},
-                            records::parse_record(entry.index, entry.line, ""));
+                        stored.emplace_back(store::Entry{entry.index, "", std::string(entry.labels),
+                                                         std::string(entry.evidence)},
+                                            records::parse_record(entry.index, entry.line, ""));
                         if (const auto& request = stored.back().second.request) {
                           keys.push_back(ledger::row_key::request(*request));
                           keys.push_back(ledger::row_key::request_records(*request));
@@ -190,7 +196,8 @@ class Archiver {
       auto found = find_leaving(view, segment, end, kept);
       // Nothing leaves the store until the file, as it is read back, is known to hold it.
       WholeLog whole(view, files);
-      for (auto first = segment.first; !found.empty() && first < segment.end; first += kArchiveBlock) {
+      for (auto first = segment.first; !found.empty() && first < segment.end;
+           first += kArchiveBlock) {
         if (!is_in_tree(whole, first / kArchiveBlock)) fail_altered(first);
       }
       return found;
@@ -220,8 +227,8 @@ class Archiver {
   }
   [[noreturn]] static void fail_altered(std::uint64_t first) {
     fail(Fault::store,
-         "the records {} to {} are not as the log's tree has them; run `writgate log verify`", first,
-         first + kArchiveBlock - 1);
+         "the records {} to {} are not as the log's tree has them; run `writgate log verify`",
+         first, first + kArchiveBlock - 1);
   }
 
   ledger::Ledger& ledger_;

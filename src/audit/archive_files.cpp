@@ -220,7 +220,8 @@ void WholeLog::scan(const store::Scan& scan, const store::Visitor& visit) {
   store::Scan rest = scan;
   if (scan.first < archived) {
     rest.first = std::min(archived, scan.end);
-    live_.scan({.first = scan.first, .end = rest.first, .with_evidence = with_evidence}, visit_stored);
+    live_.scan({.first = scan.first, .end = rest.first, .with_evidence = with_evidence},
+               visit_stored);
     visit_archived(rest.first);
   }
   if (going && rest.first < rest.end) live_.scan(rest, visit);

@@ -34,9 +34,9 @@ void Examiner::check_name(const records::LoggedRequest& request, const policy::P
   const auto is_named_for = [&](std::string_view tenant) {
     return requests::find_request(view, request.agent, request.id, tenant).name == name_;
   };
-  // A worker goes by the name that it had, under a policy with tenants or without.
-  insist(is_named_for(request.inputs(policy).tenant) ||
-             (resumed && (is_named_for("") || is_named_for(request.evidence.tenant))),
+  // A request keeps the name that it had, under a policy with tenants or without.
+  insist(is_named_for(request.inputs(policy).tenant) || is_named_for(request.evidence.tenant) ||
+             (resumed && is_named_for("")),
          "its request's name is not its envelope's");
   insist(!row_ || record_.is<records::Entered>() ||
              row_->intent == requests::intent_tag(view.secret(), request.evidence.intent),
@@ -151,8 +151,8 @@ void Examiner::check_holds() {
 }
 
 void Examiner::check_carry(const records::Carry& carry) {
-  insist((!carry.deadline && !carry.charged) || require_notes().decided > record_.time,
-         "it moves the times of a request that was not decided under a clock that was ahead");
+  insist((!carry.deadline && !carry.charged) || require_notes().changed > record_.time,
+         "it moves the times of a request that has none from a clock that was ahead");
   check_charges_are_ahead(context_.registry, binding_->charges);
 }
 
@@ -168,7 +168,8 @@ void check_recount(const Examiner::Context& context, const Examined& examined) {
         ledger::find_row<ledger::RequestRow>(context.rows, ledger::row_key::request(request.name));
     // An id that was read can be decided afresh.
     insist(row && !records::is_open(request.state) &&
-               (request.state == State::read || (row->state == request.state && !row->open)),
+               (request.state == State::read ||
+                (row->state == request.state && (!row->open || request.charges.empty()))),
            "it counts a request that has not ended as it says");
     check_charges_are_ahead(context.registry, request.charges);
   }

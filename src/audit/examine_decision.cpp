@@ -113,7 +113,7 @@ void Examiner::check_ruling(const records::Decision& decision, const Judged& jud
 // Without the secret a request's name cannot be derived, but one id must never have two.
 void Examiner::check_one_name(const records::LoggedRequest& request, const policy::Policy& policy) {
   // A request keeps the name that its tenant gave it, though the policy has lost tenants since.
-  if (!policy.tenants && row_ && row_->is_pending() && require_notes().has_tenant) return;
+  if (!policy.tenants && !request.evidence.tenant.empty() && record_.after) return;
   const std::string_view tenant = request.inputs(policy).tenant;
   const Digest id = crypto::sha256({big_endian(request.agent.size()), request.agent,
                                     big_endian(tenant.size()), tenant, request.id});
@@ -148,7 +148,7 @@ void Examiner::check_going_on(const records::Decision& decision, const policy::P
   }
 
   RequestNotes notes{
-      .policy = decision.policy, .decided = record_.time, .has_tenant = policy.tenants};
+      .policy = decision.policy, .changed = record_.time, .has_tenant = policy.tenants};
   if (pending) {
     RequestNotes before = require_notes();
     notes.asked = std::move(before.asked);

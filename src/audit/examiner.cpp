@@ -21,8 +21,9 @@ bool Examiner::run() {
   if (!row_ && record_.after && context_.unseen > 0) {
     // Its request had ended when it was archived, though a run that was cut short may have left it
     // some records. Only a fresh decision can follow those.
-    if (record_.index < context_.unseen && (decision == nullptr || !record_.state || decision->resumed ||
-                                            decision->asked || !decision->approvals.empty())) {
+    if (record_.index < context_.unseen &&
+        (decision == nullptr || !record_.state || decision->resumed || decision->asked ||
+         !decision->approvals.empty())) {
       return false;
     }
   } else {
@@ -53,6 +54,12 @@ bool Examiner::run() {
     check_attempt(*attempt);
   } else if (const auto* carry = record_.as<records::Carry>()) {
     check_carry(*carry);
+  }
+  if (record_.is<records::Doubt>() || record_.is<records::Attempt>() ||
+      record_.is<records::Resolution>()) {
+    RequestNotes notes = require_notes();
+    notes.changed = std::max(notes.changed, record_.time);
+    context_.rows.put(notes_key(), pack(notes));
   }
   return true;
 }

@@ -30,7 +30,7 @@ struct RequestNotes {
   };
 
   std::string policy;
-  Time decided;
+  Time changed;  // the latest of its decision, doubts, attempts and resolution
   Digest intent;
   Digest user;  // of "" for none
   bool has_tenant = false;
@@ -38,7 +38,7 @@ struct RequestNotes {
   std::optional<Asked> asked;
   std::vector<Vote> votes;
   static void fields(auto& s, auto&& f) {
-    f(s.policy, s.decided, s.intent, s.user, s.has_tenant, s.tenant, s.asked, s.votes);
+    f(s.policy, s.changed, s.intent, s.user, s.has_tenant, s.tenant, s.asked, s.votes);
   }
 };
 

@@ -83,20 +83,21 @@ void print_evaluators(const Node& report) {
   for (const std::string age : {"older", "newer"}) {
     const Node others = report[age + "_evaluator"];
     if (!others.exists()) continue;
-    print_field("evaluator",
-                fmt::format("{} decisions are by {} version; this one answers {} of them otherwise{}",
-                            shown(others["decisions"]), age == "older" ? "an earlier" : "a later",
-                            shown(others["differ"]),
-                            others["records"].size() == 0
-                                ? ""
-                                : ", first record " + shown(others["records"][0])));
+    print_field(
+        "evaluator",
+        fmt::format(
+            "{} decisions are by {} version; this one answers {} of them otherwise{}",
+            shown(others["decisions"]), age == "older" ? "an earlier" : "a later",
+            shown(others["differ"]),
+            others["records"].size() == 0 ? "" : ", first record " + shown(others["records"][0])));
   }
 }
 
 void print_verification(const Node& report, const std::vector<std::string>& files) {
   const bool partly = report["unchecked"].exists();
   if (report["ok"].is_true()) {
-    fmt::print("The log verifies{}: {} records\n", partly ? " as far as it can without its archive" : "", shown(report["size"]));
+    fmt::print("The log verifies{}: {} records\n",
+               partly ? " as far as it can without its archive" : "", shown(report["size"]));
     print_field("root", shown(report["root"]));
     print_field("evidence",
                 report["evidence"].is_true()
@@ -127,7 +128,8 @@ int run_log_verify(Call& call) {
   for (const std::string& file : files) options.set("/checkpoints/-", read_text(file));
   set_archives(options, call);
   if (call.has("--export")) {
-    if (call.has("--archive")) wrong_call("an export holds its archived records; leave out --archive");
+    if (call.has("--archive"))
+      wrong_call("an export holds its archived records; leave out --archive");
     if (!call.has("--log-key"))
       wrong_call("--export needs --log-key, as `writgate log key` prints it");
     options.set("/file", call.text("--export") == "-" ? "/dev/stdin" : call.text("--export"));
@@ -230,14 +232,17 @@ int run_log_check_proof(Call& call) {
 
 Verbs proof_verbs() {
   const std::string key_help = "The log's verifier key, or @FILE";
-  const Parameter archive{"--archive", "DIR", "Where archived records are, if they have moved; repeatable", Parameter::many};
+  const Parameter archive{"--archive", "DIR",
+                          "Where archived records are, if they have moved; repeatable",
+                          Parameter::many};
   return {
       {"log verify",
        "Check that the log and the store are unaltered",
        {{"--checkpoint", "FILE", "A checkpoint kept elsewhere, or a folder of them; repeatable",
          Parameter::many},
         {"--export", "FILE", "Check this export (- for standard input), with no gate"},
-        {"--log-key", "VKEY", key_help + "; needed with --export"}, archive},
+        {"--log-key", "VKEY", key_help + "; needed with --export"},
+        archive},
        "Checks the chain, the checkpoints, every signature and decision, and the store's state\n"
        "against the log. It changes nothing, and exits with 1 on any problem.\n"
        "Example: writgate log verify --export log.jsonl --log-key @log.vkey --checkpoint "
@@ -246,7 +251,8 @@ Verbs proof_verbs() {
       {"log export",
        "Print the records, one a line",
        {{"--evidence", "", "With their evidence, which holds personal data"},
-        {"--from", "INDEX", "Start at this record, to add to an earlier export"}, archive},
+        {"--from", "INDEX", "Start at this record, to add to an earlier export"},
+        archive},
        "The output is JSON Lines, with or without --json.",
        run_log_export},
       {"log archive",
@@ -266,7 +272,8 @@ Verbs proof_verbs() {
       {"log prove",
        "Prove that a record is in the log, or that the log has only grown",
        {{"INDEX", "", "The record to prove"},
-        {"--checkpoint", "FILE", "In place of INDEX: the earlier checkpoint to prove from"}, archive},
+        {"--checkpoint", "FILE", "In place of INDEX: the earlier checkpoint to prove from"},
+        archive},
        "Anyone can check the proof with `writgate log check-proof`.",
        run_log_prove},
       {"log check-proof",

@@ -11,7 +11,7 @@ namespace {
 
 json::Value tried(const Rig& rig, const std::string& text, const audit::Period& period = {},
                   std::size_t limit = 100) {
-  return audit::backtest(*rig.gate, *policy::load(text, "candidate"), period, limit);
+  return audit::backtest(rig.ledger(), *policy::load(text, "candidate"), period, limit);
 }
 
 Refund numbered(int n, std::string amount = "40") {
@@ -55,7 +55,7 @@ TEST_CASE("a candidate's limits count what it would have let through") {
   CHECK(recent.at("decisions") == 3);
   CHECK(column(recent.at("changes"), "resource") == "orders/ord_4");
 
-  audit::erase(*rig.gate, {.of = audit::Erasure::Of::before, .before = later, .by = "tester"});
+  audit::erase(rig.ledger(), {.of = audit::Erasure::Of::before, .before = later, .by = "tester"});
   const json::Value after_erasure = tried(rig, day_limit("100"));
   CHECK(after_erasure.at("erased") == 3);
   CHECK(column(after_erasure.at("changes"), "resource") == "orders/ord_4");
@@ -71,14 +71,14 @@ TEST_CASE("a looser limit lets denied requests through until it too is spent") {
 
 TEST_CASE("an approved request that a limit held up still counts when it runs") {
   const Rig rig(day_limit("100"));
-  const auto boss = rig.new_key(gate::Role::approver, "boss", {"supervisor"});
+  const auto boss = rig.new_key(records::Role::approver, "boss", {"supervisor"});
   const Refund large = numbered(1, "80");
   const std::string request = rig.submit(large).request;
   rig.vote(*boss, request);
   const std::string other = rig.submit(numbered(2)).request;
   CHECK(told(rig.resume(request, large)) == "denied agent-day");
   rig.complete(other, true);
-  CHECK(rig.resume(request, large).kind == gate::Kind::execute);
+  CHECK(rig.resume(request, large).kind == records::Kind::execute);
   CHECK(told(rig.submit(numbered(3))) == "denied agent-day");
   CHECK(tried(rig, day_limit("100")).at("changed") == 0);
 }

@@ -1,5 +1,6 @@
 #include "audit/explain.hpp"
 
+#include "audit/erase.hpp"
 #include "audit/history.hpp"
 
 using namespace wg;
@@ -7,7 +8,7 @@ using namespace wg::testing;
 
 TEST_CASE("a story has who asked, on what grounds, who approved and what was done") {
   const History rig;
-  const json::Value story = audit::explain(*rig.gate, rig.approved);
+  const json::Value story = audit::explain(rig.ledger(), rig.approved);
   CHECK(story.at("status") == "done");
   CHECK(story.at("user") == J(R"({"id":"u-1","roles":["support"]})"));
   CHECK(story.at("agent") == "support-agent");
@@ -29,26 +30,43 @@ TEST_CASE("a story has who asked, on what grounds, who approved and what was don
 TEST_CASE("every request is decided again, under the policy of its day, with the same answer") {
   const History rig;
   rig.activate(shop_policy({{"version: 1", "version: 3"}, {"> 200", "> 1"}}));
-  for (const gate::Record& record : rig.log()) {
-    const json::Value* request = record.body.find("request");
+  for (const records::Record& record : rig.log()) {
+    const json::Value* request = record.members.find("request");
     if (request == nullptr) continue;
-    const json::Value story = audit::explain(*rig.gate, request->string());
+    const json::Value story = audit::explain(rig.ledger(), request->string());
     CHECK(story.at("ok") == true);
     CHECK(story.at("timeline").array().at(0).at("again").at("same") == true);
   }
-  CHECK_CONTAINS(error_of([&] { audit::explain(*rig.gate, "req_" + std::string(32, '0')); }),
+  CHECK_CONTAINS(error_of([&] { audit::explain(rig.ledger(), "req_" + std::string(32, '0')); }),
                  "has no request");
 }
 
 TEST_CASE("evidence that gives another answer is said to") {
   History rig;
-  forge(rig, [&](gate::Record& record) {
-    if (record.shows("facts") != nullptr) {
+  forge(rig, [&](records::Record& record) {
+    if (record.evidence && record.evidence->find("facts") != nullptr) {
       record.evidence->object().set("facts", Refund{.status = "cancelled"}.facts());
     }
   });
-  const json::Value story = audit::explain(*rig.gate, rig.paid);
+  const json::Value story = audit::explain(rig.ledger(), rig.paid);
   CHECK(story.at("ok") == false);
   const json::Value& again = story.at("timeline").array().at(0).at("again");
   CHECK(column(again.at("reasons"), "rule") == "not-refundable");
+}
+
+TEST_CASE("only an erasure record makes evidence erased") {
+  History rig;
+  audit::erase(rig.ledger(), {.name = "of-ord_2", .by = "tester"});
+  Contents contents(rig);
+  store::Entry& entry = contents.entries[rig.find({rig.paid})];
+  entry.evidence = entry.labels = "";
+  contents.put_back(rig);
+
+  const json::Value erased = audit::explain(rig.ledger(), rig.failed);
+  CHECK(erased.at("ok") == true);
+  CHECK(column(erased.at("timeline"), "erased") == "true true");
+  const json::Value deleted = audit::explain(rig.ledger(), rig.paid);
+  CHECK(deleted.at("ok") == false);
+  CHECK(column(deleted.at("timeline"), "erased") == "- -");
+  CHECK(column(deleted.at("timeline"), "tampered") == "true -");
 }

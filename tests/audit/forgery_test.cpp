@@ -24,8 +24,8 @@ struct Forger : History {
   using Edit = std::function<void(json::Object& body, json::Object& evidence)>;
 
   void rewrite(std::uint64_t index, const Edit& edit) {
-    forge(*this, [&](gate::Record& record) {
-      if (record.index == index) edit(record.body.object(), record.evidence->object());
+    forge(*this, [&](records::Record& record) {
+      if (record.index == index) edit(record.members.object(), record.evidence->object());
     });
   }
 
@@ -64,8 +64,8 @@ TEST_CASE("a forged decision is caught by the agent's signature and the policy")
     body.set("outcome", "execute");
     body.set("state", "running");
   });
-  rig.expect({rig.waiting}, "too short",
-             [](auto&, auto& evidence) { evidence.set("messages", json::Array()); });
+  rig.expect({rig.paid}, "not its lease's",
+             [](auto& body, auto&) { body.set("deadline", *body.find("time")); });
 }
 
 TEST_CASE("a forged approval is caught") {
@@ -81,11 +81,15 @@ TEST_CASE("a forged approval is caught") {
     body.set("decision", "approve");
     body.erase("state");
   });
-  const json::Value borrowed = *rig.log().at(rig.find({approval})).shows("approval");
+  const json::Value borrowed = rig.log().at(rig.find({approval})).evidence->at("approval");
   rig.expect({approval, rig.queued}, "signed for another request",
              [&](auto&, auto& evidence) { evidence.set("approval", borrowed); });
-  rig.expect({rig.approved, execute}, "too few approvals",
-             [](auto& body, auto&) { body.set("approvals", json::Array()); });
+  rig.expect({rig.approved, execute}, "a round of asking that is not its request's",
+             [](auto& body, auto&) { body.set("asked", 1); });
+  rig.expect({rig.approved, execute}, "an approval of other terms",
+             [](auto&, auto& evidence) { order_in(evidence).set("paid", 150); });
+  rig.expect({approval}, "other roles",
+             [](auto&, auto& evidence) { evidence.set("roles", J(R"(["owner"])")); });
   rig.expect({rig.approved, execute}, "never given",
              [](auto& body, auto&) { body.set("approvals", J("[1]")); });
   rig.expect({rig.approved, execute}, "another answer",
@@ -101,7 +105,7 @@ TEST_CASE("a forged result or claim is caught by the executor's signature") {
              [](auto&, auto& evidence) { spoil_signature(evidence, "receipt"); });
   rig.expect({rig.queued, "executor_key"}, "not signed by the key",
              [](auto&, auto& evidence) { spoil_signature(evidence, "claim"); });
-  const json::Value borrowed = *rig.log().at(rig.find({result})).shows("receipt");
+  const json::Value borrowed = rig.log().at(rig.find({result})).evidence->at("receipt");
   rig.expect({result, rig.approved}, "receipt is for another request",
              [&](auto&, auto& evidence) { evidence.set("receipt", borrowed); });
 }

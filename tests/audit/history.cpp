@@ -2,13 +2,14 @@
 
 #include <filesystem>
 
+#include "admin/brake.hpp"
+#include "admin/keys.hpp"
+#include "admin/policies.hpp"
 #include "audit/export.hpp"
-#include "gate/checkpoints.hpp"
-#include "gate/closures.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
+#include "crypto/hash.hpp"
 #include "json/canonical.hpp"
-#include "support/gate/apply_record.hpp"
+#include "ledger/checkpoints.hpp"
+#include "requests/closures.hpp"
 
 namespace wg::testing {
 
@@ -34,7 +35,9 @@ void replace_store(Rig& rig, const std::function<void(store::Draft&)>& fill) {
 
 }  // namespace
 
-History::History() : supervisor(new_key(gate::Role::approver, "boss", {"supervisor"})) {
+History::History(On store)
+    : Rig(shop_policy(), store),
+      supervisor(new_key(records::Role::approver, "boss", {"supervisor"})) {
   paid = pay({}).request;
   failed = submit({.id = "failed", .order = "ord_2"}).request;
   complete(failed, true);
@@ -52,18 +55,18 @@ History::History() : supervisor(new_key(gate::Role::approver, "boss", {"supervis
 
   send("not an envelope");
   send(envelope({.id = "borrowed"}), {.user = {"u-2", {"support"}}});
-  gate::pause(*gate, "", "tester");
+  admin::pause(ledger(), "", "tester");
   submit({.id = "paused", .order = "ord_6"});
-  gate::unpause(*gate, "", false, "tester");
+  admin::unpause(ledger(), "", false, "tester");
 
   resolved = submit({.id = "resolved", .order = "ord_7"}).request;
   submit({.id = "lapsed", .amount = "60", .order = "ord_8"});
   clock->advance(25h);
-  gate::record_lapses(*gate);
-  gate::resolve(*gate, resolved, true, "no such payment", "tester");
+  requests::record_lapses(ledger());
+  requests::resolve(ledger(), resolved, requests::Ending::failed, "no such payment", "tester");
   complete(resolved);
 
-  const auto executor = new_key(gate::Role::executor, "payments");
+  const auto executor = new_key(records::Role::executor, "payments");
   activate(shop_policy(
       {{"version: 1", "version: 2"}, {"    public:", "    executor: payments\n    public:"}}));
   const Refund handed_on{.id = "queued", .amount = "55", .order = "ord_9"};
@@ -72,15 +75,19 @@ History::History() : supervisor(new_key(gate::Role::approver, "boss", {"supervis
   resume(queued, handed_on);
   resume(queued, handed_on, executor.get());
   complete(queued, false, executor.get());
-  gate::roll_back_policy(*gate, 1, {"tester"});
-  gate::retire_key(*gate, executor->public_key().kid(), "tester");
+  admin::roll_back_policy(ledger(), 1, {"tester"});
+  admin::retire_key(ledger(), executor->public_key().kid(), "tester");
   waiting = submit({.id = "waiting", .amount = "65", .order = "ord_10"}).request;
   reopen();  // which leaves a checkpoint, and no work for the gate's own thread
 }
 
 std::uint64_t History::find(const std::vector<std::string>& parts) const {
+  return find_line(*this, parts);
+}
+
+std::uint64_t find_line(const Rig& rig, const std::vector<std::string>& parts) {
   std::optional<std::uint64_t> found;
-  gate->inspect([&](gate::View& view) {
+  rig.ledger().inspect([&](ledger::View& view) {
     view.rows.scan({.containing = parts}, [&](const store::EntryView& entry) {
       found = entry.index;
       return false;
@@ -95,13 +102,13 @@ std::string finding(const json::Value& report) {
 }
 
 json::Value verified(const Rig& rig, const std::vector<std::string>& notes) {
-  return audit::verify_gate(*rig.gate, std::nullopt, notes);
+  return audit::verify_gate(rig.ledger(), std::nullopt, notes);
 }
 
 std::string exported(const Rig& rig, bool with_evidence) {
   std::string text;
   for (std::uint64_t next = 0;;) {
-    const json::Value page = audit::export_page(*rig.gate, next, with_evidence);
+    const json::Value page = audit::export_page(rig.ledger(), next, with_evidence);
     text += page.at("text").string();
     if (!page.at("more").boolean()) return text;
     next = page.at("next").integer();
@@ -112,10 +119,13 @@ json::Value verified_export(const Rig& rig, std::string_view text,
                             const std::vector<std::string>& notes) {
   replace_file(rig.folder / "export", text);
   return audit::verify_export(rig.folder / "export",
-                              log::VerifierKey::parse(rig.gate->identity().log_key), notes);
+                              log::VerifierKey::parse(rig.ledger().identity().log_key), notes);
 }
 
-std::string checkpoint_of(const Rig& rig) { return gate::write_checkpoint(*rig.gate); }
+std::string checkpoint_of(const Rig& rig) {
+  rig.ledger().catch_up();
+  return rig.ledger().checkpoints().write();
+}
 
 std::string column(const json::Value& items, std::string_view name) {
   std::string text;
@@ -128,7 +138,7 @@ std::string column(const json::Value& items, std::string_view name) {
 }
 
 Contents::Contents(const Rig& rig) {
-  rig.gate->inspect([&](gate::View& view) {
+  rig.ledger().inspect([&](ledger::View& view) {
     view.rows.scan({.with_evidence = true}, [&](const store::EntryView& entry) {
       entries.push_back({entry.index, std::string(entry.line), std::string(entry.labels),
                          std::string(entry.evidence)});
@@ -146,23 +156,40 @@ void Contents::put_back(Rig& rig) const {
   });
 }
 
-void forge(Rig& rig, const std::function<void(gate::Record&)>& edit) {
+void forge(Rig& rig, const std::function<void(records::Record&)>& edit,
+           const std::function<void(std::uint64_t, records::Sealed&)>& edit_sealed) {
   rig.reopen();
-  const crypto::Secret secret = rig.gate->secret();
-  std::vector<gate::Record> records = rig.log();
+  const crypto::Secret secret = rig.ledger().secret();
+  std::vector<records::Record> log = rig.log();
   std::filesystem::remove(rig.home + "/checkpoint");
   replace_store(rig, [&](store::Draft& draft) {
-    for (gate::Record& record : records) {
+    for (records::Record& record : log) {
+      std::optional<records::Sealed> sealed;
+      if (!record.sealed.empty()) sealed = records::open_sealed(secret, record);
       edit(record);
-      json::Object& body = record.body.object();
-      body.set("prev", to_hex(gate::get_row<gate::Head>(draft, gate::row_key::kHead).last.view()));
-      store::Entry entry{record.index, "", record.labels};
-      if (record.evidence) {
-        entry.evidence = gate::seal_evidence(secret, record.index, record.labels,
-                                             record.evidence->object(), body);
+      json::Object& members = record.members.object();
+      if (sealed && edit_sealed) {
+        edit_sealed(record.index, *sealed);
+        members.set("sealed", records::seal(secret, record.index, *sealed));
       }
-      entry.line = json::canonical(record.body);
-      testing::apply_record(draft, secret, record, entry.line);
+      members.set("prev",
+                  to_hex(ledger::get_row<ledger::Head>(draft, ledger::row_key::kHead).last.view()));
+      store::Entry entry{record.index, "", record.labels};
+      const std::string text = record.evidence ? json::canonical(*record.evidence) : "";
+      if (record.evidence) {
+        members.set("evidence", to_hex(crypto::sha256(text).view()));
+        entry.evidence = records::seal_evidence(secret, record.index, record.labels, text);
+      }
+      entry.line = json::canonical(record.members);
+      draft.keep();
+      try {
+        ledger::apply_record(draft, records::parse_record(record.index, entry.line, text),
+                             entry.line, sealed ? &*sealed : nullptr);
+      } catch (const Error&) {
+        // The state cannot follow some forgeries, and the chain still must.
+        draft.undo();
+        ledger::apply_record(draft, {{records::SandboxRun()}}, entry.line, nullptr);
+      }
       draft.append(std::move(entry));
     }
   });

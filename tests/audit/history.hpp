@@ -5,9 +5,10 @@
 
 namespace wg::testing {
 
-// A gate that has been through every kind of record.
+// A gate that has been through the common kinds of record.
 struct History : Rig {
-  History();
+  // Contents and `forge` need SQLite.
+  explicit History(On store = On::sqlite);
 
   // The index of the first record whose line holds each of `parts`.
   [[nodiscard]] std::uint64_t find(const std::vector<std::string>& parts) const;
@@ -23,6 +24,8 @@ std::string exported(const Rig& rig, bool with_evidence);
 json::Value verified_export(const Rig& rig, std::string_view text,
                             const std::vector<std::string>& notes = {});
 
+// The index of the first record whose line holds each of `parts`.
+std::uint64_t find_line(const Rig& rig, const std::vector<std::string>& parts);
 // The note of a checkpoint of the whole log.
 std::string checkpoint_of(const Rig& rig);
 // Each of `items`' member `name`, with spaces between. One that has none gives "-".
@@ -39,6 +42,7 @@ struct Contents {
 
 // Rewrites the log as a forger who has the gate's secret would: `edit` sees each record, and all is
 // then sealed, chained and applied anew. The gate's own checkpoint goes.
-void forge(Rig& rig, const std::function<void(gate::Record&)>& edit);
+void forge(Rig& rig, const std::function<void(records::Record&)>& edit,
+           const std::function<void(std::uint64_t index, records::Sealed&)>& edit_sealed = {});
 
 }  // namespace wg::testing

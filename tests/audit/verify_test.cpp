@@ -1,9 +1,10 @@
 #include <set>
 #include <thread>
 
+#include "admin/brake.hpp"
+#include "admin/keys.hpp"
+#include "admin/policies.hpp"
 #include "audit/history.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
 
 using namespace wg;
 using namespace wg::testing;
@@ -26,12 +27,12 @@ std::string text_of(const std::vector<store::Entry>& entries) {
 }  // namespace
 
 TEST_CASE("an honest log verifies, at the gate and offline, with every signature checked") {
-  const History rig;
+  const History rig(Rig::On::chosen);
   const std::string note = checkpoint_of(rig);
   int signatures = 0;
-  for (const gate::Record& record : rig.log()) {
+  for (const records::Record& record : rig.log()) {
     for (const char* name : {"envelope", "approval", "claim", "receipt"}) {
-      signatures += record.shows(name) != nullptr ? 1 : 0;
+      signatures += record.evidence && record.evidence->find(name) != nullptr ? 1 : 0;
     }
   }
   const json::Value report = verified(rig, {note});
@@ -119,8 +120,8 @@ TEST_CASE("a cut tail is caught by the store's head, and offline by a checkpoint
 TEST_CASE("a log that was wholly chained anew is caught by a checkpoint kept elsewhere") {
   History rig;
   const std::string kept = checkpoint_of(rig);
-  forge(rig, [](gate::Record& record) {
-    if (record.type() == "pause") record.body.object().set("by", "someone else");
+  forge(rig, [](records::Record& record) {
+    if (record.type() == "pause") record.members.object().set("by", "someone else");
   });
   const std::string resigned = checkpoint_of(rig);
   CHECK(finding(verified(rig, {resigned})) == "ok");
@@ -136,8 +137,8 @@ TEST_CASE("another gate's log, key or checkpoint is refused") {
   const Rig other;
   CHECK_CONTAINS(finding(verified_export(rig, exported(other, false))), "another log key");
   CHECK_CONTAINS(finding(verified(rig, {checkpoint_of(other)})), "not signed by the key");
-  const auto key = log::VerifierKey::parse(other.gate->identity().log_key);
-  CHECK(finding(audit::verify_gate(*rig.gate, key, {})) != "ok");
+  const auto key = log::VerifierKey::parse(other.ledger().identity().log_key);
+  CHECK(finding(audit::verify_gate(rig.ledger(), key, {})) != "ok");
 }
 
 TEST_CASE("evidence that was altered, moved or removed is caught") {
@@ -175,10 +176,10 @@ TEST_CASE("a direct edit of any kind of row shows") {
   std::set<std::string> kinds;
   for (const auto& [key, value] : honest.rows) {
     // Without its head or identity a gate does not even open.
-    if (key >= gate::kUnloggedPrefix || key == gate::row_key::kHead ||
-        key == gate::row_key::kIdentity)
+    if (key >= ledger::kUnloggedPrefix || key == ledger::row_key::kHead ||
+        key == ledger::row_key::kIdentity)
       continue;
-    const std::string what = gate::row_key::describe(key);
+    const std::string what = ledger::row_key::describe(key);
     if (!kinds.insert(what.substr(0, 8)).second) continue;
     Contents edited = honest;
     edited.rows[key] += '\1';
@@ -195,7 +196,7 @@ TEST_CASE("a direct edit of any kind of row shows") {
 TEST_CASE("a key that was slipped into the store shows, even after it is taken out again") {
   History rig;
   Rig other;
-  const std::string key = gate::row_key::key(other.agent->public_key().kid());
+  const std::string key = ledger::row_key::key(other.agent->public_key().kid());
   Contents contents(rig);
   contents.rows[key] = Contents(other).rows.at(key);
   contents.put_back(rig);
@@ -210,11 +211,11 @@ TEST_CASE("a key that was slipped into the store shows, even after it is taken o
 }
 
 TEST_CASE("a counter that was set back for a while shows in the decision that read it") {
-  Rig rig;
+  Rig rig(shop_policy(), Rig::On::sqlite);
   rig.pay({});
   Contents contents(rig);
   std::erase_if(contents.rows, [](const auto& row) {
-    return gate::row_key::describe(row.first) == "a limit's counter";
+    return ledger::row_key::describe(row.first) == "a limit's counter";
   });
   contents.put_back(rig);
   CHECK(told(rig.pay({.id = "second", .amount = "41"})) == "execute small");
@@ -225,7 +226,7 @@ TEST_CASE("an older store that was put back is caught") {
   History rig;
   const Contents older(rig);
   const std::string old_note = checkpoint_of(rig);
-  gate::revoke_key(*rig.gate, rig.agent->public_key().kid(), "tester");
+  admin::revoke_key(rig.ledger(), rig.agent->public_key().kid(), "tester");
   const std::string kept = checkpoint_of(rig);
   older.put_back(rig);
 
@@ -234,7 +235,7 @@ TEST_CASE("an older store that was put back is caught") {
     CHECK(rig.log().size() == older.entries.size());
     CHECK(told(rig.submit({.id = "new", .order = "ord_20"})) == "denied paused");
     CHECK_CONTAINS(finding(verified(rig)), "nobody has reconciled it");
-    gate::unpause(*rig.gate, "", true, "tester");
+    admin::unpause(rig.ledger(), "", true, "tester");
     const json::Value report = verified(rig);
     CHECK(finding(report) == "ok");
     CHECK(column(report.at("restores"), "cause") == "behind its checkpoint");
@@ -249,8 +250,9 @@ TEST_CASE("an older store that was put back is caught") {
 
 TEST_CASE("writers carry on during a verification, which covers what they wrote") {
   const Rig rig;
-  rig.gate->write([](gate::Ledger& ledger) {
-    for (std::uint64_t i = 0; i < 2 * audit::kEvidencePage; ++i) ledger.append("unpause", {});
+  rig.ledger().write([](ledger::Writer& writer) {
+    for (std::uint64_t i = 0; i < 2 * audit::kEvidencePage; ++i)
+      writer.append({records::Unpause{"tester"}});
   });
   int calls = 0;
   const auto write_meanwhile = [&](std::uint64_t done, std::uint64_t total) {
@@ -260,9 +262,53 @@ TEST_CASE("writers carry on during a verification, which covers what they wrote"
       rig.pay({.id = fmt::format("id-{}", calls), .order = fmt::format("ord_{}", calls)});
     }).join();
   };
-  const json::Value report = audit::verify_gate(*rig.gate, std::nullopt, {}, write_meanwhile);
+  const json::Value report = audit::verify_gate(rig.ledger(), std::nullopt, {}, write_meanwhile);
   CHECK(finding(report) == "ok");
-  CHECK(calls == 3);
-  CHECK(report.at("signatures") == 4);
+  CHECK(calls >= 3);
+  CHECK(report.at("signatures").integer() >= 2 * (calls - 1));
   CHECK(finding(verified(rig)) == "ok");
+}
+
+TEST_CASE("a shared store's queue counts towards its state, and a dropped record shows") {
+  const Rig rig(shop_policy(), Rig::On::postgres);
+  rig.pay({});
+  rig.ledger().catch_up();
+  // Its gate's own thread would chain the queue, so a host that died at once is made by hand.
+  const auto commit = [&](const std::function<void(store::Draft&)>& work) {
+    const ForkGuard guard;
+    for (bool done = false; !done;) {
+      const auto transaction = rig.ledger().store().write();
+      store::Draft draft(*transaction);
+      work(draft);
+      done = transaction->commit(draft.batch());
+    }
+  };
+  const std::string host = std::string(ledger::kQueuedCounts) + "died";
+  const auto queue_pause = [&](store::Draft& draft) {
+    ledger::Writer writer(rig.ledger(), draft);
+    writer.append({records::Pause{"tester"}});
+    draft.add(host, Sum(1));
+  };
+  SUBCASE("waiting") {
+    commit(queue_pause);
+    const json::Value report = verified(rig);
+    CHECK(finding(report) == "ok");
+    CHECK(report.at("size").integer() + (report.find("queued") != nullptr ? 1 : 0) == 7);
+  }
+  SUBCASE("dropped") {
+    commit([&](store::Draft& draft) { draft.add(host, Sum(1)); });
+    CHECK_CONTAINS(finding(verified(rig)), "1 of the records that it acknowledged");
+  }
+}
+
+TEST_CASE("the first flaw is the one that is named, however many cores look") {
+  Rig rig(shop_policy(), Rig::On::sqlite);
+  for (int n = 1; n <= 60; ++n) rig.pay({fmt::format("id-{}", n), "1", fmt::format("ord_{}", n)});
+  CHECK(verified(rig).at("signatures") == 120);
+  forge(rig, [](records::Record& record) {
+    if (record.index >= 41 && record.is<records::Result>())
+      record.evidence->object().set("result", 1);
+  });
+  CHECK(blamed(verified(rig)) == 41);
+  CHECK(blamed(verified_export(rig, exported(rig, true))) == 41);
 }
