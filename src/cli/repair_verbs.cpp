@@ -29,7 +29,8 @@ int run_store_enter(Call& call) {
     ++number;
     if (line.find_first_not_of(" \t\r\xef\xbb\xbf") == std::string::npos) continue;
     try {
-      report.set_json("/writes/-", call.gate().call(writgate_gate_store_enter, Doc(line)).json());
+      report.set_json("/writes/-",
+                      call.gate().call(writgate_gate_store_enter, Doc::parse(line)).json());
     } catch (const Error& error) {
       throw Error(error.status(),
                   fmt::format("{}, line {}: {}. The lines before it are entered, and entering them "
