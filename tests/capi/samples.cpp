@@ -50,6 +50,14 @@ Sample deciding(Shop& shop, int amount, writgate_status status) {
   return of_a_request(shop, {Form::json, Shop::facts(number)}, status, number, amount);
 }
 
+json::Value marked_write(Shop& shop) {
+  const int number = shop.next();
+  const std::string facts = Shop::facts(number);
+  return J(writgate::Doc::from(writgate_gate_decide_marked, shop.gate.get(),
+                               shop.verified(number).get(), facts.data(), facts.size())
+               .json());
+}
+
 // Its signatures are then soon checked with a table of its own.
 void make_key_busy(Shop& shop) {
   if (shop.count > 1) return;
@@ -75,6 +83,27 @@ std::string closed_gate(Shop& shop) {
   writgate::Gate::create(folder, R"({"audience": "other"})")
       .call(writgate_gate_store_backup, json::canonical(Object{{"file", folder + ".backup"}}));
   return folder;
+}
+
+// The shop's store becomes its own backup, and so waits to be reconciled.
+Sample lost_write(Shop& shop) {
+  if (shop.call(writgate_gate_info).at("restored") != true) {
+    const Object backup{{"file", shop.new_path()}};
+    shop.call(writgate_gate_store_backup, backup);
+    json::Value settings = J(slurp(shop.home + "/gate.json"));
+    settings.object().set("store", *backup.find("file"));
+    replace_file(shop.home + "/gate.json", json::canonical(settings));
+    shop.gate = writgate::Gate::open(shop.home);
+  }
+  const int number = shop.next();
+  const json::Value claims = Shop::claims(number);
+  return only({{"agent", claims.at("iss")},
+               {"id", claims.at("jti")},
+               {"capability", claims.at("capability")},
+               {"args", claims.at("args")},
+               {"facts", J(Shop::facts(number))},
+               {"user", J(Shop::kUser)},
+               {"time", format_time(Clock().now() - std::chrono::minutes(1))}});
 }
 
 // One person's way from an invitation to a vote. Each step gives the options of the call that ends
@@ -150,6 +179,8 @@ void add_calls_without_a_gate(std::vector<Call>& calls) {
           return {.inputs = {options(Shop::claims(1).object())}, .key = shop.agent.get()});
   WG_CALL(key_sign_vote, return {.inputs = {options(approval_of(shop, shop.submit(60)))},
                                  .key = shop.approver.get()});
+  WG_CALL(key_sign_cancellation,
+          return {.inputs = {options({{"request", shop.submit(60)}})}, .key = shop.agent.get()});
   WG_CALL(
       receipt_verify,
       return only({{"receipt", shop.pay().at("receipt")},
@@ -167,6 +198,7 @@ void add_calls_without_a_gate(std::vector<Call>& calls) {
   WG_CALL(gate_open, return {{path(shop.home)}});
   WG_CASE(slow, store_restore, "", const std::string folder = closed_gate(shop);
           return {{path(folder), options({{"file", folder + ".backup"}})}});
+  WG_CASE(slow, store_upgrade, "", return {{path(closed_gate(shop)), options()}});
   WG_CASE(slow, store_migrate, "",
           return {{path(closed_gate(shop)), options({{"to", Postgres::shared().new_store()}})}});
 }
@@ -193,6 +225,15 @@ void add_calls_of_requests(std::vector<Call>& calls) {
           return {{bytes(request), user()}});
   WG_CALL(gate_status, return only({{"request", shop.pay().at("request")}}));
   WG_CALL(gate_requests, shop.submit(60); return only({{"limit", 2}}));
+  WG_CALL(gate_decide_marked, return deciding(shop, 42, WRITGATE_OK));
+  WG_CALL(gate_to_fence, return only({{"request", marked_write(shop).at("request")}}));
+  WG_CALL(gate_settle, const json::Value started = marked_write(shop);
+          return only({{"request", started.at("request")},
+                       {"marker", started.at("marker")},
+                       {"attempt", started.at("marker")},
+                       {"result", "7"}}));
+  WG_CALL(gate_request_counts, return only());
+  WG_CALL(gate_cancel, return only({{"request", shop.submit(60)}, {"note", "asked by mistake"}}));
   WG_CALL(gate_review, return only({{"request", shop.submit(60)}}));
   WG_CALL(gate_vote, return only(signed_approval_of(shop, shop.submit(60))));
   WG_CASE(slow, gate_resolve, "", return in_doubt(shop));
@@ -210,6 +251,10 @@ void add_calls_of_operators(std::vector<Call>& calls) {
   WG_CALL(gate_policy_catalog, return only({{"agent", "support-agent"}}));
   WG_CALL(gate_pause, shop.call(writgate_gate_unpause); return only());
   WG_CALL(gate_unpause, shop.call(writgate_gate_pause); return only());
+  WG_CALL(gate_policy_text, return only({{"policy", "shop@1"}}));
+  WG_CALL(gate_clock_mend, return only());
+  WG_CALL(gate_store_trust, return only({{"durable", shop.next() % 2 == 0}}));
+  WG_CASE(slow, gate_store_enter, "", return lost_write(shop));
   WG_CALL(gate_info, return only());
   WG_CALL(gate_doctor, return only());
   WG_CALL(gate_metrics, shop.pay(); return only({{"format", "prometheus"}}));

@@ -2,7 +2,6 @@
 #include <random>
 
 #include "faults/trial.hpp"
-#include "gate/requests.hpp"
 
 namespace wg::testing {
 namespace {
@@ -29,16 +28,17 @@ TEST_CASE("a clock that jumps back reopens no id, window or doubt, and stale fac
   const std::string cut_short = trial->submit(lone_refund(2)).request;
   trial.jump(10min);
   trial->pay(lone_refund(3));
-  const gate::Verified verified = trial->verified(lone_refund(4));
+  const requests::Verified verified = trial->verified(lone_refund(4));
 
   trial.jump(-10min);
   CHECK(told(trial->send(old_envelope, lone_refund(1))) == "replayed");
-  CHECK(gate::decide(*trial->gate, verified, lone_refund(4).facts()).kind == gate::Kind::busy);
+  CHECK(trial->gate->decide(verified, lone_refund(4).facts()).kind == records::Kind::busy);
   trial.jump(-kYear);
   CHECK(told(trial->send(old_envelope, lone_refund(1))) == "rejected not_yet_valid");
-  CHECK(trial->submit(lone_refund(2)).kind == gate::Kind::in_doubt);
+  CHECK(trial->submit(lone_refund(2)).kind == records::Kind::in_doubt);
   CHECK(told(trial->submit(lone_refund(5))) == "denied agent-rate");
-  gate::resolve(*trial->gate, cut_short, true, "not paid", "tester");
+  requests::resolve(trial->gate->ledger(), cut_short, requests::Ending::failed, "not paid",
+                    "tester");
   CHECK(told(trial->pay(lone_refund(6))) == "execute small");
 
   // The store's clock stands still until the machine's has caught up.
@@ -51,30 +51,31 @@ TEST_CASE("a clock that jumps back reopens no id, window or doubt, and stale fac
 
 TEST_CASE("a clock that jumps ahead runs nothing again, and honours no approval that has lapsed") {
   TimedTrial trial;
-  const auto supervisor = trial->new_key(gate::Role::approver, "kim", {"supervisor"});
+  const auto supervisor = trial->new_key(records::Role::approver, "kim", {"supervisor"});
   const std::string old_envelope = trial->envelope(lone_refund(1));
   trial->pay(lone_refund(1));
   const std::string running = trial->submit(lone_refund(2)).request;
   const std::string approved = trial->submit(lone_refund(3, "60")).request;
   trial->vote(*supervisor, approved);
-  const gate::Verified verified = trial->verified(lone_refund(4));
+  const requests::Verified verified = trial->verified(lone_refund(4));
 
   trial.jump(kYear);
-  CHECK(gate::decide(*trial->gate, verified, lone_refund(4).facts()).kind == gate::Kind::busy);
+  CHECK(trial->gate->decide(verified, lone_refund(4).facts()).kind == records::Kind::busy);
   CHECK(told(trial->send(old_envelope, lone_refund(1))) == "rejected expired");
   CHECK(told(trial->submit(lone_refund(1))) == "replayed");
-  CHECK(trial->submit(lone_refund(2)).kind == gate::Kind::in_doubt);
+  CHECK(trial->submit(lone_refund(2)).kind == records::Kind::in_doubt);
   CHECK(told(trial->resume(approved, lone_refund(3, "60"))) == "denied lapsed");
 
-  trial.jump(-kYear);  // someone puts it right
-  CHECK(trial->submit(lone_refund(2)).kind == gate::Kind::in_doubt);
+  // Someone puts it right. Nothing was decided meanwhile, so the lease has not run out after all.
+  trial.jump(-kYear);
+  CHECK(trial->submit(lone_refund(2)).kind == records::Kind::busy);
   CHECK(told(trial->resume(approved, lone_refund(3, "60"))) == "denied lapsed");
   CHECK(trial->complete(running).state == "done");
   CHECK(told(trial->pay(lone_refund(4))) == "execute small");
   trial->require_log_verifies();
 }
 
-TEST_CASE("however the clock jumps, the log's times never fall and no window holds too much") {
+TEST_CASE("however the clock jumps, no window holds too much") {
   TimedTrial trial;
   trial->activate(
       shop_policy({{"version: 1", "version: 2"},
@@ -88,19 +89,19 @@ TEST_CASE("however the clock jumps, the log's times never fall and no window hol
     trial.jump(std::chrono::seconds(static_cast<std::int64_t>(random() % reach) - reach * 2 / 5));
     for (int i = 0; i < 4; ++i) trial->attempt(number + static_cast<int>(random() % 6));
   }
-  std::vector<Time> times;
-  std::map<std::string, Time> counted;
-  for (const gate::Record& record : trial->log()) {
-    times.push_back(gate::time_at(record.body, "time"));
-    const json::Value* state = record.body.find("state");
-    if (state == nullptr) continue;
-    if (*state == "failed") counted.erase(record.body.at("request").string());
-    if (*state != "running") continue;
-    counted[record.body.at("request").string()] = times.back();
+  Time latest;  // of any decision so far, which is the gate's own time
+  std::map<Tag, Time> counted;
+  for (const records::Record& record : trial->log()) {
+    if (record.state == records::State::failed) counted.erase(record.request.value());
+    if (!record.state || !record.is<records::Decision>()) continue;
+    // Hosts of a shared store learn of that time a moment late.
+    if (trial->store_name == "SQLite") CHECK(record.time >= latest);
+    latest = std::max(latest, record.time);
+    if (record.state != records::State::running) continue;
+    counted[record.request.value()] = latest;
     CHECK(std::count_if(counted.begin(), counted.end(),
-                        [&](const auto& run) { return run.second > times.back() - 1h; }) <= 5);
+                        [&](const auto& run) { return run.second > latest - 1h; }) <= 5);
   }
-  CHECK(std::is_sorted(times.begin(), times.end()));
   const Tally tally = trial->audit();
   CHECK(tally.paid > 5);
   show_figure(

@@ -3,7 +3,6 @@
 #include <future>
 
 #include "faults/trial.hpp"
-#include "gate/flood.hpp"
 
 namespace wg::testing {
 namespace {
@@ -37,7 +36,7 @@ class Flood {
   // What the store holds, whatever its kind.
   [[nodiscard]] std::size_t stored_bytes() {
     std::size_t bytes = 0;
-    trial->gate->inspect([&](gate::View& view) {
+    trial->gate->ledger().inspect([&](ledger::View& view) {
       view.rows.each("", [&](const store::Row& row) {
         bytes += row.key.size() + row.value.size();
         return true;
@@ -85,7 +84,7 @@ TEST_CASE_FIXTURE(Flood, "forged requests leave a fixed number of bytes, and hon
     if (number % 3 == 2) expect(fmt::format("junk {}", number), "rejected malformed");
   });
   const std::size_t growth = stored_bytes() - before;
-  CHECK(growth < 64000);
+  CHECK(growth < 3 * 32000);  // each kind of refusal has its own allowance
   CHECK(trial->audit().unfinished == 0);
   CHECK(honest == 5);
   show_figure(fmt::format("{} forged requests on {}: {} KB stored", count, trial->store_name,
@@ -95,7 +94,7 @@ TEST_CASE_FIXTURE(Flood, "forged requests leave a fixed number of bytes, and hon
 
 // A denial without a record leaves a memo, for as long as its envelope could be sent again.
 TEST_CASE_FIXTURE(Flood, "denied requests under new ids grow the store by the allowance alone") {
-  const auto rogue = trial->new_key(gate::Role::agent, "rogue");
+  const auto rogue = trial->new_key(records::Role::agent, "rogue");
   const auto send = [&](const std::string& id, std::size_t size) {
     json::Value claims = trial->claims({.id = id, .reason = std::string(size, 'x')});
     claims.object().set("iss", "rogue");
@@ -110,7 +109,8 @@ TEST_CASE_FIXTURE(Flood, "denied requests under new ids grow the store by the al
     // Large requests use the allowance up quickly, and to the byte.
     for (std::size_t size = 600000, i = 0; size > 3000; ++i) {
       const auto records = [&] {
-        return trial->gate->inspect([](const gate::View& view) { return view.head.size; });
+        return trial->gate->ledger().inspect(
+            [](const ledger::View& view) { return view.head.size; });
       };
       const std::uint64_t earlier = records();
       send(fmt::format("large-{}-{}", wave, i), size);
@@ -119,8 +119,8 @@ TEST_CASE_FIXTURE(Flood, "denied requests under new ids grow the store by the al
     run(each, [&](int number) { send(fmt::format("small-{}-{}", wave, number), 10); });
   }
   int memos = 0;
-  trial->gate->inspect([&](gate::View& view) {
-    view.rows.each(gate::kUnloggedPrefix, [&](const store::Row& /*row*/) { return ++memos > 0; });
+  trial->gate->ledger().inspect([&](ledger::View& view) {
+    view.rows.each(ledger::kUnloggedPrefix, [&](const store::Row& /*row*/) { return ++memos > 0; });
   });
   CHECK(memos > each / 2);
   CHECK(memos < each * 2);

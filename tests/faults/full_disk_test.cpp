@@ -7,7 +7,6 @@
 #include <fstream>
 
 #include "faults/trial.hpp"
-#include "gate/checkpoints.hpp"
 
 namespace wg::testing {
 namespace {
@@ -56,7 +55,7 @@ void fill_and_recover(const std::string& disk, bool on_postgres) {
                     error);
     for (int again = number - 2; again < number + 3; ++again) trial.try_attempt(std::max(again, 0));
     // A checkpoint that cannot be written must leave the last one whole.
-    error_of([&] { gate::write_checkpoint(*trial.gate); });
+    error_of([&] { trial.gate->ledger().checkpoints().write(); });
     if (fill % 2 == 1) error_of([&] { trial.reopen(); });
 
     std::filesystem::remove(disk + "/ballast");

@@ -4,7 +4,6 @@
 
 #include "faults/faulty_disk.hpp"
 #include "faults/trial.hpp"
-#include "gate/checkpoints.hpp"
 
 namespace wg::testing {
 namespace {
@@ -124,7 +123,7 @@ TEST_CASE_FIXTURE(Rerun, "a checkpoint covers nothing that a dead process left u
     trial.gate.reset();
     disk.heal();
     trial.reopen();
-    gate::write_checkpoint(*trial.gate);
+    trial.gate->ledger().checkpoints().write();
     disk.fail_at(0, Failing::from_then_on);
     trial.gate.reset();
     disk.cut_power(0, random);

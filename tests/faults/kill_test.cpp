@@ -106,5 +106,41 @@ TEST_CASE("hosts that are killed at random pay nothing twice, lose nothing and k
       tally.unfinished, tally.records));
 }
 
+// It is the same agent's, so every write of both counts against the same limits.
+TEST_CASE("a host that is stopped at any moment holds up nobody else's resources") {
+  Trial trial(Postgres::shared().new_store());
+  trial.gate.reset();
+  const pid_t other = start_child([&] {
+    trial.reopen();
+    for (int number = 1000000;; number += Trial::kPerCustomer) {
+      trial.clock->set(Clock().now());
+      trial.attempt(number);
+    }
+  });
+  std::shared_ptr<void> ending(nullptr, [&](void* /*none*/) {
+    kill(other, SIGKILL);
+    CHECK(end_of(other) == "signal 9");
+  });
+  trial.reopen();
+  std::mt19937_64 random(seed());
+  const int stops = extent(30, 1000);
+  std::chrono::duration<double> slowest{};
+  for (int stop = 0; stop < stops; ++stop) {
+    std::this_thread::sleep_for(Duration(random() % 60000));
+    kill(other, SIGSTOP);
+    trial.clock->set(Clock().now());
+    const auto start = std::chrono::steady_clock::now();
+    REQUIRE(trial.attempt(stop * Trial::kPerCustomer) == "execute");
+    if (stop % 5 == 0) trial.ledger().catch_up();
+    slowest = std::max<decltype(slowest)>(slowest, std::chrono::steady_clock::now() - start);
+    kill(other, SIGCONT);
+  }
+  ending.reset();
+  CHECK(slowest < 5s);  // a lock is waited for longer than this
+  CHECK(trial.audit().paid > stops);
+  show_figure(fmt::format("a stopped host: {} times, and the slowest write beside it {:.0f} ms",
+                          stops, slowest.count() * 1000));
+}
+
 }  // namespace
 }  // namespace wg::testing

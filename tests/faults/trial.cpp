@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "audit/verify.hpp"
-#include "gate/flood.hpp"
+#include "requests/flood.hpp"
 
 namespace wg::testing {
 namespace {
@@ -19,20 +19,18 @@ int amount_of(int number) { return kAmounts.at(number % kAmounts.size()); }
 
 // What a log says of each request: every outcome, "approved", and how it was completed.
 struct Logged {
-  explicit Logged(const std::vector<gate::Record>& log) {
-    for (const gate::Record& record : log) {
-      REQUIRE(record.type() != "restore");
-      if (record.type() == "summary") {
-        for (const json::Member& count : record.body.at("refusals").object()) {
-          summarised += count.value.integer();
-        }
+  explicit Logged(const std::vector<records::Record>& log) {
+    for (const records::Record& record : log) {
+      REQUIRE_FALSE(record.is<records::Restore>());
+      if (const auto* summary = record.as<records::Summary>()) {
+        for (const json::Member& count : summary->refusals) summarised += count.value.integer();
       }
-      const json::Value* request = record.body.find("request");
-      if (request == nullptr) continue;
-      std::multiset<std::string>& said = words[request->string()];
-      if (record.type() == "approval") said.insert("approved");
-      if (record.type() == "result") said.insert(record.body.at("state").string());
-      if (const json::Value* outcome = record.body.find("outcome")) said.insert(outcome->string());
+      if (!record.request) continue;
+      std::multiset<std::string>& said = words[records::request_name(*record.request)];
+      if (record.is<records::Approval>()) said.emplace("approved");
+      if (record.is<records::Result>()) said.emplace(name_of(record.state.value()));
+      if (const auto* made = record.as<records::Decision>()) said.emplace(name_of(made->outcome));
+      if (const auto* made = record.as<records::Closure>()) said.emplace(name_of(made->outcome));
     }
   }
 
@@ -49,8 +47,8 @@ Trial::Trial(const std::string& store, const std::string& place)
   clock->set(Clock().now());
   home = place.empty() ? folder / "tried" : place;
   gate = gate::create_gate(home, "shop-api", {.store = store}, "tester", clock);
-  agent = new_key(gate::Role::agent, "support-agent");
-  approver_ = new_key(gate::Role::approver, "sam", {"supervisor"});
+  agent = new_key(records::Role::agent, "support-agent");
+  approver_ = new_key(records::Role::approver, "sam", {"supervisor"});
   activate(policy());
 }
 
@@ -75,6 +73,7 @@ void Trial::note(int number, std::string_view word, std::string_view request) co
   if (write(books_.get(), line.data(), line.size()) != std::ssize(line)) {
     fail(Fault::internal, "cannot write the books");
   }
+  if (after_note) after_note(word);
 }
 
 void Trial::clear_books() const { REQUIRE(ftruncate(books_.get(), 0) == 0); }
@@ -91,18 +90,18 @@ void Trial::approve(int number, const std::string& request) const {
 
 std::string Trial::attempt(int number) const {
   const auto ask = [&] {
-    gate::Outcome outcome = submit(refund(number));
-    if (outcome.kind == gate::Kind::rejected) fail(Fault::internal, "{}", told(outcome));
-    const bool replayed = outcome.kind == gate::Kind::replayed;
+    requests::Outcome outcome = submit(refund(number));
+    if (outcome.kind == records::Kind::rejected) fail(Fault::internal, "{}", told(outcome));
+    const bool replayed = outcome.kind == records::Kind::replayed;
     note(number, replayed ? outcome.state : name_of(outcome.kind), outcome.request);
     return outcome;
   };
-  gate::Outcome outcome = ask();
-  if (outcome.kind == gate::Kind::needs_approval) {
+  requests::Outcome outcome = ask();
+  if (outcome.kind == records::Kind::needs_approval) {
     approve(number, outcome.request);
     outcome = ask();
   }
-  if (outcome.kind == gate::Kind::execute) {
+  if (outcome.kind == records::Kind::execute) {
     const bool fails = number % 11 == 4;
     if (!fails) note(number, "paid", outcome.request);
     note(number, complete(outcome.request, fails).state, outcome.request);
@@ -120,15 +119,16 @@ std::string Trial::try_attempt(int number) const {
 }
 
 void Trial::require_log_verifies() const {
-  const json::Value report = audit::verify_gate(*gate, std::nullopt, {});
+  const json::Value report = audit::verify_gate(ledger(), std::nullopt, {});
   REQUIRE_MESSAGE(report.at("ok") == true, report);
 }
 
 Tally Trial::audit() const {
-  gate::record_summaries(*gate);
-  const std::vector<gate::Record> records = log();
-  Logged logged(records);
-  Tally tally{.records = records.size()};
+  requests::record_summaries(gate->ledger());
+  gate->ledger().catch_up();
+  const std::vector<records::Record> whole_log = log();
+  Logged logged(whole_log);
+  Tally tally{.records = whole_log.size()};
   std::set<int> executed;
   std::set<int> denied;
   std::set<int> denied_in_summary;

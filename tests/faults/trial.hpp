@@ -39,6 +39,7 @@ struct Trial : Rig {
   void clear_books() const;
 
   std::string store_name;
+  std::function<void(std::string_view word)> after_note;  // for what goes into the books
 
  private:
   void note(int number, std::string_view word, std::string_view request) const;

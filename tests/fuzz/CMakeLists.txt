@@ -5,7 +5,8 @@ option(WRITGATE_FUZZ "Build the libFuzzer programs (needs clang)" OFF)
 writgate_suite(fuzz writgate_audit)
 
 if(WRITGATE_FUZZ)
-  foreach(layer base json envelope schema cel log policy gate audit)
+  foreach(layer base json envelope schema cel log policy records ledger approvals requests passkeys
+                audit)
     get_target_property(type writgate_${layer} TYPE)
     if(type STREQUAL STATIC_LIBRARY)
       target_compile_options(writgate_${layer} PRIVATE -fsanitize=fuzzer-no-link)

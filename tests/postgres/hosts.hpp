@@ -16,18 +16,26 @@ struct Host {
     gate = gate::open_gate(home, rig.clock);
   }
 
-  [[nodiscard]] gate::Outcome send(std::string_view envelope, const Refund& refund = {}) const {
-    auto verification = gate::verify(*gate, envelope, refund.user);
-    if (auto* outcome = std::get_if<gate::Outcome>(&verification)) return *outcome;
-    return gate::decide(*gate, std::get<gate::Verified>(verification), refund.facts());
+  [[nodiscard]] requests::Outcome send(std::string_view envelope, const Refund& refund = {}) const {
+    auto verification = requests::verify(gate->ledger(), envelope, refund.user);
+    if (auto* outcome = std::get_if<requests::Outcome>(&verification)) return *outcome;
+    return gate->decide(std::get<requests::Verified>(verification), refund.facts());
   }
-  gate::Outcome complete(const std::string& request) const {
-    return gate::complete(*gate, request, false, json::Object{{"payment", "pay_7"}}, nullptr);
+  requests::Outcome complete(const std::string& request) const {
+    return gate->complete({request, requests::Ending::done, json::Object{{"payment", "pay_7"}}});
   }
 
   TemporaryFolder folder;
   std::string home = folder / "gate";
   std::unique_ptr<gate::Gate> gate;
+};
+
+// The rig's own folder must be still while it is copied.
+struct SharedRig : Rig {
+  explicit SharedRig(const std::string& policy = shop_policy()) : Rig(policy, On::postgres) {
+    reopen();
+  }
+  [[nodiscard]] std::string url() const { return gate::read_settings(home).store; }
 };
 
 // 40 EUR on an order of its own.
@@ -36,7 +44,7 @@ inline Refund numbered(int i) {
 }
 
 inline json::Value problems_of(gate::Gate& gate) {
-  return audit::verify_gate(gate, std::nullopt, {}).at("problems");
+  return audit::verify_gate(gate.ledger(), std::nullopt, {}).at("problems");
 }
 
 }  // namespace wg::testing

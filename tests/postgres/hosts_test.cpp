@@ -3,8 +3,8 @@
 
 #include <thread>
 
-#include "gate/checkpoints.hpp"
-#include "gate/keys.hpp"
+#include "admin/keys.hpp"
+#include "faults/commit_mark.hpp"
 #include "support/wire.hpp"
 
 namespace wg::gate {
@@ -12,13 +12,8 @@ namespace {
 
 using namespace testing;
 using namespace std::chrono_literals;
-
-// The rig's own folder must be still while it is copied.
-struct SharedRig : Rig {
-  explicit SharedRig(const std::string& policy = shop_policy()) : Rig(policy, On::postgres) {
-    reopen();
-  }
-};
+using records::Kind;
+using requests::Outcome;
 
 TEST_CASE("two hosts share ids, holds, policy, keys and one log") {
   const SharedRig rig;
@@ -35,10 +30,11 @@ TEST_CASE("two hosts share ids, holds, policy, keys and one log") {
 
   rig.activate(shop_policy({{"version: 1", "version: 2"}, {"max: 5000", "max: 50"}}));
   CHECK(told(other.send(rig.envelope(numbered(1)), numbered(1))) == "denied agent-day");
-  revoke_agent(*other.gate, "support-agent", "tester");
+  admin::revoke_agent(other.gate->ledger(), "support-agent", "tester");
   CHECK(told(rig.submit(numbered(2))) == "rejected revoked_key");
 
-  CHECK(write_checkpoint(*rig.gate) == write_checkpoint(*other.gate));
+  rig.ledger().catch_up();
+  CHECK(rig.ledger().checkpoints().write() == other.gate->ledger().checkpoints().write());
   CHECK(problems_of(*other.gate) == J("[]"));
 }
 
@@ -66,52 +62,51 @@ TEST_CASE("hosts that race run each write once, and together keep to a limit") {
 TEST_CASE("a decision whose acknowledgement is lost is never an execute, on any host") {
   const SharedRig rig;
   Wire wire(Postgres::shared());
-  const Host cut(rig, wire.reroute(read_settings(rig.home).store));
+  const Host cut(rig, wire.reroute(rig.url()));
   const std::string envelope = rig.envelope({});
 
-  wire.break_at(Wire::Break::cut_after, R"("outcome":"execute")");
+  wire.break_at(Wire::Break::cut_after, commit_mark());
   CHECK_CONTAINS(error_of([&] { (void)cut.send(envelope); }), "not known whether the commit");
-  rig.gate->write([](Ledger&) {});  // waits for the commit's lock
   CHECK(told(cut.send(envelope)) == "busy");
   CHECK(told(rig.send(envelope)) == "busy");
-  rig.clock->advance(5min);
+  rig.clock->advance(5min + store::kTimeTolerance);
   CHECK(told(cut.send(rig.envelope({}))) == "in_doubt");
   CHECK(told(rig.submit({})) == "in_doubt");
 
   // One that the server never heard of leaves the id free.
-  wire.break_at(Wire::Break::cut_before, R"("outcome":"execute")");
+  wire.break_at(Wire::Break::cut_before, commit_mark());
   CHECK(error_of([&] { (void)cut.send(rig.envelope(numbered(1)), numbered(1)); }) != "no error");
   const Outcome second = rig.submit(numbered(1));
   CHECK(told(second) == "execute small");
 
-  wire.break_at(Wire::Break::cut_after, R"("type":"result")");
+  // A host that has not seen the request's rows would lose only the news of a conflict.
+  CHECK(told(cut.send(rig.envelope(numbered(1)), numbered(1))) == "busy");
+  wire.break_at(Wire::Break::cut_after, commit_mark());
   CHECK(error_of([&] { cut.complete(second.request); }) != "no error");
   CHECK(told(cut.complete(second.request)) == "replayed");
   CHECK(problems_of(*rig.gate) == J("[]"));
 }
 
-TEST_CASE("a write takes five round trips, and one more for each window that has slid") {
+TEST_CASE("a write takes three round trips") {
   const SharedRig rig;
   Wire wire(Postgres::shared());
-  // With no folder it signs no checkpoints, whose trips would be counted too.
-  const auto gate = open_copy(rig.home, wire.reroute(read_settings(rig.home).store));
+  rig.clock->set(Clock().now());
+  // With no folder it runs no background job, whose trips would be counted too.
+  const auto gate = open_copy(rig.home, wire.reroute(rig.url()));
   int i = 0;
   const auto trips_of_a_write = [&] {
     const Refund refund = numbered(++i);
-    json::Value claims = rig.claims(refund);
-    claims.object().set("iat", unix_seconds(Clock().now()));
-    claims.object().set("exp", unix_seconds(Clock().now()) + 300);
+    rig.clock->set(Clock().now());
     const int before = wire.trips();
-    const auto request = std::get<Verified>(verify(*gate, rig.sign(claims), refund.user));
-    complete(*gate, decide(*gate, request, refund.facts()).request, false, {}, nullptr);
-    return wire.trips() - before - 1;  // nobody waits for the end of the read in `verify`
+    const auto verified = requests::verify(gate->ledger(), rig.envelope(refund), refund.user);
+    const Outcome started = gate->decide(std::get<requests::Verified>(verified), refund.facts());
+    CHECK(gate->complete({started.request, requests::Ending::done, {}}).state == "done");
+    return wire.trips() - before;
   };
   trips_of_a_write();
-  CHECK(trips_of_a_write() == 5);
-  rig.clock->advance(40min);
-  trips_of_a_write();
-  rig.clock->advance(40min);
-  CHECK(trips_of_a_write() == 6);
+  CHECK(trips_of_a_write() == 3);
+  gate->ledger().catch_up();
+  CHECK(trips_of_a_write() == 3);
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ std::uint64_t seed();
 // A test on public vectors, skipped when WRITGATE_VECTORS is unset. Give VECTORS to its folder's
 // writgate_suite, so that ctest reports the skip too.
 #define VECTOR_TEST(name) \
-  TEST_CASE(name* doctest::test_suite("vectors") * doctest::skip(!::wg::testing::has_vectors()))
+  TEST_CASE((name)*doctest::test_suite("vectors") * doctest::skip(!::wg::testing::has_vectors()))
 
 // Shows the text when it lacks the part.
 #define CHECK_CONTAINS(text, part)                                            \

@@ -1,10 +1,10 @@
 #include "audit/verify.hpp"
 #include "crypto/hash.hpp"
 #include "gate/gate.hpp"
-#include "gate/passkey_sessions.hpp"
-#include "gate/passkey_votes.hpp"
-#include "gate/requests.hpp"
 #include "json/canonical.hpp"
+#include "passkeys/sessions.hpp"
+#include "passkeys/votes.hpp"
+#include "requests/listing.hpp"
 #include "support/gate/rig.hpp"
 #include "webauthn/authenticator.hpp"
 
@@ -19,39 +19,44 @@ std::string challenge_in(const json::Value& answer) {
 }
 
 struct Person : Authenticator {
+  using Authenticator::Authenticator;
   std::string kid;
   std::string session;
 };
 
 struct Office : Rig {
   [[nodiscard]] std::string invite(const std::string& name, const std::string& role) const {
-    return gate::invite(*gate, {gate::Role::approver, name, {role}}, origin, 1h, "operator")
+    return passkeys::invite(gate->ledger(), {records::Role::approver, name, {role}}, origin, 1h,
+                            "operator")
         .at("token")
         .string();
   }
 
   void enrol(Person& person, const std::string& token) const {
-    const json::Value begun = gate::begin_enrolment(*gate, origin, token);
+    const json::Value begun = passkeys::begin_enrolment(gate->ledger(), origin, token);
     person.user_handle = from_base64url(begun.at("options").at("user").at("id").string()).value();
-    person.kid =
-        gate::enrol(*gate, origin, token, person.create(challenge_in(begun))).at("kid").string();
+    person.kid = passkeys::enrol(gate->ledger(), origin, token, person.create(challenge_in(begun)))
+                     .at("kid")
+                     .string();
   }
 
   [[nodiscard]] json::Value sign_in_response(const Person& person) const {
-    return person.get(challenge_in(gate::begin_sign_in(*gate, origin)));
+    return person.get(challenge_in(passkeys::begin_sign_in(gate->ledger(), origin)));
   }
   [[nodiscard]] std::string sign_in_error(const json::Value& response) const {
-    return error_of([&] { gate::sign_in(*gate, origin, response); });
+    return error_of([&] { passkeys::sign_in(gate->ledger(), origin, response); });
   }
   [[nodiscard]] std::string session_error(const Person& person) const {
-    return error_of([&] { gate::describe_session(*gate, origin, person.session); });
+    return error_of([&] { passkeys::describe_session(gate->ledger(), origin, person.session); });
   }
 
   [[nodiscard]] Person signed_in(const std::string& name = "sam",
-                                 const std::string& role = "supervisor") const {
-    Person person;
+                                 const std::string& role = "supervisor",
+                                 crypto::Algorithm algorithm = crypto::Algorithm::es256) const {
+    Person person(algorithm);
     enrol(person, invite(name, role));
-    person.session = gate::sign_in(*gate, origin, sign_in_response(person)).at("session").string();
+    person.session =
+        passkeys::sign_in(gate->ledger(), origin, sign_in_response(person)).at("session").string();
     return person;
   }
 
@@ -62,14 +67,15 @@ struct Office : Rig {
     return submit(large(order)).request;
   }
 
-  [[nodiscard]] json::Value ballot(const Person& person, const std::vector<std::string>& requests,
+  [[nodiscard]] json::Value ballot(const Person& person, const std::vector<std::string>& asked,
                                    const char* decision = "approve") const {
     json::Array votes;
-    for (const std::string& request : requests) {
-      votes.emplace_back(json::Object{{"decision", decision},
-                                      {"terms", gate::review(*gate, request).at("terms")}});
+    for (const std::string& request : asked) {
+      votes.emplace_back(
+          json::Object{{"decision", decision},
+                       {"terms", requests::review(gate->ledger(), request).at("terms")}});
     }
-    return gate::begin_vote(*gate, origin, person.session, votes);
+    return passkeys::begin_vote(gate->ledger(), origin, person.session, votes);
   }
 
   // The refusal of the whole, or each request's error or "counted", a line each.
@@ -77,8 +83,8 @@ struct Office : Rig {
                                  const json::Value& response) const {
     std::string lines;
     const std::string refusal = error_of([&] {
-      const json::Value answer = gate::submit_passkey_vote(
-          *gate, origin, person.session, ballot.at("statements").array(), response);
+      const json::Value answer = passkeys::submit_passkey_vote(
+          gate->ledger(), origin, person.session, ballot.at("statements").array(), response);
       for (const json::Value& result : answer.at("requests").array()) {
         lines += (result.find("error") != nullptr ? result.at("error").string() : "counted") + "\n";
       }
@@ -107,7 +113,8 @@ TEST_CASE_FIXTURE(Office, "a link enrols one passkey, in time, at its own origin
   const std::string for_kim = invite("kim", "supervisor");
   CHECK_CONTAINS(refusal(replaced), "replaced");
   CHECK_CONTAINS(error_of([&] {
-                   gate::begin_enrolment(*gate, webauthn::Origin::parse("http://localhost"), token);
+                   passkeys::begin_enrolment(gate->ledger(),
+                                             webauthn::Origin::parse("http://localhost"), token);
                  }),
                  "was made for https://gate.example");
 
@@ -115,8 +122,8 @@ TEST_CASE_FIXTURE(Office, "a link enrols one passkey, in time, at its own origin
   CHECK_CONTAINS(refusal(token), "did not verify");
   sam.flags = 0x05;
   CHECK(refusal(token) == "no error");
-  CHECK(log().back().body.at("by") == json::Value("operator"));
-  CHECK(log().back().body.at("passkey").at("origin") == json::Value(origin.text));
+  CHECK(log().back().as<records::KeyChange>()->by == "operator");
+  CHECK(log().back().as<records::KeyChange>()->passkey.value().origin == origin.text);
   CHECK_CONTAINS(refusal(token), "has been used");
 
   CHECK_CONTAINS(refusal(for_kim), "already registered");
@@ -127,8 +134,8 @@ TEST_CASE_FIXTURE(Office, "a link enrols one passkey, in time, at its own origin
 TEST_CASE_FIXTURE(Office, "the store holds no token, and asking to sign in writes nothing") {
   const auto rows = [&] {
     std::string bytes;
-    gate->inspect([&](gate::View& view) {
-      view.rows.each(gate::kUnloggedPrefix, [&](const store::Row& row) {
+    gate->ledger().inspect([&](ledger::View& view) {
+      view.rows.each(ledger::kUnloggedPrefix, [&](const store::Row& row) {
         bytes += row.key + row.value;
         return true;
       });
@@ -152,7 +159,7 @@ TEST_CASE_FIXTURE(Office, "a request to sign in is answered once, in time, by a 
   CHECK(sign_in_error(response) == "no error");
   CHECK_CONTAINS(sign_in_error(response), "has been used");
   const json::Value late = sign_in_response(sam);
-  clock->advance(gate::kCeremonyTime);
+  clock->advance(passkeys::kCeremonyTime);
   CHECK_CONTAINS(sign_in_error(late), "has expired");
   CHECK_CONTAINS(sign_in_error(sam.get(std::string(40, '\x7f'))), "something else");
 
@@ -176,12 +183,13 @@ TEST_CASE_FIXTURE(Office, "a session ends") {
   reopen();
   CHECK(session_error(sam) == "no error");
   SUBCASE("after eight hours") { clock->advance(8h); }
-  SUBCASE("on signing out") { gate::sign_out(*gate, sam.session); }
-  SUBCASE("with a retired passkey") { gate::retire_key(*gate, sam.kid, "operator"); }
-  SUBCASE("with a revoked passkey") { gate::revoke_key(*gate, sam.kid, "operator"); }
+  SUBCASE("on signing out") { passkeys::sign_out(gate->ledger(), sam.session); }
+  SUBCASE("with a retired passkey") { admin::retire_key(gate->ledger(), sam.kid, "operator"); }
+  SUBCASE("with a revoked passkey") { admin::revoke_key(gate->ledger(), sam.kid, "operator"); }
   SUBCASE("at a restore") {
     clock->advance(1s);
-    gate->write([](gate::Ledger& ledger) { ledger.append("restore", {}); });
+    gate->ledger().write(
+        [](ledger::Writer& writer) { declare_restore(writer, {.cause = "a backup"}); });
   }
   CHECK(session_error(sam) != "no error");
 }
@@ -193,13 +201,29 @@ TEST_CASE_FIXTURE(Office, "a passkey approves the statement whose digest it sign
   CHECK(challenge_in(paper) ==
         crypto::sha256(json::canonical(paper.at("statements").array().at(0))).view());
   CHECK(cast(sam, paper) == "counted\n");
-  SUBCASE("and it runs") { CHECK(resume(request, large("ord_1")).kind == gate::Kind::execute); }
+  SUBCASE("and it runs") { CHECK(resume(request, large("ord_1")).kind == records::Kind::execute); }
   SUBCASE("until it is revoked") {
-    gate::revoke_key(*gate, sam.kid, "operator");
-    CHECK(resume(request, large("ord_1")).kind == gate::Kind::needs_approval);
+    admin::revoke_key(gate->ledger(), sam.kid, "operator");
+    CHECK(resume(request, large("ord_1")).kind == records::Kind::needs_approval);
     CHECK_CONTAINS(cast(sam, paper), "is revoked");
     CHECK_CONTAINS(sign_in_error(sign_in_response(sam)), "is revoked");
   }
+}
+
+TEST_CASE_FIXTURE(Office, "a passkey of each algorithm enrols and approves, and the log verifies") {
+  auto algorithm = crypto::Algorithm::rs256;
+  SUBCASE("RS256") {}
+  SUBCASE("Ed25519") { algorithm = crypto::Algorithm::ed25519; }
+  Person sam = signed_in("sam", "supervisor", algorithm);
+  reopen();
+  const std::string request = waiting("ord_1");
+  const json::Value paper = ballot(sam, {request});
+  Person copy = sam;
+  copy.key = Authenticator(algorithm).key;
+  CHECK_CONTAINS(cast(copy, paper), "signature does not match");
+  CHECK(cast(sam, paper) == "counted\n");
+  CHECK(resume(request, large("ord_1")).kind == records::Kind::execute);
+  CHECK(audit::verify_gate(ledger(), {}, {}).at("problems") == J("[]"));
 }
 
 TEST_CASE_FIXTURE(Office, "an assertion is good for nothing but what it was made for") {
@@ -207,7 +231,7 @@ TEST_CASE_FIXTURE(Office, "an assertion is good for nothing but what it was made
   const Person kim = signed_in("kim");
   const std::string first = waiting("ord_1");
   const std::string second = waiting("ord_2");
-  const std::size_t records = log().size();
+  const std::size_t size = log().size();
   const json::Value paper = ballot(sam, {first});
   const json::Value response = sam.get(challenge_in(paper));
   const json::Value both = ballot(sam, {first, second});
@@ -223,18 +247,18 @@ TEST_CASE_FIXTURE(Office, "an assertion is good for nothing but what it was made
   CHECK_CONTAINS(error_of([&] { vote(*sam.key, first); }), "only through WebAuthn");
   clock->advance(11min);
   CHECK_CONTAINS(cast(sam, paper, response), "not made just now");
-  CHECK(log().size() == records);
+  CHECK(log().size() == size);
 }
 
 TEST_CASE_FIXTURE(Office, "each request of a selection is decided on its own") {
   const Person sam = signed_in();
-  const std::vector requests{waiting("ord_1"), waiting("ord_2"), waiting("ord_3")};
-  const json::Value paper = ballot(sam, requests);
-  CHECK(cast(sam, ballot(sam, {requests[1]}, "decline")) == "counted\n");
+  const std::vector asked{waiting("ord_1"), waiting("ord_2"), waiting("ord_3")};
+  const json::Value paper = ballot(sam, asked);
+  CHECK(cast(sam, ballot(sam, {asked[1]}, "decline")) == "counted\n");
   CHECK(cast(sam, paper) ==
-        "counted\n" + requests[1] + " is declined, and not waiting for approval\ncounted\n");
-  CHECK(resume(requests[2], large("ord_3")).kind == gate::Kind::execute);
-  CHECK_CONTAINS(error_of([&] { return ballot(sam, std::vector(101, requests[0])); }), "1 to 100");
+        "counted\n" + asked[1] + " is declined, and not waiting for approval\ncounted\n");
+  CHECK(resume(asked[2], large("ord_3")).kind == records::Kind::execute);
+  CHECK_CONTAINS(error_of([&] { return ballot(sam, std::vector(101, asked[0])); }), "1 to 100");
 }
 
 TEST_CASE_FIXTURE(Office, "a passkey gives no right that its owner lacks") {
@@ -249,14 +273,14 @@ TEST_CASE_FIXTURE(Office, "a passkey gives no right that its owner lacks") {
 // Whoever can write the store can append an approval with a whole chain, but not sign it.
 TEST_CASE_FIXTURE(Office, "verifying the log checks each passkey's approval again") {
   Person sam = signed_in();
-  const std::vector requests{waiting("ord_1"), waiting("ord_2"), waiting("ord_3")};
-  REQUIRE(cast(sam, ballot(sam, {requests[0], requests[1]})) == "counted\ncounted\n");
-  const json::Value selected = *log().back().shows("passkey");
-  REQUIRE(audit::verify_gate(*gate, {}, {}).at("ok") == json::Value(true));
+  const std::vector asked{waiting("ord_1"), waiting("ord_2"), waiting("ord_3")};
+  REQUIRE(cast(sam, ballot(sam, {asked[0], asked[1]})) == "counted\ncounted\n");
+  const json::Value selected = log().back().shows<records::Approval>().value().passkey.value();
+  REQUIRE(audit::verify_gate(ledger(), {}, {}).at("ok") == json::Value(true));
 
-  const json::Value paper = ballot(sam, {requests[2]});
+  const json::Value paper = ballot(sam, {asked[2]});
   const json::Value& statement = paper.at("statements").array().at(0);
-  gate::Vote vote = gate::Vote::from_statement(statement);
+  approvals::Vote vote = approvals::Vote::from_statement(statement);
   json::Object proof{{"assertion", sam.get(challenge_in(paper))}, {"statement", statement}};
   std::string problem;
   SUBCASE("as it was signed") {}
@@ -291,9 +315,9 @@ TEST_CASE_FIXTURE(Office, "verifying the log checks each passkey's approval agai
     vote.note = "I saw the photos.";
     problem = "note";
   }
-  gate::record_vote(*gate, vote, sam.kid, {{"passkey", proof}});
+  approvals::record_vote(gate->ledger(), vote, sam.kid, {.passkey = proof});
 
-  const json::Value report = audit::verify_gate(*gate, {}, {});
+  const json::Value report = audit::verify_gate(ledger(), {}, {});
   REQUIRE(report.at("problems").array().size() == (problem.empty() ? 0 : 1));
   for (const json::Value& found : report.at("problems").array()) {
     CHECK(found.at("index") == json::Value(log().back().index));
