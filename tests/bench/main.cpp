@@ -27,11 +27,10 @@ void print_workload(std::uint64_t count) {
                          : any(policy::Answer::approval) ? "approval"
                          : any(policy::Answer::allow)    ? "allow"
                                                          : "deny";
-    const json::Object user{{"id", refund.user.id}, {"roles", json::array_of(refund.user.roles)}};
     std::puts(json::canonical(json::Object{{"answer", answer},
                                            {"claims", refund.claims},
                                            {"facts", refund.facts},
-                                           {"user", user}})
+                                           {"user", refund.user_json()}})
                   .c_str());
   }
 }

@@ -61,7 +61,7 @@ def decisions(folder):
 
 
 def writes(folder):
-    figures = natively("^(sqlite_two_commits|writes/one_caller)", 9)
+    figures = natively("^(sqlite_two_commits|writes/one_caller|write_on/)", 9)
     return figures | natively("^writes/(64_threads|10000_agents)", 3)
 
 
@@ -77,13 +77,16 @@ def memory(folder):
 
 def million(folder):
     figures = natively("^(writes_at_1m|writes/64_threads)", 5)
-    empty = figures["writes/64_threads"]
-    return {name: figures[name] for name in figures if "1m" in name} | {"writes_on_empty": empty}
+    return {name.replace("writes/64_threads", "writes_on_empty"): figures[name] for name in figures}
 
 
 def postgres(folder):
     with Server() as server:
         return natively("^postgres_writes", 3, WRITGATE_BENCH_POSTGRES=server.new_store())
+
+
+def fleet(folder):
+    return json.loads(output_of(sys.executable, "-m", "bench.fleet"))
 
 
 def hsm(folder):

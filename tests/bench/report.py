@@ -19,6 +19,7 @@ PARTS = [
     "python",
     "command_line",
     "postgres",
+    "fleet",
     "sandbox",
     "million",
 ]
@@ -34,7 +35,10 @@ RATIOS = {
     "rules_vs_opa": ("rules", "opa", None),
     "write_vs_two_commits": ("writes/one_caller", "sqlite_two_commits", 0.6),
     "writes_vs_hand_built": ("writes/64_threads", "hand_built", 8),
-    "writes_at_1m_vs_empty": ("writes_at_1m", "writes_on_empty", 0.7),
+    "writes_at_1m_vs_empty": ("writes_at_1m", "writes_on_empty", 0.8),
+    "fleet_1_worker_vs_sql": ("fleet/one_worker", "plain_sql/one_worker", 0.9),
+    "fleet_1_agent_vs_sql": ("fleet/one_agent", "plain_sql/one_agent", 2.5),
+    "fleet_16_agents_vs_sql": ("fleet/many_agents", "plain_sql/many_agents", 0.8),
     "log_verify_vs_sha256sum": ("log_verify", "sha256sum", 0.5),
     "ed25519_vs_es256": ("check/ed25519", "check/es256", None),
     "rules_among_1000_vs_2": ("rules_among_1000", "rules_among_2", None),
@@ -45,6 +49,13 @@ RATIOS = {
     "start_vs_openssl_command": ("command/version", "openssl_version", None),
     "sandbox_start_vs_runsc_do": ("sandbox_start", "runsc_do", 0.77),
 }
+# Costs, with the most that is aimed for: one figure over another, or one alone.
+COSTS = {
+    "p99_at_1m_vs_empty": ("writes_at_1m p99_ms", "writes_on_empty p99_ms", 2),
+    "write_on_200_resources_vs_plain": ("write_on/one_resource", "write_on/200_resources", 20),
+    "bytes_per_write": ("writes/64_threads bytes_per_write", None, 2500),
+    "bytes_per_write_at_1m": ("writes_at_1m bytes_per_write", None, 2500),
+}
 
 
 def show(figures, ratios):
@@ -53,8 +64,10 @@ def show(figures, ratios):
         print(f"{name:40}{value:14,.2f}{speed}")
     print()
     for name, ratio in ratios.items():
-        aim = RATIOS[name][2]
-        verdict = f"   {'meets' if ratio >= aim else 'MISSES'} {aim}" if aim else ""
+        verdict = ""
+        if aim := (RATIOS | COSTS)[name][2]:
+            meets, bound = (ratio <= aim, "most") if name in COSTS else (ratio >= aim, "least")
+            verdict = f"   {'meets' if meets else 'MISSES'} at {bound} {aim}"
         print(f"{name:40}{ratio:14.2f}{verdict}")
 
 
@@ -63,7 +76,7 @@ def main():
     parser.add_argument(
         "--peers",
         action="store_true",
-        help="also build and time the peers (needs cargo and go), and fill a 5 GB store",
+        help="also build and time the peers (needs cargo and go), and fill a 3 GB store",
     )
     parser.add_argument("--json", action="store_true", help='print {"ratios", "figures"}')
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"only: {', '.join(PARTS)}")
@@ -79,16 +92,16 @@ def main():
         print(f"Measuring: {part}", file=sys.stderr)
         # In the build folder, since /tmp may be in memory, where nothing is durable.
         with tempfile.TemporaryDirectory(dir=measures.BUILD) as folder:
-            if part in {"postgres", "sandbox"}:  # these run as a user who may not reach it
+            if part in {"postgres", "fleet", "sandbox"}:  # these run as a user who may not reach it
                 os.environ.pop("TMPDIR", None)
             else:
                 os.environ["TMPDIR"] = folder
             os.sync()
             figures |= getattr(measures, part)(Path(folder))
     ratios = {
-        name: round(figures[ours] / figures[theirs], 3)
-        for name, (ours, theirs, _) in RATIOS.items()
-        if ours in figures and theirs in figures
+        name: round(figures[ours] / (figures[theirs] if theirs else 1), 3)
+        for name, (ours, theirs, _) in (RATIOS | COSTS).items()
+        if ours in figures and (theirs is None or theirs in figures)
     }
     if options.json:
         print(json.dumps({"ratios": ratios, "figures": figures}, indent=2))

@@ -60,6 +60,10 @@ std::string Refund::envelope(const crypto::Signer& key, Time now) const {
   return envelope::sign_request(key, std::move(dated), now);
 }
 
+json::Value Refund::user_json() const {
+  return json::Object{{"id", user.id}, {"roles", json::array_of(user.roles)}};
+}
+
 std::string refund_policy(int more_agents) {
   std::string text = read_file(WRITGATE_SOURCE_DIR "/tests/support/shop.yaml", 65536);
   replace_all(text, "max: 5000,", "max: 5000000000,");

@@ -22,6 +22,7 @@ enum class Mix {
 struct Refund {
   Refund(std::uint64_t n, Mix mix, std::string agent = "support-agent");
   [[nodiscard]] std::string envelope(const crypto::Signer& key, Time now = Clock().now()) const;
+  [[nodiscard]] json::Value user_json() const;
 
   json::Value claims;
   json::Value facts;

@@ -7,14 +7,12 @@
 #include <thread>
 #include <writgate/writgate.hpp>
 
+#include "admin/keys.hpp"
+#include "admin/policies.hpp"
 #include "base/file.hpp"
-#include "gate/complete.hpp"
-#include "gate/decide.hpp"
-#include "gate/decision.hpp"
 #include "gate/folder.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
 #include "json/canonical.hpp"
+#include "json/parse.hpp"
 #include "workload.hpp"
 
 namespace wg::bench {
@@ -69,10 +67,12 @@ class Shop {
   explicit Shop(int agents, const std::string& store = gate::Settings().store) : keys_(agents) {
     // All of it is set up in the past, so that `fill` can start there.
     const auto gate = gate::create_gate(home(), "shop-api", {.store = store}, "bench", past_);
-    gate::activate_policy(*gate, *policy::load(refund_policy(agents), "policy"), {"bench"});
+    admin::activate_policy(gate->ledger(), policy::load(refund_policy(agents), "policy"),
+                           {"bench"});
     share_out(16, keys_.size(), [&](std::size_t n) {
       keys_[n] = crypto::generate_memory_key(crypto::Algorithm::es256);
-      gate::add_key(*gate, keys_[n]->public_key(), {gate::Role::agent, agent(n)}, "bench");
+      admin::add_key(gate->ledger(), keys_[n]->public_key(), {records::Role::agent, agent(n)},
+                     "bench");
     });
     if (agents == 1) keys_[0]->public_key().wait_for_table();
   }
@@ -81,6 +81,7 @@ class Shop {
   void fill(std::size_t count) {
     const auto gate = gate::open_gate(home(), past_);
     const Time start = past_->now();
+    const json::Value result = json::parse(kResult, "the result");
     constexpr std::size_t kStep = 200;  // the clock moves about 18 s at a time
     for (; next_ < count; next_ += kStep) {
       past_->set(start +
@@ -88,9 +89,9 @@ class Shop {
       share_out(kStep / 2, kStep, [&](std::size_t i) {
         const Refund refund(next_ + i, Mix::all_allowed, agent(0));
         const auto verified =
-            gate::verify(*gate, refund.envelope(*keys_[0], past_->now()), refund.user);
-        const auto outcome = gate::decide(*gate, std::get<gate::Verified>(verified), refund.facts);
-        gate::complete(*gate, outcome.request, false, kResult, nullptr);
+            requests::verify(gate->ledger(), refund.envelope(*keys_[0], past_->now()), refund.user);
+        const auto outcome = gate->decide(std::get<requests::Verified>(verified), refund.facts);
+        gate->complete({outcome.request, requests::Ending::done, result});
       });
     }
   }
@@ -105,8 +106,7 @@ class Shop {
     for (std::size_t i = 0; i < kWarmUp + count; ++i, ++next_) {
       const std::size_t signer = next_ % keys_.size();
       const Refund refund(next_, Mix::all_allowed, agent(signer));
-      calls.push_back({refund.envelope(*keys_[signer]),
-                       json::canonical(gate::user_to_json(refund.user)),
+      calls.push_back({refund.envelope(*keys_[signer]), json::canonical(refund.user_json()),
                        json::canonical(refund.facts)});
     }
     auto gate = writgate::Gate::open(home());
@@ -164,6 +164,7 @@ void writes_at_1m(benchmark::State& state) {
   static Shop shop(1);
   shop.fill(1000000);
   shop.time_writes(state, 64, 20000);
+  state.counters["bytes_per_write"] = shop.bytes_per_write();
 }
 BENCHMARK(writes_at_1m)->UseRealTime()->Iterations(1);
 
