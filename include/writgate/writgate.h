@@ -480,11 +480,11 @@ WRITGATE_CHECKED writgate_status writgate_proof_verify(const char* options, size
                                                        writgate_error** error);
 
 /* {"subject", "user", "resource", "before", "records": indexes, or "no_subject": true, "tenant"?,
- * "dry_run"?, "end"?, "by"?} erases evidence for good. Gives {"erased", "records", "requests",
- * "first"?, "last"?, "open": requests that it must leave, "left": [{"why", "count", "records": the
- * first 1000, "command"}] for records that may be the person's, "unclaimed": how many those are,
- * "archived": the records before this are in files that it does not reach, "end"}. Pass a dry run's
- * "end" to erase nothing that was logged after it. */
+ * "archive"?: folders, "dry_run"?, "end"?, "by"?} erases evidence for good. Gives {"erased",
+ * "records", "requests", "first"?, "last"?, "open": requests that it must leave, "left": [{"why",
+ * "count", "records": the first 1000, "command"}] for records that may be the person's,
+ * "unclaimed": how many those are, "not_reached": a message for each of the archive's files that
+ * was not found, "end"}. Pass a dry run's "end" to erase nothing that was logged after it. */
 WRITGATE_GATE_CALL(writgate_gate_log_erase);
 
 /* Decides the logged requests again under the policy `text`, and changes nothing. Options:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "audit/archive.hpp"
 #include "audit/leftovers.hpp"
 #include "audit/search.hpp"
 #include "base/error.hpp"
@@ -47,7 +48,8 @@ std::optional<FoundErasure> find_erasure(const ledger::View& view, std::uint64_t
 
 class Eraser {
  public:
-  Eraser(ledger::Ledger& ledger, const Erasure& erasure) : ledger_(ledger), erasure_(erasure) {}
+  Eraser(ledger::Ledger& ledger, const Erasure& erasure)
+      : ledger_(ledger), erasure_(erasure), files_(erasure.archives), lookups_(erasure.archives) {}
 
   json::Value run() {
     ledger_.inspect([&](const ledger::View& view) { plan(view); });
@@ -75,7 +77,7 @@ class Eraser {
       sweep({.label = label_in(tenant_)}, [](auto&, const auto&) { return true; });
     }
     if (!erasure_.dry_run) {
-      ledger_.catch_up();
+      forget_erased(ledger_, files_);
       const ForkGuard guard;
       ledger_.store().scrub();
     }
@@ -91,7 +93,7 @@ class Eraser {
 
   void plan(const ledger::View& view) {
     tenant_ = tenant_of_labels(view, erasure_.tenant, erasure_.of < Of::before);
-    archived_ = view.head.archived;
+    if (view.head.archived > 0) files_.look(view);
     for (const std::uint64_t index : erasure_.records) {
       if (index >= view.head.size) fail(Fault::not_found, "the log has no record {}", index);
     }
@@ -114,7 +116,7 @@ class Eraser {
   }
 
   void sweep_traces() {
-    SubjectTraces traces(ledger_, tenant_, erasure_.name, end_);
+    SubjectTraces traces(ledger_, tenant_, erasure_.name, end_, files_);
     sweep({}, [&](const ledger::View& view, const records::Record& record) {
       const auto logged = request_in(record);
       if (!logged || logged->evidence.subject) return false;
@@ -171,9 +173,20 @@ class Eraser {
     finish(batch);
   }
 
-  static void add_with_request(const ledger::View& view, std::uint64_t index,
-                               std::set<std::uint64_t>& wanted) {
-    auto record = view.unarchived_record(index);
+  [[nodiscard]] std::optional<records::Record> find_line(const ledger::View& view,
+                                                         std::uint64_t index) {
+    std::optional<records::Record> found;
+    scan_with_archive(view, lookups_, {.first = index, .end = index + 1},
+                      [&](const store::EntryView& entry) {
+                        found = records::parse_record(index, entry.line, "");
+                        return false;
+                      });
+    return found;
+  }
+
+  void add_with_request(const ledger::View& view, std::uint64_t index,
+                        std::set<std::uint64_t>& wanted) {
+    auto record = find_line(view, index);
     if (!record) return;
     wanted.insert(index);
     if (!record->request || !(record->is<records::Decision>() || record->is<records::Entered>())) {
@@ -181,7 +194,7 @@ class Eraser {
     }
     const std::string key = ledger::row_key::request_records(*record->request);
     for (index = ledger::get_row<ledger::RequestRecords>(view.chained, key).last;
-         index != 0 && (record = view.unarchived_record(index));
+         index != 0 && (record = find_line(view, index));
          index = record->after < index ? record->after.value_or(0) : 0) {
       wanted.insert(index);
     }
@@ -201,15 +214,17 @@ class Eraser {
   void gather(store::Scan scan, const Choice& chosen, std::vector<Doomed>& batch) {
     scan.end = std::min(scan.end, end_);
     scan.with_evidence = true;
-    walk(ledger_, scan, scan.label.empty() ? kEvidencePage : kSkimPage,
-         [&](const ledger::View& view, const store::EntryView& entry) {
-           if (entry.evidence.empty()) return true;
-           records::Record record = records::parse_record(ledger_.secret(), entry);
-           if (!record.keeps_evidence() && chosen(view, record)) {
-             consider(view, std::move(record), batch);
-           }
-           return batch.size() < kMaxErasedAtOnce;
-         });
+    walk(
+        ledger_, scan, scan.label.empty() ? kEvidencePage : kSkimPage,
+        [&](const ledger::View& view, const store::EntryView& entry) {
+          if (entry.evidence.empty()) return true;
+          records::Record record = records::parse_record(ledger_.secret(), entry);
+          if (!record.keeps_evidence() && chosen(view, record)) {
+            consider(view, std::move(record), batch);
+          }
+          return batch.size() < kMaxErasedAtOnce;
+        },
+        {}, &files_);
   }
 
   void consider(const ledger::View& view, records::Record record, std::vector<Doomed>& batch) {
@@ -232,9 +247,10 @@ class Eraser {
     batch.push_back({std::move(record), starts_request});
   }
 
-  [[nodiscard]] bool is_newer(const ledger::View& view, std::uint64_t index) const {
-    return index >= end_ ||
-           (index >= first_newer_ && time_of_record(view.chained, index) >= erasure_.before);
+  [[nodiscard]] bool is_newer(const ledger::View& view, std::uint64_t index) {
+    if (index >= end_ || index < first_newer_) return index >= end_;
+    const auto record = find_line(view, index);
+    return !record || record->time >= erasure_.before;
   }
 
   void leave_open(const Tag& request) {
@@ -286,7 +302,11 @@ class Eraser {
   }
 
   [[nodiscard]] json::Value summary() const {
-    json::Object answer{{"archived", archived_},
+    json::Array missing;
+    for (const Segment& segment : files_.segments()) {
+      if (segment.folder.empty()) missing.emplace_back(files_.describe_missing(segment));
+    }
+    json::Object answer{{"not_reached", std::move(missing)},
                         {"end", end_},
                         {"erased", !erasure_.dry_run},
                         {"left", left_.to_json(tenant_)},
@@ -301,8 +321,9 @@ class Eraser {
 
   ledger::Ledger& ledger_;
   const Erasure& erasure_;
+  ArchiveFiles files_;
+  ArchiveFiles lookups_;  // for one record, in the middle of a scan of the other
   std::string tenant_;
-  std::uint64_t archived_ = 0;
   std::uint64_t end_ = 0;
   std::uint64_t first_newer_ = 0;  // every record before this one is older than `before`
   std::uint64_t records_ = 0;

@@ -17,6 +17,7 @@ struct Erasure {
   Time before;
   std::vector<std::uint64_t> records;  // a decision brings the other records of its request
   std::optional<std::uint64_t> end;    // nothing from this record on is erased
+  std::vector<std::string> archives;   // folders, if the archive's files have moved
   bool dry_run = false;
   std::string by;
 };

@@ -49,18 +49,20 @@ std::optional<records::LoggedRequest> request_in(const records::Record& record) 
 }
 
 SubjectTraces::SubjectTraces(ledger::Ledger& ledger, const std::string& tenant,
-                             const std::string& subject, std::uint64_t end)
+                             const std::string& subject, std::uint64_t end, ArchiveFiles& files)
     : secret_(ledger.secret()),
       tenant_(tenant),
       subject_(subject),
       label_(records::subject_label(secret_, tenant, subject)),
       users_{subject} {
-  walk(ledger, {.end = end, .with_evidence = true, .label = std::string(label_.view())}, kSkimPage,
-       [&](const ledger::View& /*view*/, const store::EntryView& entry) {
-         const records::Record record = records::parse_record(secret_, entry);
-         if (const auto logged = request_in(record)) learn(record, *logged);
-         return true;
-       });
+  walk(
+      ledger, {.end = end, .with_evidence = true, .label = std::string(label_.view())}, kSkimPage,
+      [&](const ledger::View& /*view*/, const store::EntryView& entry) {
+        const records::Record record = records::parse_record(secret_, entry);
+        if (const auto logged = request_in(record)) learn(record, *logged);
+        return true;
+      },
+      {}, &files);
 }
 
 void SubjectTraces::learn(const records::Record& decision, const records::LoggedRequest& logged) {

@@ -17,7 +17,7 @@ enum class Tie { own, resource, mention, user, no_tenant, none };
 class SubjectTraces {
  public:
   SubjectTraces(ledger::Ledger& ledger, const std::string& tenant, const std::string& subject,
-                std::uint64_t end);
+                std::uint64_t end, ArchiveFiles& files);
 
   // `own` is a refusal of one of the subject's requests, or on a resource that no other subject
   // has.

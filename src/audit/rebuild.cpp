@@ -42,33 +42,37 @@ bool is_store_file(const std::string& path) {
   return start == kHeader;
 }
 
+// Gives a ForkGuard up for as long as it lives.
+class Unguarded {
+ public:
+  explicit Unguarded(std::optional<ForkGuard>& guard) : guard_(guard) { guard_.reset(); }
+  Unguarded(const Unguarded&) = delete;
+  Unguarded& operator=(const Unguarded&) = delete;
+  ~Unguarded() { guard_.emplace(); }
+
+ private:
+  std::optional<ForkGuard>& guard_;
+};
+
 // Somewhere that later records may be.
 struct Source {
-  std::string name;
+  std::string name;  // empty for the old store
   std::unique_ptr<PartialFile> copy;
-  std::unique_ptr<store::Store> store;
-  std::unique_ptr<store::Reader> snapshot;  // none for an export
-  bool is_old_store = false;
-  std::uint64_t end = kNoEnd;  // its records from here on did not verify
-  std::string flaw;            // which is why
-  std::string problem;         // what else stopped it
+  std::shared_ptr<store::Store> store;  // none for an export
+  std::uint64_t end = kNoEnd;           // its records from here on did not verify
+  std::string flaw;                     // which is why
+  std::string problem;                  // what else stopped it
 };
 
 class Rebuilder {
  public:
-  Rebuilder(const std::string& folder, const RestoreOptions& options, const std::string& target)
-      : folder_(folder), options_(options), target_(target) {}
+  Rebuilder(const std::string& folder, const RestoreOptions& options, const std::string& target,
+            std::optional<ForkGuard>& guard)
+      : folder_(folder), options_(options), target_(target), guard_(guard) {}
 
   void add_old_store(const OldStore& old) {
     old_problem_ = old.problem;
-    if (!old.store) return;
-    try {
-      auto snapshot = old.store->read();
-      old_size_ = committed_size(*snapshot);
-      sources_.push_back({.snapshot = std::move(snapshot), .is_old_store = true});
-    } catch (const Error& error) {
-      old_problem_ = error.what();
-    }
+    if (old.store) sources_.push_back({.store = old.store});
   }
 
   void add_file(const std::string& path) {
@@ -79,7 +83,6 @@ class Rebuilder {
     if (!is_store_file(path)) return;
     source.copy = copy_store_file(path, target_);
     source.store = store::open(source.copy->path(), store::Opening::existing);
-    source.snapshot = source.store->read();
   }
 
   Rebuilt run(const std::string& checkpoint_path, const Progress& progress) {
@@ -90,9 +93,9 @@ class Rebuilder {
     } while (!verifies(progress));
     for (const Source& source : sources_) {
       const std::string& why = source.flaw.empty() ? source.problem : source.flaw;
-      if (source.is_old_store) old_problem_ = why;
+      if (source.name.empty() && !why.empty()) old_problem_ = why;
       // The operator named it, and can leave it out.
-      if (!source.is_old_store && !why.empty()) {
+      if (!source.name.empty() && !why.empty()) {
         fail(Fault::refused, "nothing was restored: {}: {}", inert(source.name), why);
       }
     }
@@ -112,7 +115,7 @@ class Rebuilder {
     ledger_.reset();
     file_ = copy_store_file(options_.file, target_);
     try {
-      ledger_ = open_ledger(folder_, file_->path());
+      ledger_ = open_ledger(folder_, file_->path(), options_.clock);
       // Not `upgrade` yet, whose record would take the place of the first later one.
       if (ledger_->store().read()->get(ledger::row_key::kFirstFormatHead)) {
         ledger::derive_rows(ledger_->store(), ledger_->secret());
@@ -139,27 +142,38 @@ class Rebuilder {
     TakeBack taker(*ledger_);
     backup_size_ = taker.size();
     taken_.clear();
+    std::vector<std::unique_ptr<store::Reader>> snapshots;
+    for (Source& source : sources_) snapshots.push_back(open_snapshot(source));
     // One source may fill a gap in another.
     for (std::size_t turn = 0, idle = 0; idle < sources_.size(); ++turn) {
       Source& source = sources_[turn % sources_.size()];
+      const auto& snapshot = snapshots[turn % sources_.size()];
       const std::uint64_t first = taker.size();
-      source.problem = source.snapshot ? taker.from_store(*source.snapshot, source.end)
-                                       : taker.from_export(source.name, source.end);
+      if (snapshot) source.problem = taker.from_store(*snapshot, source.end);
+      if (!source.store) source.problem = taker.from_export(source.name, source.end);
       idle = taker.size() > first ? 1 : idle + 1;
       if (taker.size() > first) taken_.push_back({&source, first});
     }
     has_all_of_old_ = false;
-    for (Source& source : sources_) {
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
       const std::uint64_t first = taker.size();
-      if (!source.snapshot || source.end != kNoEnd || !taker.finish_from(*source.snapshot))
-        continue;
-      if (taker.size() > first) taken_.push_back({&source, first});
-      has_all_of_old_ = source.is_old_store && knows_its_end(*source.snapshot);
+      if (!snapshots[i] || sources_[i].end != kNoEnd || !taker.finish_from(*snapshots[i])) continue;
+      if (taker.size() > first) taken_.push_back({&sources_[i], first});
+      has_all_of_old_ = sources_[i].name.empty() && knows_its_end(*snapshots[i]);
       break;
     }
     taker.finish();
     size_ = taker.size();
     admin::upgrade(*ledger_);
+  }
+
+  std::unique_ptr<store::Reader> open_snapshot(Source& source) try {
+    auto snapshot = source.store ? source.store->read() : nullptr;
+    if (source.name.empty()) old_size_ = committed_size(*snapshot);
+    return snapshot;
+  } catch (const Error& error) {
+    source.problem = error.what();
+    return nullptr;
   }
 
   // Whether nothing that was ever acknowledged can lie beyond this store's last record.
@@ -173,7 +187,10 @@ class Rebuilder {
 
   // If not, the source of the first bad record ends before it at the next attempt.
   bool verifies(const Progress& progress) {
-    const json::Value report = verify_gate(*ledger_, std::nullopt, {}, progress);
+    const json::Value report = [&] {
+      const Unguarded unguarded(guard_);
+      return verify_gate(*ledger_, std::nullopt, {}, progress);
+    }();
     if (report.at("ok").boolean()) return true;
     const json::Value& problem = report.at("problems").array().at(0);
     const std::string& message = problem.at("message").string();
@@ -229,7 +246,7 @@ class Rebuilder {
   void check_exports_were_not_edited() const {
     if (!checkpoint_ || checkpoint_->size > size_) return;
     for (const auto& [source, first] : taken_) {
-      if (source->snapshot || first >= checkpoint_->size) continue;
+      if (source->store || first >= checkpoint_->size) continue;
       fail(Fault::refused,
            "nothing was restored: {}: its records are not those that the gate's checkpoint signed",
            inert(source->name));
@@ -239,6 +256,7 @@ class Rebuilder {
   const std::string& folder_;
   const RestoreOptions& options_;
   const std::string& target_;
+  std::optional<ForkGuard>& guard_;
   std::vector<Source> sources_;
   std::optional<std::uint64_t> old_size_;
   std::string old_problem_;
@@ -257,8 +275,8 @@ class Rebuilder {
 
 Rebuilt rebuild(const std::string& folder, const gate::Settings& settings,
                 const RestoreOptions& options, const OldStore& old, const std::string& target,
-                const Progress& progress) {
-  Rebuilder rebuilder(folder, options, target);
+                std::optional<ForkGuard>& guard, const Progress& progress) {
+  Rebuilder rebuilder(folder, options, target, guard);
   rebuilder.add_old_store(old);
   for (const std::string& path : options.later) rebuilder.add_file(path);
   return rebuilder.run(std::filesystem::path(folder) / settings.checkpoint, progress);
@@ -272,12 +290,12 @@ std::optional<std::uint64_t> committed_size(store::Reader& snapshot) try {
   return std::nullopt;
 }
 
-std::unique_ptr<ledger::Ledger> open_ledger(const std::string& folder,
-                                            const std::string& location) {
+std::unique_ptr<ledger::Ledger> open_ledger(const std::string& folder, const std::string& location,
+                                            std::shared_ptr<const Clock> clock) {
   return std::make_unique<ledger::Ledger>(
       ledger::Ledger::Parts{store::open(location, store::Opening::existing),
                             crypto::Secret::open_file(folder + "/gate.key"),
-                            std::make_unique<ledger::LazyKey>(""), "", std::make_shared<Clock>()});
+                            std::make_unique<ledger::LazyKey>(""), "", std::move(clock)});
 }
 
 }  // namespace wg::audit

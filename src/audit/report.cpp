@@ -156,7 +156,8 @@ class Reporter {
     const auto* result = record.as<records::Result>();
     if (result == nullptr) ++tally.results["resolved"];
     if (result != nullptr && result->conflict) ++tally.results["conflicts"];
-    const std::string state(name_of(record.state.value()));
+    if (!record.state) return;
+    const std::string state(name_of(*record.state));
     // A result that comes after a resolution ends nothing a second time.
     const auto resolved = resolved_.find(record.request.value());
     if (resolved != resolved_.end()) --tally.results[resolved->second];

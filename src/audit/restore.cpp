@@ -24,10 +24,10 @@ constexpr std::array kStoreFiles{"", "-wal", "-shm"};
 // the pause is lifted again.
 class Fence {
  public:
-  Fence(const std::string& folder, const std::string& location, std::string by)
-      : by_(std::move(by)) {
+  Fence(const std::string& folder, const std::string& location, const RestoreOptions& options)
+      : by_(options.by) {
     try {
-      auto old = open_ledger(folder, location);
+      auto old = open_ledger(folder, location, options.clock);
       if (old->identity().id.empty()) return;
       if (old->inspect([](const ledger::View& view) { return view.control().paused; })) return;
       admin::pause(*old, "", by_);
@@ -112,7 +112,7 @@ class Restorer {
       old_.store = store::open(from_, store::Opening::existing);
       // As any other command would. Only then does it say where its log ends.
       if (old_.store->read()->get(ledger::row_key::kFirstFormatHead)) {
-        admin::upgrade(*open_ledger(folder_, from_));
+        admin::upgrade(*open_ledger(folder_, from_, options_.clock));
       }
     } catch (const Error& error) {
       old_.problem = error.what();
@@ -121,7 +121,7 @@ class Restorer {
 
   Rebuilt rebuild_now() {
     return rebuild(folder_, settings_, options_, old_, scratch_ ? *scratch_ / "gate.db" : to_,
-                   progress_);
+                   guard_, progress_);
   }
 
   // Call it once writers are kept out. Some may have gone on while the backup was verified.
@@ -160,7 +160,7 @@ class Restorer {
 
   std::string move_elsewhere(Rebuilt& rebuilt) {
     const auto server = scratch_ ? open_empty(to_) : nullptr;
-    Fence fence(folder_, from_, options_.by);
+    Fence fence(folder_, from_, options_);
     catch_up_with_old(rebuilt, fence.records());
     if (server) {
       copy_to_server(*rebuilt.file, *server);
@@ -179,6 +179,7 @@ class Restorer {
     return store::names_a_server(from_) || !file_exists(from_) ? "" : from_;
   }
 
+  std::optional<ForkGuard> guard_{std::in_place};
   const std::string& folder_;
   const RestoreOptions& options_;
   const Progress& progress_;
@@ -199,12 +200,9 @@ json::Value restore(const std::string& folder, const RestoreOptions& options,
     fail(Fault::not_found, "there is no backup {}", inert(wanted.file));
   }
   const std::string home = std::filesystem::absolute(folder);
-  json::Object answer = [&] {
-    const ForkGuard guard;
-    return Restorer(home, wanted, progress).run();
-  }();
+  json::Object answer = Restorer(home, wanted, progress).run();
   try {
-    gate::open_gate(home)->ledger().checkpoints().write();
+    gate::open_gate(home, options.clock)->ledger().checkpoints().write();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The restore is done. The next process to open the gate writes its checkpoint, or says why
     // not.

@@ -10,6 +10,7 @@ struct RestoreOptions {
   // Files that hold later records: exports with evidence, or other SQLite stores of the gate.
   std::vector<std::string> later;
   std::string by;
+  std::shared_ptr<const Clock> clock = std::make_shared<Clock>();
 };
 
 // Makes a new store from the backup and all that came after it, verifies that, and only then puts

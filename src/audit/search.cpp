@@ -19,19 +19,6 @@ constexpr std::size_t kMaxPageBytes = std::size_t{8} << 20;
 // For a label or a key, where the index passes over most records unread.
 constexpr std::uint64_t kIndexedPage = std::uint64_t{1} << 20;
 
-bool ever_had_tenants(const ledger::View& view) {
-  bool found = false;
-  view.chained.each(ledger::row_key::kActivations, [&](const store::Row& row) {
-    const auto version = unpack<ledger::ActivationRow>(row.value).policy;
-    // Loading every version would take longer than the search.
-    const auto shown = view.record(version.record).shows<records::Activation>();
-    const bool may = !shown || !shown->text || shown->text->find("tenants") != std::string::npos;
-    found = may && view.ledger.policies().version(view.chained, version)->tenants;
-    return !found;
-  });
-  return found;
-}
-
 // A typo must not look like an agent that did nothing.
 void check_word(const Query& query, const std::string& member, std::string_view what,
                 const std::vector<std::string_view>& known) {
@@ -276,12 +263,12 @@ std::string tenant_of_labels(const ledger::View& view, const std::optional<std::
   if (named == "" && !by_name) {
     fail(Fault::invalid, "an empty tenant goes only with a user, a subject or a resource");
   }
-  if (!named && by_name && ever_had_tenants(view)) {
+  if (!named && by_name && view.control().had_tenants) {
     fail(Fault::invalid,
          "this gate has tenants, and knows a user, a subject or a resource only within one: add "
          "--tenant NAME, or --tenant '' for what was logged with no tenant");
   }
-  if (named && !named->empty() && !ever_had_tenants(view)) {
+  if (named && !named->empty() && !view.control().had_tenants) {
     fail(Fault::invalid, "no policy of this gate has had tenants, so leave the tenant out");
   }
   return named.value_or("");

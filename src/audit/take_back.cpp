@@ -50,17 +50,17 @@ std::string relabel_request(const ledger::View& view, const records::Record& rec
   const std::string label = records::policy_of(record);
   const auto policy = label.empty() ? nullptr : view.policy(label);
   const std::string tenant = policy && policy->tenants ? logged.evidence.tenant : "";
+  const std::string claim = logged.resource;
   std::vector<std::string> resources;
   const policy::Capability* capability = policy ? policy->find(logged.capability) : nullptr;
   if (capability != nullptr && policy::check_args(*capability, logged.args).empty()) {
     logged.fill_defaults(*capability);
     const auto target = policy::target_of(*capability, logged.args, logged.user);
-    if (target &&
-        (logged.evidence.facts || !policy::check_target(*capability, target, logged.resource))) {
+    if (target && (logged.evidence.facts || !policy::check_target(*capability, target, claim))) {
       resources = target->resources;
     }
   }
-  if (resources.empty()) resources = {logged.resource};
+  if (resources.empty()) resources = {claim};
 
   std::string labels;
   for (const std::string& name : resources) {
@@ -192,16 +192,26 @@ std::string TakeBack::add_page(std::vector<Later>& page) {
 }
 
 std::string TakeBack::from_store(store::Reader& source, std::uint64_t end) {
+  // It may have archived records since the backup. If it is too damaged to say, they are a gap.
+  ArchiveFiles files;
+  std::optional<ledger::View> view;
+  try {
+    if (view.emplace(copy_, source).head.archived > size()) files.look(*view);
+  } catch (const Error&) {
+    view.reset();
+  }
   for (bool more = true; more && size() < end;) {
     std::vector<Later> page;
     std::string unreadable;
+    const store::Scan scan{.first = size(), .end = end, .with_evidence = true};
+    const auto keep = [&](const store::EntryView& entry) {
+      page.push_back({{entry.index, std::string(entry.line), std::string(entry.labels),
+                       std::string(entry.evidence)}});
+      return page.size() < kTakenAtOnce;
+    };
     try {
-      source.scan({.first = size(), .end = end, .with_evidence = true},
-                  [&](const store::EntryView& entry) {
-                    page.push_back({{entry.index, std::string(entry.line),
-                                     std::string(entry.labels), std::string(entry.evidence)}});
-                    return page.size() < kTakenAtOnce;
-                  });
+      view && view->head.archived > size() ? scan_with_archive(*view, files, scan, keep)
+                                           : source.scan(scan, keep);
     } catch (const Error& error) {
       unreadable = error.what();
     }

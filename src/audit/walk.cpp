@@ -24,7 +24,7 @@ std::uint64_t stored_size(const ledger::View& view) {
 
 void walk(ledger::Ledger& ledger, store::Scan scan, std::uint64_t page,
           const std::function<bool(ledger::View&, const store::EntryView&)>& visit,
-          const Progress& between) {
+          const Progress& between, ArchiveFiles* files) {
   const std::uint64_t first = scan.first;
   const std::uint64_t end = std::max(first, std::min(scan.end, ledger.inspect(stored_size)));
   bool going = true;
@@ -33,16 +33,33 @@ void walk(ledger::Ledger& ledger, store::Scan scan, std::uint64_t page,
     scan.first = scan.newest_first ? end - done - count : first + done;
     scan.end = scan.first + count;
     ledger.inspect([&](ledger::View& view) {
-      view.chained.scan(store::Scan(scan), [&](const store::EntryView& entry) {
+      const auto each = [&](const store::EntryView& entry) {
         going = visit(view, entry);
         // This may be run again, and then goes on from here.
         (scan.newest_first ? scan.end : scan.first) = entry.index + (scan.newest_first ? 0 : 1);
         return going;
-      });
+      };
+      if (files != nullptr) return scan_with_archive(view, *files, scan, each);
+      view.chained.scan(store::Scan(scan), each);
     });
     done += count;
     if (between) between(done, end - first);
   }
+}
+
+void scan_with_archive(const ledger::View& view, ArchiveFiles& files, store::Scan scan,
+                       const store::Visitor& visit) {
+  WholeLog whole(view, files);
+  bool going = true;
+  const auto each = [&](const store::EntryView& entry) { return going = visit(entry); };
+  for (const Segment& segment : files.segments()) {
+    store::Scan part = scan;
+    part.end = std::min(scan.end, segment.end);
+    if (!going || part.first >= part.end) continue;
+    (segment.folder.empty() ? view.chained : whole).scan(part, each);
+    scan.first = part.end;
+  }
+  if (going && scan.first < scan.end) view.chained.scan(scan, each);
 }
 
 void check_place_in_log(const ledger::View& view, std::uint64_t from) {

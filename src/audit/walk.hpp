@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "audit/archive_files.hpp"
 #include "audit/skim.hpp"
 #include "ledger/ledger.hpp"
 
@@ -18,10 +19,13 @@ constexpr std::uint64_t kEvidencePage = 2048;
 
 // Visits the entries of `scan` that the log has now, until told to stop. After each page, with no
 // snapshot open, `between` hears how many records have been passed. If `visit` throws NotChained,
-// it is called again for that entry alone.
+// it is called again for that entry alone. With `files`, it reads as the next function does.
 void walk(ledger::Ledger& ledger, store::Scan scan, std::uint64_t page,
           const std::function<bool(ledger::View&, const store::EntryView&)>& visit,
-          const Progress& between = {});
+          const Progress& between = {}, ArchiveFiles* files = nullptr);
+// Oldest first, with the archived records whose files are at hand. The visitor may not use `files`.
+void scan_with_archive(const ledger::View& view, ArchiveFiles& files, store::Scan scan,
+                       const store::Visitor& visit);
 
 // Refuses to read on from past the end of the log. A shipper that had come that far before a
 // restore would otherwise miss the records that now take those places.

@@ -44,6 +44,12 @@ std::vector<std::uint64_t> indexes_in(const json::Fields& options, std::string_v
   return indexes;
 }
 
+std::vector<std::string> paths_in(const json::Fields& options, std::string_view name) {
+  std::vector<std::string> paths = options.strings(name);
+  for (std::string& path : paths) path = path_in(path.data(), path.size(), name);
+  return paths;
+}
+
 std::size_t page_limit_in(const json::Fields& options) {
   const std::int64_t limit = options.integer_or("limit", 100);
   if (limit < 1 || limit > 10000) options.refuse("limit", "must be from 1 to 10000");
@@ -82,11 +88,12 @@ writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* option
                                          writgate_error** error) {
   const auto work = [&](const json::Fields& fields) {
     const auto key = optional_text(fields, "log_key");
-    return audit::verify_gate(gate_in(gate).ledger(),
-                              key ? std::optional(log::VerifierKey::parse(*key)) : std::nullopt,
-                              fields.strings("checkpoints"), progress_in(progress, context));
+    return audit::verify_gate(
+        gate_in(gate).ledger(), key ? std::optional(log::VerifierKey::parse(*key)) : std::nullopt,
+        fields.strings("checkpoints"), progress_in(progress, context), paths_in(fields, "archive"));
   };
-  return long_call(options, options_size, report, error, {"checkpoints", "log_key"}, work);
+  return long_call(options, options_size, report, error, {"checkpoints", "log_key", "archive"},
+                   work);
 }
 
 writgate_status writgate_export_verify(const char* options, size_t options_size,
@@ -100,9 +107,9 @@ writgate_status writgate_export_verify(const char* options, size_t options_size,
   return long_call(options, options_size, report, error, {"file", "log_key", "checkpoints"}, work);
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_log_export, "from", "evidence") {
+WG_DEFINE_GATE_CALL(writgate_gate_log_export, "from", "evidence", "archive") {
   return audit::export_page(gate.ledger(), index_in(options, "from").value_or(0),
-                            options.flag("evidence"));
+                            options.flag("evidence"), paths_in(options, "archive"));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_search, "since", "until", "agent", "key", "user", "subject",
@@ -126,8 +133,8 @@ WG_DEFINE_GATE_CALL(writgate_gate_log_search, "since", "until", "agent", "key", 
   return audit::search(gate.ledger(), query);
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_log_explain, "request") {
-  return audit::explain(gate.ledger(), options.string("request"));
+WG_DEFINE_GATE_CALL(writgate_gate_log_explain, "request", "archive") {
+  return audit::explain(gate.ledger(), options.string("request"), paths_in(options, "archive"));
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step", "tenant") {
@@ -146,14 +153,14 @@ WG_DEFINE_GATE_CALL(writgate_gate_log_checkpoint, ) {
   return audit::make_checkpoint(gate.ledger());
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_log_prove, "index", "checkpoint") {
+WG_DEFINE_GATE_CALL(writgate_gate_log_prove, "index", "checkpoint", "archive") {
   const auto index = index_in(options, "index");
   const auto note = optional_text(options, "checkpoint");
   if (index.has_value() == note.has_value()) {
     fail(Fault::invalid, "name either a record's index or an earlier checkpoint");
   }
-  return index ? audit::prove_inclusion(gate.ledger(), *index)
-               : audit::prove_consistency(gate.ledger(), *note);
+  return index ? audit::prove_inclusion(gate.ledger(), *index, paths_in(options, "archive"))
+               : audit::prove_consistency(gate.ledger(), *note, paths_in(options, "archive"));
 }
 
 writgate_status writgate_proof_verify(const char* options, size_t options_size,
@@ -168,11 +175,12 @@ writgate_status writgate_proof_verify(const char* options, size_t options_size,
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_erase, "subject", "user", "resource", "before", "records",
-                    "no_subject", "tenant", "dry_run", "end", "by") {
+                    "no_subject", "tenant", "archive", "dry_run", "end", "by") {
   using Of = audit::Erasure::Of;
   audit::Erasure erasure{.tenant = optional_text(options, "tenant"),
                          .before = moment_in(gate, options, "before").value_or(Time()),
                          .end = index_in(options, "end"),
+                         .archives = paths_in(options, "archive"),
                          .dry_run = options.flag("dry_run"),
                          .by = operator_in(options)};
   int named = 0;
@@ -221,11 +229,10 @@ writgate_status writgate_store_restore(const char* folder, size_t folder_size, c
                                        void* context, writgate_doc** answer,
                                        writgate_error** error) {
   const auto work = [&](const json::Fields& fields) {
-    audit::RestoreOptions wanted{.file = path_member(fields, "file"), .by = operator_in(fields)};
+    audit::RestoreOptions wanted{.file = path_member(fields, "file"),
+                                 .later = paths_in(fields, "later"),
+                                 .by = operator_in(fields)};
     if (fields.find("to") != nullptr) wanted.to = path_member(fields, "to");
-    for (const std::string& path : fields.strings("later")) {
-      wanted.later.push_back(path_in(path.data(), path.size(), "later"));
-    }
     return audit::restore(path_in(folder, folder_size, "the folder"), wanted,
                           progress_in(progress, context));
   };

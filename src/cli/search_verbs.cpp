@@ -173,11 +173,16 @@ void print_decision(const Node& event, std::string& facts, std::string& totals) 
               event["approvals"].exists() ? "in records " + shown_list(event["approvals"]) : "");
   const Node again = event["again"];
   if (!again.exists()) return;
-  print_field("again", again["by_state"].is_true() ? "the gate's state denied it, not the policy"
-                       : again["same"].is_true()
-                           ? "decided again from its evidence: the same answer"
-                           : fmt::format("DIFFERENT: its evidence gives {} ({})",
-                                         shown(again["answer"]), reason_names(again["reasons"])));
+  print_field("again",
+              again["by_state"].is_true() ? "the gate's state denied it, not the policy"
+              : again["evaluator"].exists()
+                  ? fmt::format("{} version of Writgate decided it; this one gives {} ({})",
+                                again["evaluator"].text() == "older" ? "an older" : "a newer",
+                                shown(again["answer"]), reason_names(again["reasons"]))
+              : again["same"].is_true()
+                  ? "decided again from its evidence: the same answer"
+                  : fmt::format("DIFFERENT: its evidence gives {} ({})", shown(again["answer"]),
+                                reason_names(again["reasons"])));
 }
 
 void print_story(const Node& story) {
@@ -188,9 +193,12 @@ void print_story(const Node& story) {
     print_field("user", fmt::format("{} ({})", shown(story["user"]["id"]),
                                     shown_list(story["user"]["roles"])));
   }
+  print_field("tenant", shown(story["tenant"]));
   print_field("agent", fmt::format("{}, key {}", shown(story["agent"]), shown(story["key"])));
   print_members("agent says", story["args"]);
+  print_members("with defaults", story["with_defaults"]);
   print_members("context", story["context"]);
+  if (story["archived"].is_true()) fmt::print("(some of its records are in the archive)\n");
   if (story["truncated"].is_true()) fmt::print("(earlier records are left out)\n");
   std::string facts;
   std::string totals;
@@ -215,7 +223,9 @@ void print_story(const Node& story) {
 }
 
 int run_log_explain(Call& call) {
-  const Doc story = call.gate().call(writgate_gate_log_explain, call.options({"REQUEST"}));
+  Doc options = call.options({"REQUEST"});
+  for (const std::string& folder : call.all("--archive")) options.set("/archive/-", folder);
+  const Doc story = call.gate().call(writgate_gate_log_explain, options);
   return call.print(story, [&] { print_story(story); });
 }
 
@@ -248,7 +258,8 @@ Verbs search_verbs() {
        run_log_search},
       {"log explain",
        "Tell one request's story, and decide it again",
-       {{"REQUEST", "", "Its name", Parameter::required}},
+       {{"REQUEST", "", "Its name", Parameter::required},
+        {"--archive", "DIR", "Where the archive's files are, if they have moved", Parameter::many}},
        "Exits with 1 if a decision's evidence gives another answer than the one that was logged.",
        run_log_explain},
   };

@@ -27,15 +27,13 @@ void print_erasure_plan(const Node& plan) {
                                     ties.at(shown(group["why"]))));
     print_field("", shown(group["command"]));
   }
-  if (plan["archived"].json() != "0") {
-    print_field("left", fmt::format("the archive's files, which hold the records before {}",
-                                    shown(plan["archived"])));
-  }
+  for (const Node& missing : plan["not_reached"]) print_field("left", shown(missing));
 }
 
 int run_log_erase(Call& call) {
   Doc options =
       call.options({"--subject", "--user", "--resource", "--before", "--no-subject", "--tenant"});
+  for (const std::string& folder : call.all("--archive")) options.set("/archive/-", folder);
   if (call.has("--records")) {
     Doc listed;
     call.add_list(listed, "--records");
@@ -117,6 +115,7 @@ Verbs upkeep_verbs() {
         {"--no-subject", "", "Every request that names no subject"},
         {"--tenant", "NAME",
          "Within this tenant; with tenants, a subject, user or resource needs it"},
+        {"--archive", "DIR", "Where the archive's files are, if they have moved", Parameter::many},
         {"--dry-run", "", "Only say what would be erased"},
         yes},
        "Only finished requests are erased. Every proof, used id and limit still holds.",

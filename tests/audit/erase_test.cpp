@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <unordered_set>
 
+#include "audit/archive.hpp"
 #include "audit/explain.hpp"
 #include "audit/history.hpp"
 #include "audit/proofs.hpp"
@@ -17,12 +18,27 @@ namespace {
 using Of = audit::Erasure::Of;
 
 json::Value erase_named(const Rig& rig, Of of, const std::string& name, bool dry_run = false) {
-  return audit::erase(*rig.gate, {.of = of, .name = name, .dry_run = dry_run, .by = "tester"});
+  return audit::erase(rig.ledger(), {.of = of, .name = name, .dry_run = dry_run, .by = "tester"});
 }
 
 json::Value erase_until_now(const Rig& rig) {
   rig.clock->advance(1s);
-  return audit::erase(*rig.gate, {.of = Of::before, .before = rig.clock->now(), .by = "tester"});
+  return audit::erase(rig.ledger(), {.of = Of::before, .before = rig.clock->now(), .by = "tester"});
+}
+
+void log_sandbox_runs(const Rig& rig, int count) {
+  rig.ledger().write([&](ledger::Writer& writer) {
+    for (int i = 0; i < count; ++i) {
+      writer.append({records::SandboxRun{"done"}},
+                    {records::to_members(records::SandboxRun::Evidence())});
+    }
+  });
+}
+
+// Sends a refund that its schema refuses, so that no facts are loaded.
+void send_invalid(const Rig& rig, Refund refund) {
+  refund.amount = "-1";
+  CHECK(told(rig.submit(refund)) == "denied invalid_args");
 }
 
 void check_still_verifies(const Rig& rig, const std::string& note) {
@@ -62,10 +78,10 @@ TEST_CASE("erasing a subject covers their requests, and the refusals on their re
   CHECK(erase_named(rig, Of::subject, "ann").at("records") == 4);
   CHECK(!contains(exported(rig, true), R"("ann")"));
   CHECK(contains(exported(rig, true), R"("bob")"));
-  CHECK(column(audit::search(*rig.gate, {.members = {{"type", "erasure"}}}).at("records"),
+  CHECK(column(audit::search(rig.ledger(), {.members = {{"type", "erasure"}}}).at("records"),
                "records") == "[6,7] [4,5]");
   CHECK(verified(rig).at("erased") == 4);
-  CHECK(column(audit::explain(*rig.gate, request).at("timeline"), "erased") == "true true");
+  CHECK(column(audit::explain(rig.ledger(), request).at("timeline"), "erased") == "true true");
   check_still_verifies(rig, note);
   CHECK(erase_named(rig, Of::subject, "ann").at("records") == 0);
 }
@@ -73,12 +89,12 @@ TEST_CASE("erasing a subject covers their requests, and the refusals on their re
 TEST_CASE("after an erasure, proofs hold, the id stays used and limits stay counted") {
   const Rig rig;
   rig.pay({});
-  const std::string proof = audit::prove_inclusion(*rig.gate, 4).at("proof").string();
+  const std::string proof = audit::prove_inclusion(rig.ledger(), 4).at("proof").string();
   CHECK(erase_named(rig, Of::resource, "orders/ord_1").at("records") == 2);
 
-  const auto key = log::VerifierKey::parse(rig.gate->identity().log_key);
+  const auto key = log::VerifierKey::parse(rig.ledger().identity().log_key);
   CHECK(audit::verify_proof(proof, key, Contents(rig).entries[4].line, {}).at("ok") == true);
-  CHECK(rig.submit({}).kind == gate::Kind::replayed);
+  CHECK(rig.submit({}).kind == records::Kind::replayed);
   CHECK(told(rig.submit({.amount = "1"})) == "rejected id_reused");
   CHECK(told(rig.submit({.id = "twin"})) == "denied duplicate");
   CHECK(told(rig.submit({.id = "more", .amount = "10"})) == "needs_approval order-large");
@@ -93,8 +109,9 @@ TEST_CASE("erasing a user covers what they asked or approved, and leaves open re
   check_still_verifies(rig, note);
 
   CHECK(erase_named(rig, Of::user, "u-1").at("open") == json::array_of({rig.waiting}));
-  for (const gate::Record& record : rig.log()) {
-    if (record.shows("envelope") != nullptr) CHECK(record.body.at("request") == rig.waiting);
+  for (const records::Record& record : rig.log()) {
+    if (record.is<records::Decision>() && record.evidence)
+      CHECK(record.members.at("request") == rig.waiting);
   }
   check_still_verifies(rig, note);
 }
@@ -107,25 +124,23 @@ TEST_CASE("by age, a request is as old as its end") {
   const Time cut = rig.clock->now();
   rig.complete(slow);
   const json::Value done =
-      audit::erase(*rig.gate, {.of = Of::before, .before = cut, .by = "tester"});
+      audit::erase(rig.ledger(), {.of = Of::before, .before = cut, .by = "tester"});
   CHECK(done.at("requests") == 1);
-  CHECK(rig.log().back().body.at("records") == J("[4,5]"));
+  CHECK(rig.log().back().members.at("records") == J("[4,5]"));
 }
 
 TEST_CASE("erasing by age leaves only the evidence of keys and policies") {
   const Rig rig;
   const std::string request = rig.submit({}).request;
   rig.clock->advance(1h);
-  gate::resolve(*rig.gate, request, false, "seen at the bank", "tester");
+  requests::resolve(rig.ledger(), request, requests::Ending::done, "seen at the bank", "tester");
   erase_named(rig, Of::resource, "orders/ord_1");
   // Neither of these has a label to be found by.
   rig.complete(request);
-  rig.gate->write([](gate::Ledger& ledger) {
-    ledger.append("sandbox", {}, {.evidence = json::Object{{"input", "00"}}});
-  });
+  log_sandbox_runs(rig, 1);
   CHECK(erase_until_now(rig).at("records") == 2);
-  for (const gate::Record& record : rig.log()) {
-    CHECK(record.evidence.has_value() == (record.type() == "key" || record.type() == "policy"));
+  for (const records::Record& record : rig.log()) {
+    CHECK(record.evidence.has_value() == record.keeps_evidence());
   }
   check_still_verifies(rig, checkpoint_of(rig));
 }
@@ -137,19 +152,17 @@ TEST_CASE("nothing that was logged after the plan is erased") {
   rig.pay({.id = "later", .order = "ord_2"});
   const audit::Erasure erasure{
       .of = Of::user, .name = "u-1", .end = plan.at("end").integer(), .by = "tester"};
-  CHECK(audit::erase(*rig.gate, erasure).at("records") == plan.at("records"));
+  CHECK(audit::erase(rig.ledger(), erasure).at("records") == plan.at("records"));
 }
 
 TEST_CASE("an erasure of thousands of records goes in batches") {
   const Rig rig;
-  rig.gate->write([](gate::Ledger& ledger) {
-    for (int i = 0; i < 2001; ++i) ledger.append("sandbox", {}, {.evidence = json::Object()});
-  });
+  log_sandbox_runs(rig, 2001);
   CHECK(erase_until_now(rig).at("records") == 2001);
   const json::Value report = verified(rig);
   CHECK(finding(report) == "ok");
   CHECK(report.at("erased") == 2001);
-  CHECK(report.at("size") == 4 + 2001 + 3);
+  CHECK(report.at("size") == 4 + 2001 + 9);
 }
 
 TEST_CASE("no piece of erased evidence is left in the files of a live store") {
@@ -164,11 +177,12 @@ TEST_CASE("no piece of erased evidence is left in the files of a live store") {
     claims.object().set("context",
                         json::Object{{"padding", std::string(i % 5 == 0 ? 1000 : 1, 'x')}});
     const std::string request = rig.send(rig.sign(claims), refund).request;
-    gate::complete(*rig.gate, request, false, std::string(i % 8 == 0 ? 9000 : 9, 'r'), nullptr);
+    rig.gate->complete(
+        {request, requests::Ending::done, to_hex(random_bytes(i % 8 == 0 ? 9000 : 9))});
     if (i == 20) rig.reopen();
   }
   const Contents contents(rig);
-  const Tag ann = gate::subject_label(rig.gate->secret(), "ann");
+  const Tag ann = records::subject_label(rig.ledger().secret(), "", "ann");
   std::unordered_set<std::string_view> pieces{ann.view()};
   for (const store::Entry& entry : contents.entries) {
     if (!contains(entry.labels, ann.view())) continue;
@@ -191,4 +205,101 @@ TEST_CASE("evidence that comes back after its erasure shows") {
   contents.entries[4] = kept;
   contents.put_back(rig);
   CHECK_CONTAINS(finding(verified(rig)), "which is still there");
+}
+
+TEST_CASE("what may be a subject's is listed as left, with a command that erases it") {
+  const Rig rig;
+  rig.pay({.customer = "ann"});
+  rig.pay({.id = "bob's", .order = "ord_2", .customer = "bob"});
+  const policy::User other{"u-9", {"support"}};
+  send_invalid(rig,
+               {.id = "a", .order = "ord_3", .reason = "for ann, Rue des Tilleuls", .user = other});
+  send_invalid(rig, {.id = "b", .order = "ord_4"});
+  send_invalid(rig, {.id = "c", .order = "ord_5", .reason = "cannot", .user = other});
+
+  const json::Value done = erase_named(rig, Of::subject, "ann");
+  CHECK(done.at("records") == 2);
+  CHECK(done.at("unclaimed") == 3);
+  CHECK(column(done.at("left"), "why") == "mentions same_user no_subject");
+  CHECK(column(done.at("left"), "records") == "[8] [9] [10]");
+  CHECK(done.at("left").array().at(0).at("command") == "writgate log erase --records 8");
+
+  CHECK(audit::erase(rig.ledger(), {.of = Of::records, .records = {8}, .by = "tester"})
+            .at("records") == 1);
+  CHECK(audit::erase(rig.ledger(), {.of = Of::no_subject, .by = "tester"}).at("records") == 2);
+  CHECK(erase_named(rig, Of::subject, "ann").at("left") == J("[]"));
+  CHECK(contains(exported(rig, true), R"("bob")"));
+  check_still_verifies(rig, checkpoint_of(rig));
+}
+
+TEST_CASE("a refusal on a resource that another subject has too is listed, not erased") {
+  const Rig rig;
+  rig.pay({.amount = "1", .customer = "ann"});
+  rig.pay({.id = "bob's", .amount = "2", .customer = "bob"});
+  send_invalid(rig, {.id = "whose"});
+  const json::Value done = erase_named(rig, Of::subject, "ann");
+  CHECK(done.at("records") == 2);
+  CHECK(column(done.at("left"), "why") == "same_resource");
+}
+
+TEST_CASE("erasing a decision by its index takes its request, and never a key or a policy") {
+  const Rig rig;
+  rig.pay({});
+  const auto erase_listed = [&](std::vector<std::uint64_t> indexes) {
+    return audit::erase(rig.ledger(),
+                        {.of = Of::records, .records = std::move(indexes), .by = "tester"});
+  };
+  CHECK_CONTAINS(error_of([&] { erase_listed({4, 99}); }), "no record 99");
+  CHECK(erase_listed({1, 2, 3, 4}).at("records") == 2);
+  check_still_verifies(rig, checkpoint_of(rig));
+}
+
+TEST_CASE("with tenants, an erasure stays within one, and lists what was logged with none") {
+  const Rig rig;
+  rig.pay({.id = "early", .order = "ord_9", .customer = "ann"});
+  rig.activate(shop_policy({{"version: 1", "version: 2\ntenants: true"}}), true);
+  for (const char* tenant : {"acme", "zeta"}) {
+    rig.pay({.customer = "ann", .user = {"u-1", {"support"}, tenant}});
+    send_invalid(rig, {.id = "bad", .user = {"u-1", {"support"}, tenant}});
+  }
+  CHECK_CONTAINS(error_of([&] { erase_named(rig, Of::subject, "ann"); }), "add --tenant");
+  const json::Value done =
+      audit::erase(rig.ledger(), {.name = "ann", .tenant = "acme", .by = "tester"});
+  CHECK(done.at("records") == 3);
+  CHECK(column(done.at("left"), "why") == "no_tenant");
+  CHECK(column(done.at("left"), "records") == "[4]");
+  CHECK(audit::search(rig.ledger(), {.tenant = "acme"}).at("records").array().empty());
+  CHECK(audit::search(rig.ledger(), {.tenant = "zeta"}).at("records").array().size() == 3);
+  check_still_verifies(rig, checkpoint_of(rig));
+}
+
+TEST_CASE("an erased rejection's envelope is not logged again when it is delivered again") {
+  const Rig rig;
+  const std::string envelope = rig.envelope({});
+  rig.clock->advance(1h);
+  CHECK(told(rig.send(envelope)) == "rejected expired");
+  CHECK(erase_named(rig, Of::user, "u-1").at("records") == 1);
+  CHECK(told(rig.send(envelope)) == "rejected expired");
+  CHECK(!contains(exported(rig, true), envelope));
+}
+
+TEST_CASE("an erasure reaches an archive's files, and lists those that it cannot find") {
+  const Rig rig;
+  rig.pay({.customer = "ann"});
+  send_invalid(rig, {.id = "bad"});
+  log_sandbox_runs(rig, 256);
+  rig.clock->advance(1s);
+  REQUIRE(
+      audit::archive(rig.ledger(), rig.clock->now(), rig.folder / "archive", "tester").at("end") ==
+      256);
+  std::filesystem::rename(rig.folder / "archive", rig.folder / "moved");
+  const json::Value blind = erase_named(rig, Of::subject, "ann");
+  CHECK(blind.at("records") == 0);
+  CHECK_CONTAINS(blind.at("not_reached").array().at(0).string(), "--archive");
+
+  const audit::Erasure erasure{.name = "ann", .archives = {rig.folder / "moved"}, .by = "tester"};
+  CHECK(audit::erase(rig.ledger(), erasure).at("records") == 3);
+  std::filesystem::rename(rig.folder / "moved", rig.folder / "archive");
+  CHECK(!contains(exported(rig, true), R"("ann")"));
+  check_still_verifies(rig, checkpoint_of(rig));
 }

@@ -4,8 +4,9 @@
 
 #include "audit/backup.hpp"
 #include "audit/erase.hpp"
-#include "gate/checkpoints.hpp"
-#include "gate/move.hpp"
+#include "audit/restore.hpp"
+#include "ledger/checkpoints.hpp"
+#include "ledger/move.hpp"
 #include "postgres/hosts.hpp"
 #include "support/wire.hpp"
 
@@ -25,7 +26,8 @@ struct Moving : Rig {
     const auto reader = opened->read();
     std::string all;
     reader->each("", [&](const store::Row& row) {
-      if (row.key != gate::kMoveKey && row.key != gate::row_key::kHead) all += row.key + row.value;
+      if (row.key != ledger::kMoveKey && row.key != ledger::row_key::kHead)
+        all += row.key + row.value;
       return true;
     });
     reader->scan({.with_evidence = true}, [&](const store::EntryView& entry) {
@@ -37,7 +39,7 @@ struct Moving : Rig {
 
   [[nodiscard]] bool opens(const std::string& store) const {
     bool has_gate = false;
-    error_of([&] { has_gate = !gate::open_copy(home, store)->identity().id.empty(); });
+    error_of([&] { has_gate = !gate::open_copy(home, store)->ledger().identity().id.empty(); });
     return has_gate;
   }
 
@@ -67,23 +69,23 @@ void cut_short(const Moving& rig) {
 TEST_CASE("a moved gate has the same log, ids, holds and limits, and the old store is closed") {
   Moving rig;
   const std::string running = rig.submit(numbered(1)).request;
-  const gate::Verified early = rig.verified(numbered(2));
-  const std::string note = gate::write_checkpoint(*rig.gate);
-  const log::Checkpoint before = *gate::read_checkpoint(*rig.gate);
+  const requests::Verified early = rig.verified(numbered(2));
+  const std::string note = rig.ledger().checkpoints().write();
+  const log::Checkpoint before = *rig.ledger().checkpoints().read();
 
   const json::Value answer = migrate(rig.home, rig.url);
   CHECK(answer.at("root").string() == to_hex(before.root.view()));
   CHECK(answer.at("size") == json::Value(before.size));
-  CHECK_CONTAINS(error_of([&] { gate::decide(*rig.gate, early, numbered(2).facts()); }),
+  CHECK_CONTAINS(error_of([&] { rig.gate->decide(early, numbered(2).facts()); }),
                  "has moved to postgresql://");
   CHECK_CONTAINS(error_of([&] { rig.submit(numbered(0)); }), "has moved");
   CHECK_CONTAINS(error_of([&] { rig.complete(running); }), "has moved");
-  CHECK_CONTAINS(error_of([&] { back_up(*rig.gate, rig.folder / "backup"); }), "has moved");
+  CHECK_CONTAINS(error_of([&] { back_up(rig.ledger(), rig.folder / "backup"); }), "has moved");
   CHECK_CONTAINS(error_of([&] { migrate(rig.home, rig.url); }), "already on postgresql://");
 
   rig.check_arrived();
   std::filesystem::remove(rig.home + "/checkpoint");
-  CHECK(gate::write_checkpoint(*rig.gate) == note);
+  CHECK(rig.ledger().checkpoints().write() == note);
   CHECK(told(rig.submit({.id = "held", .amount = "1", .order = "ord_2"})) == "busy");
   CHECK(rig.complete(running).state == "done");
   for (int i = 2; i < 7; ++i) CHECK(told(rig.pay(numbered(i))) == "execute small");
@@ -102,7 +104,7 @@ TEST_CASE("what is written or erased during the copy arrives too") {
   SUBCASE("between two") {
     cut_short(rig);
     rig.complete(running);
-    CHECK(erase(*rig.gate, {.name = "of-ord_2", .by = "tester"}).at("records") == J("2"));
+    CHECK(erase(rig.ledger(), {.name = "of-ord_2", .by = "tester"}).at("records") == J("2"));
     migrate(rig.home, rig.url);
   }
   rig.check_arrived();
@@ -120,7 +122,7 @@ TEST_CASE("threads that write all through a move lose nothing that they were tol
       hosts.emplace_back([&] {
         error_of([&] {
           for (int i = next++; i < 500; i = next++) {
-            if (rig.submit(numbered(i)).kind == gate::Kind::execute) own.push_back(i);
+            if (rig.submit(numbered(i)).kind == records::Kind::execute) own.push_back(i);
           }
         });
       });
@@ -142,8 +144,8 @@ TEST_CASE("wherever a move is cut short, at most one store can decide, and it ca
       Wire wire(Postgres::shared());
       // The claim, the records, the rows and the head each go in one commit.
       const std::array<std::string, 4> marks{
-          rig.gate->identity().id, R"("type":"init")", pack(rig.gate->identity()),
-          rig.gate->inspect([](gate::View& view) { return pack(view.head); })};
+          rig.ledger().identity().id, R"("type":"init")", pack(rig.ledger().identity()),
+          rig.ledger().inspect([](ledger::View& view) { return pack(view.head); })};
       wire.break_at(how, marks.at(commits));
       CHECK_CONTAINS(error_of([&] { migrate(rig.home, wire.reroute(rig.url)); }), "not known");
 
@@ -190,9 +192,11 @@ TEST_CASE("a gate that has moved can be restored to SQLite, and move again") {
   Moving rig;
   migrate(rig.home, rig.url);
   rig.reopen();
-  back_up(*rig.gate, rig.folder / "backup");
+  back_up(rig.ledger(), rig.folder / "backup");
   rig.gate.reset();
-  restore(rig.home, rig.folder / "backup", "back.db", "tester");
+  const json::Value answer =
+      restore(rig.home, {rig.folder / "backup", "back.db", {}, "tester", rig.clock});
+  CHECK(answer.at("whole") == true);
   CHECK_CONTAINS(error_of([&] { migrate(rig.home, rig.url); }), "already holds a gate");
   migrate(rig.home, rig.clock->new_postgres_store());
   rig.reopen();

@@ -4,15 +4,16 @@
 #include <cstdio>
 #include <thread>
 
+#include "admin/keys.hpp"
+#include "admin/policies.hpp"
+#include "approvals/votes.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "gate/approvals.hpp"
-#include "gate/complete.hpp"
-#include "gate/decide.hpp"
 #include "gate/folder.hpp"
-#include "gate/keys.hpp"
-#include "gate/policies.hpp"
-#include "gate/requests.hpp"
+#include "requests/card.hpp"
+#include "requests/complete.hpp"
+#include "requests/decide.hpp"
+#include "requests/listing.hpp"
 
 using namespace wg;
 
@@ -33,14 +34,14 @@ class Filler {
       : gate_(gate::create_gate(folder, "shop-api", {}, "fill_log", clock_)) {
     std::string names = "[";
     for (std::uint64_t i = 0; i < kAgents; ++i) {
-      keys_.push_back(new_key({gate::Role::agent, agent_name(i)}));
+      keys_.push_back(new_key({records::Role::agent, agent_name(i)}));
       names += agent_name(i) + (i + 1 < kAgents ? ", " : "]");
     }
     const std::string_view alone = "[support-agent]";
     policy.replace(policy.rfind(alone), alone.size(), names);
-    gate::activate_policy(*gate_, *policy::load(policy, "policy"), {"fill_log"});
-    stolen_ = new_key({gate::Role::agent, agent_name(0)});
-    supervisor_ = new_key({gate::Role::approver, "supervisor-1", {"supervisor"}});
+    admin::activate_policy(gate_->ledger(), policy::load(policy, "policy"), {"fill_log"});
+    stolen_ = new_key({records::Role::agent, agent_name(0)});
+    supervisor_ = new_key({records::Role::approver, "supervisor-1", {"supervisor"}});
   }
 
   void fill(std::uint64_t records) {
@@ -59,14 +60,14 @@ class Filler {
   }
 
  private:
-  std::unique_ptr<crypto::Signer> new_key(const gate::Owner& owner) {
+  std::unique_ptr<crypto::Signer> new_key(const admin::Owner& owner) {
     auto key = crypto::generate_memory_key(crypto::Algorithm::es256);
-    gate::add_key(*gate_, key->public_key(), owner, "fill_log");
+    admin::add_key(gate_->ledger(), key->public_key(), owner, "fill_log");
     return key;
   }
 
   std::uint64_t size() {
-    return gate_->inspect([](const gate::View& view) { return view.head.size; });
+    return gate_->ledger().inspect([](const ledger::View& view) { return view.head.size; });
   }
 
   // Of 101 refunds, three are denied and one needs an approval.
@@ -94,17 +95,18 @@ class Filler {
                                             {"resource", "orders/" + order},
                                             {"sub", user.id}},
                                clock_->now());
-    const auto decide = [&](const gate::Verification& verification) {
-      return gate::decide(*gate_, std::get<gate::Verified>(verification), facts);
+    const auto decide = [&](const requests::Verification& verification) {
+      return gate_->decide(std::get<requests::Verified>(verification), facts);
     };
-    gate::Outcome outcome = decide(gate::verify(*gate_, envelope, user));
-    if (outcome.kind == gate::Kind::needs_approval) {
-      const gate::Vote vote{gate::review(*gate_, outcome.request).at("terms")};
-      gate::submit_vote(*gate_, gate::sign_vote(*supervisor_, vote, clock_->now()));
-      outcome = decide(gate::resume(*gate_, outcome.request, user, nullptr));
+    requests::Outcome outcome = decide(requests::verify(gate_->ledger(), envelope, user));
+    if (outcome.kind == records::Kind::needs_approval) {
+      const approvals::Vote vote{requests::review(gate_->ledger(), outcome.request).at("terms")};
+      approvals::submit_vote(gate_->ledger(),
+                             approvals::sign_vote(*supervisor_, vote, clock_->now()));
+      outcome = decide(requests::resume(gate_->ledger(), outcome.request, user, nullptr));
     }
-    if (outcome.kind == gate::Kind::execute) {
-      gate::complete(*gate_, outcome.request, false, json::Object{{"refund", n}}, nullptr);
+    if (outcome.kind == records::Kind::execute) {
+      gate_->complete({outcome.request, requests::Ending::done, json::Object{{"refund", n}}});
     }
   }
 
