@@ -46,6 +46,8 @@ class Backtest {
       }
     } else if (record.is<records::Entered>()) {
       if (!started) follow_history(record);
+    } else if (record.is<records::Fence>()) {
+      if (row && row->state == State::running) apply(record, nullptr);
     } else if (record.is<records::Result>() || record.is<records::Resolution>()
                    ? started && row->open
                    : record.state && row && row->is_pending()) {

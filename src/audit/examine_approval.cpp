@@ -138,7 +138,8 @@ void Examiner::follow_round(const records::Decision& decision, const policy::Pol
   if (!decision.approvals.empty()) {
     check_approvals_used(decision, *policy.find(record_.capability), notes);
   }
-  if (!records::is_pending(record_.state.value())) {
+  // A fence may bring a marked write back to its approvals.
+  if (!records::is_pending(record_.state.value()) && !decision.marked) {
     notes.asked.reset();
     notes.votes.clear();
   }

@@ -52,6 +52,8 @@ bool Examiner::run() {
     check_closure(*closure);
   } else if (const auto* attempt = record_.as<records::Attempt>()) {
     check_attempt(*attempt);
+  } else if (const auto* fence = record_.as<records::Fence>()) {
+    check_fence(*fence);
   } else if (const auto* carry = record_.as<records::Carry>()) {
     check_carry(*carry);
   }
@@ -84,7 +86,7 @@ void Examiner::check_link() {
   insist(row_.has_value(), "no decision comes before it");
   const bool carries = record_.is<records::Carry>();
   insist((binding_ != nullptr) == carries, "only a decision or a carry has a sealed part");
-  insist(record_.evidence_hash || carries || record_.is<records::Doubt>(), "it names no evidence");
+  insist(record_.evidence_hash || carries || record_.is<records::Doubt>() || record_.is<records::Fence>(), "it names no evidence");
   insist(row_->open
              ? record_.agent == row_->open->agent && record_.capability == row_->open->capability
              : record_.agent.empty(),
@@ -118,6 +120,10 @@ void Examiner::check_move() {
            "it is wrong about a conflict with a resolution");
     insist(!possible || ended || to == State::done || row_->open->attempts <= 1,
            "it ends a write as failed, of which another attempt may have gone through");
+    insist(!possible || !result->from_marker || (!ended && row_->open->marked),
+           "it comes from a marker, and its write has none");
+  } else if (record_.is<records::Fence>()) {
+    possible = to && (to == State::denied || records::is_pending(*to)) && from == State::running;
   } else if (record_.is<records::Receipt>()) {
     possible = !to && known_.finished != 0;
   } else if (record_.is<records::Carry>()) {
@@ -150,6 +156,7 @@ void Examiner::check_closure(const records::Closure& closure) {
 
 void Examiner::check_attempt(const records::Attempt& attempt) {
   const ledger::OpenRequest& open = row_->open.value();
+  insist(!open.marked, "its write has a marker, which says whether it happened");
   insist(attempt.attempt == open.attempts + 1, "it is not its request's next attempt");
   insist(!context_.control.is_paused(open.capability), "it went on during a pause");
   insist(context_.registry.key(open.key).state != records::KeyState::revoked,
@@ -168,6 +175,22 @@ void Examiner::check_attempt(const records::Attempt& attempt) {
   insist(attempt.deadline == record_.time + active->lease, "its deadline is not its lease's");
   insist(active->executor == row_->executor, "its executor is not its capability's");
   check_claim(attempt.executor_key, row_->executor);
+}
+
+// Nothing else leads back from `running`, so a write starts again only after one of these.
+void Examiner::check_fence(const records::Fence& fence) {
+  const ledger::OpenRequest& open = row_->open.value();
+  insist(open.marked.has_value(), "it takes back a write that has no marker, and may have happened");
+  if (record_.state == State::denied) return context_.rows.remove(notes_key());
+  const policy::Capability* capability = context_.registry.active().policy->find(open.capability);
+  insist(capability != nullptr && fence.deadline == record_.time + capability->approvers.expires &&
+             context_.registry.key(open.key).state != records::KeyState::revoked &&
+             (record_.state == State::queued ? !row_->executor.empty() : open.asks_approval),
+         "it does not leave its request as it was before it started");
+  RequestNotes notes = require_notes();
+  notes.changed = std::max(notes.changed, record_.time);
+  if (notes.asked) notes.asked->activation = 0;
+  context_.rows.put(notes_key(), pack(notes));
 }
 
 void Examiner::check_claim(const std::string& kid, const std::string& executor) {

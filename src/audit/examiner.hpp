@@ -19,7 +19,7 @@ struct RequestNotes {
   };
   // The decision that its approvers were shown.
   struct Asked {
-    std::uint64_t activation = 0;
+    std::uint64_t activation = 0;  // 0 once its own start has moved its resource's revision
     std::string policy;
     std::vector<records::Cause> reasons;
     Digest terms;
@@ -86,6 +86,7 @@ class Examiner {
   void check_move();
   void check_closure(const records::Closure& closure);
   void check_attempt(const records::Attempt& attempt);
+  void check_fence(const records::Fence& fence);
   void check_claim(const std::string& kid, const std::string& executor);
   void check_receipt(const std::string& kid, State state);
 

@@ -81,6 +81,7 @@ std::shared_ptr<const policy::Policy> Registry::add_policy(const records::Activa
   insist(added->digest == activation.digest && added->label() == activation.policy &&
              added->name == activation.name && added->version == activation.version,
          "its policy's text is not the one that it names");
+  insist(added->tenants == activation.tenants, "it is wrong about its policy having tenants");
   return added;
 }
 

@@ -23,7 +23,7 @@ std::string unaccounted_key(std::uint64_t index) {
 bool is_of_a_request(const records::Event& event) {
   using namespace records;  // NOLINT(google-build-using-namespace)
   return event.is<Result>() || event.is<Approval>() || event.is<Closure>() || event.is<Doubt>() ||
-         event.is<Attempt>() || event.is<Carry>() || event.is<Receipt>() ||
+         event.is<Attempt>() || event.is<Fence>() || event.is<Carry>() || event.is<Receipt>() ||
          event.is<Resolution>() || event.is<Entered>();
 }
 

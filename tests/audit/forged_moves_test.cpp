@@ -96,6 +96,25 @@ TEST_CASE("an attempt is allowed only in doubt, and in time") {
              with_member("state", "failed"));
 }
 
+TEST_CASE("a write starts again only after a fence, and only a marked one has a fence") {
+  Rewriter rig;
+  const auto boss = rig.new_key(records::Role::approver, "boss", {"supervisor"});
+  const Refund large{.amount = "80"};
+  const std::string request = rig.submit(large).request;
+  rig.vote(*boss, request);
+  const auto start = [&] {
+    return decide_marked(rig, requests::resume(rig.ledger(), request, large.user, nullptr), large).kind;
+  };
+  CHECK(start() == records::Kind::execute);
+  rig.clock->advance(6min);
+  fence(rig, request);
+  CHECK(start() == records::Kind::execute);
+  CHECK(finding(verified_export(rig, exported(rig, true))) == "ok");
+  rig.expect({R"("marked":true)"}, "has no marker", [](records::Record& record) { record.members.object().erase("marked"); });
+  rig.expect({of_type("fence")}, "as it was before it started", with_member("state", "queued"));
+  rig.expect({of_type("fence")}, "cannot follow a request that is running", with_member("state", "failed"));
+}
+
 TEST_CASE("every requirement needs its own approvers") {
   Rewriter rig(
       shop_policy({{"      - id: small",

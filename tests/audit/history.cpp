@@ -96,6 +96,21 @@ std::uint64_t find_line(const Rig& rig, const std::vector<std::string>& parts) {
   return found.value();
 }
 
+requests::Outcome decide_marked(const Rig& rig, requests::Verification verification, const Refund& refund) {
+  if (auto* outcome = std::get_if<requests::Outcome>(&verification)) return std::move(*outcome);
+  return rig.gate->decide(std::get<requests::Verified>(verification), refund.facts(), {}, requests::Marker::written);
+}
+
+void fence(const Rig& rig, const std::string& request) {
+  const auto marked = rig.ledger().read([&](const ledger::View& view) {
+    const auto row = ledger::require_request(view.rows, records::parse_request_name(request));
+    return row.open ? row.open->marked : std::nullopt;
+  });
+  if (!marked) return;
+  const std::int64_t attempt = requests::attempt_number(*marked);
+  rig.gate->settle_by_marker({request, attempt, attempt});
+}
+
 std::string finding(const json::Value& report) {
   return report.at("ok").boolean() ? "ok"
                                    : report.at("problems").array().at(0).at("message").string();

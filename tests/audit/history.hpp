@@ -17,6 +17,11 @@ struct History : Rig {
   std::string paid, failed, approved, declined, denied, resolved, queued, waiting;
 };
 
+// Decides a write that commits with a marker.
+requests::Outcome decide_marked(const Rig& rig, requests::Verification verification, const Refund& refund);
+// Reports that a request's database holds no marker for it, if it is a marked write that is running.
+void fence(const Rig& rig, const std::string& request);
+
 // The first problem's message, or "ok".
 std::string finding(const json::Value& report);
 json::Value verified(const Rig& rig, const std::vector<std::string>& notes = {});

@@ -74,7 +74,7 @@ struct Wanderer : Rig {
         .user = {fmt::format("u-{}", below(3)),
                  {below(20) == 0 ? "guest" : "support"},
                  fmt::format("t-{}", below(2))}};
-    const requests::Outcome outcome = submit(refund);
+    const requests::Outcome outcome = below(4) == 0 ? decide_marked(*this, requests::verify(ledger(), envelope(refund), refund.user), refund) : submit(refund);
     if (outcome.kind != records::Kind::busy && outcome.kind != records::Kind::rejected) {
       asked.emplace_back(outcome.request, refund);
     }
@@ -84,7 +84,7 @@ struct Wanderer : Rig {
     const auto& [request, refund] =
         asked.at(asked.size() - 1 - below(std::min<std::size_t>(asked.size(), 5)));
     const crypto::Signer* key = below(2) == 0 ? executor.get() : nullptr;
-    const std::size_t kind = below(11);
+    const std::size_t kind = below(13);
     try {
       if (kind < 1) {
         submit(refund);
@@ -95,6 +95,10 @@ struct Wanderer : Rig {
           vote(below(3) == 0 ? *user : *boss, request, below(6) != 0);
       } else if (kind < 9) {
         complete(request, below(4) == 0, key);
+      } else if (kind == 11) {
+        decide_marked(*this, requests::resume(ledger(), request, refund.user, key), refund);
+      } else if (kind == 12) {
+        fence(*this, request);
       } else if (kind == 10) {
         below(2) == 0 ? requests::cancel(ledger(), request, "", "tester")
                       : requests::cancel_signed(
