@@ -86,7 +86,9 @@ void Examiner::check_link() {
   insist(row_.has_value(), "no decision comes before it");
   const bool carries = record_.is<records::Carry>();
   insist((binding_ != nullptr) == carries, "only a decision or a carry has a sealed part");
-  insist(record_.evidence_hash || carries || record_.is<records::Doubt>() || record_.is<records::Fence>(), "it names no evidence");
+  insist(record_.evidence_hash || carries || record_.is<records::Doubt>() ||
+             record_.is<records::Fence>(),
+         "it names no evidence");
   insist(row_->open
              ? record_.agent == row_->open->agent && record_.capability == row_->open->capability
              : record_.agent.empty(),
@@ -180,7 +182,8 @@ void Examiner::check_attempt(const records::Attempt& attempt) {
 // Nothing else leads back from `running`, so a write starts again only after one of these.
 void Examiner::check_fence(const records::Fence& fence) {
   const ledger::OpenRequest& open = row_->open.value();
-  insist(open.marked.has_value(), "it takes back a write that has no marker, and may have happened");
+  insist(open.marked.has_value(),
+         "it takes back a write that has no marker, and may have happened");
   if (record_.state == State::denied) return context_.rows.remove(notes_key());
   const policy::Capability* capability = context_.registry.active().policy->find(open.capability);
   insist(capability != nullptr && fence.deadline == record_.time + capability->approvers.expires &&

@@ -157,7 +157,7 @@ TEST_CASE("an archive that was altered does not verify") {
   std::string expected;
   SUBCASE("a line") {
     lines.replace(lines.find(R"("amount":42)"), 11, R"("amount":41)");
-    expected = "record 5 ";
+    expected = "record 5: ";
   }
   SUBCASE("a line that the store has too") {
     lines.replace(lines.find("shop-api"), 4, "chop");

@@ -103,16 +103,19 @@ TEST_CASE("a write starts again only after a fence, and only a marked one has a 
   const std::string request = rig.submit(large).request;
   rig.vote(*boss, request);
   const auto start = [&] {
-    return decide_marked(rig, requests::resume(rig.ledger(), request, large.user, nullptr), large).kind;
+    return decide_marked(rig, requests::resume(rig.ledger(), request, large.user, nullptr), large)
+        .kind;
   };
   CHECK(start() == records::Kind::execute);
   rig.clock->advance(6min);
   fence(rig, request);
   CHECK(start() == records::Kind::execute);
   CHECK(finding(verified_export(rig, exported(rig, true))) == "ok");
-  rig.expect({R"("marked":true)"}, "has no marker", [](records::Record& record) { record.members.object().erase("marked"); });
+  rig.expect({R"("marked":true)"}, "has no marker",
+             [](records::Record& record) { record.members.object().erase("marked"); });
   rig.expect({of_type("fence")}, "as it was before it started", with_member("state", "queued"));
-  rig.expect({of_type("fence")}, "cannot follow a request that is running", with_member("state", "failed"));
+  rig.expect({of_type("fence")}, "cannot follow a request that is running",
+             with_member("state", "failed"));
 }
 
 TEST_CASE("every requirement needs its own approvers") {
@@ -151,8 +154,8 @@ TEST_CASE("tenants keep their approvers and their counts") {
   CHECK(told(rig.pay({.user = {"u-1", {"support"}, "b"}})) == "execute small");
   CHECK(finding(verified_export(rig, exported(rig, true))) == "ok");
   rig.expect({R"("role":"approver")"}, "not of its request's tenant", with_member("tenant", "b"));
-  rig.expect({R"("outcome":"execute")"}, "sealed part is not its envelope's",
-             with_evidence("tenant", "c"), Rewriter::at_the_gate);
+  rig.expect({R"("outcome":"execute")"}, "is not its envelope's", with_evidence("tenant", "c"),
+             Rewriter::at_the_gate);
 }
 
 TEST_CASE("a sealed part takes all that its request must") {

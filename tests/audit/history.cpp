@@ -96,9 +96,11 @@ std::uint64_t find_line(const Rig& rig, const std::vector<std::string>& parts) {
   return found.value();
 }
 
-requests::Outcome decide_marked(const Rig& rig, requests::Verification verification, const Refund& refund) {
+requests::Outcome decide_marked(const Rig& rig, requests::Verification verification,
+                                const Refund& refund) {
   if (auto* outcome = std::get_if<requests::Outcome>(&verification)) return std::move(*outcome);
-  return rig.gate->decide(std::get<requests::Verified>(verification), refund.facts(), {}, requests::Marker::written);
+  return rig.gate->decide(std::get<requests::Verified>(verification), refund.facts(), {},
+                          requests::Marker::written);
 }
 
 void fence(const Rig& rig, const std::string& request) {

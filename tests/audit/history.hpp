@@ -18,8 +18,10 @@ struct History : Rig {
 };
 
 // Decides a write that commits with a marker.
-requests::Outcome decide_marked(const Rig& rig, requests::Verification verification, const Refund& refund);
-// Reports that a request's database holds no marker for it, if it is a marked write that is running.
+requests::Outcome decide_marked(const Rig& rig, requests::Verification verification,
+                                const Refund& refund);
+// Reports that a request's database holds no marker for it, if it is a marked write that is
+// running.
 void fence(const Rig& rig, const std::string& request);
 
 // The first problem's message, or "ok".

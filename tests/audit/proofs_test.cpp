@@ -40,7 +40,7 @@ TEST_CASE("a gate proves nothing of a log that was altered") {
     CHECK_CONTAINS(error_of([&] { audit::prove_inclusion(rig.ledger(), 5); }), "does not match");
   }
   SUBCASE("chained anew") {
-    forge(rig, [](records::Record&) {});
+    forge(rig, [](records::Record& record) { record.members.object().set("z", 1); });
     CHECK_CONTAINS(error_of([&] { audit::prove_consistency(rig.ledger(), kept); }),
                    "does not start with");
   }

@@ -74,7 +74,11 @@ struct Wanderer : Rig {
         .user = {fmt::format("u-{}", below(3)),
                  {below(20) == 0 ? "guest" : "support"},
                  fmt::format("t-{}", below(2))}};
-    const requests::Outcome outcome = below(4) == 0 ? decide_marked(*this, requests::verify(ledger(), envelope(refund), refund.user), refund) : submit(refund);
+    const requests::Outcome outcome =
+        below(4) == 0
+            ? decide_marked(*this, requests::verify(ledger(), envelope(refund), refund.user),
+                            refund)
+            : submit(refund);
     if (outcome.kind != records::Kind::busy && outcome.kind != records::Kind::rejected) {
       asked.emplace_back(outcome.request, refund);
     }
@@ -155,11 +159,11 @@ struct Wanderer : Rig {
       audit::erase(ledger(),
                    {.of = static_cast<audit::Erasure::Of>(below(4)),
                     .name = std::array{"of-ord_1", "u-1", "boss", "orders/ord_2"}.at(below(4)),
-                    .tenant = std::array{"", "t-0"}.at(ledger().read([](const ledger::View& view) {
-                      return view.active_policy()->tenants;
+                    .tenant = ledger().read([](const ledger::View& view) {
+                      return view.control().had_tenants;
                     })
-                                                           ? 1
-                                                           : 0),
+                                  ? std::optional("t-0")
+                                  : std::nullopt,
                     .before = clock->now() - 30min,
                     .by = "tester"});
     }

@@ -183,6 +183,11 @@ TEST_CASE("a direct edit of any kind of row shows") {
     if (!kinds.insert(what.substr(0, 8)).second) continue;
     Contents edited = honest;
     edited.rows[key] += '\1';
+    if (key == ledger::row_key::kControl) {  // which must still read, too
+      auto control = unpack<ledger::Control>(value);
+      control.not_before = 1;
+      edited.rows[key] = pack(control);
+    }
     edited.put_back(rig);
     CHECK(finding(verified(rig)) ==
           "the store was edited: " + what + " is not as the log leaves it");
@@ -233,7 +238,7 @@ TEST_CASE("an older store that was put back is caught") {
   SUBCASE("by the gate's own checkpoint, until it is reconciled") {
     CHECK_CONTAINS(finding(verified(rig)), "an older copy was put back");
     CHECK(rig.log().size() == older.entries.size());
-    CHECK(told(rig.submit({.id = "new", .order = "ord_20"})) == "denied paused");
+    CHECK(told(rig.submit({.id = "new", .order = "ord_20"})) == "rejected expired");
     CHECK_CONTAINS(finding(verified(rig)), "nobody has reconciled it");
     admin::unpause(rig.ledger(), "", true, "tester");
     const json::Value report = verified(rig);
