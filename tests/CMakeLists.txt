@@ -13,6 +13,9 @@ target_compile_definitions(
 add_library(writgate_test_rig STATIC support/gate/rig.cpp)
 target_link_libraries(writgate_test_rig PUBLIC writgate_test_support writgate_gate)
 target_compile_options(writgate_test_rig PRIVATE -O0)
+add_library(writgate_test_business STATIC support/gate/business.cpp)
+target_link_libraries(writgate_test_business PUBLIC writgate_test_rig)
+target_compile_options(writgate_test_business PRIVATE -O0)
 
 # writgate_suite(NAME [VECTORS] LIBRARY...) builds the calling folder's *.cpp into the program
 # NAME_test. With VECTORS, its VECTOR_TESTs are the test NAME_vectors, which is skipped if none ran.

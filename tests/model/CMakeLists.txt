@@ -1,0 +1,4 @@
+writgate_suite(model writgate_test_business)
+
+add_test(NAME model_on_postgres COMMAND model_test)
+set_tests_properties(model_on_postgres PROPERTIES TIMEOUT 600 ENVIRONMENT WRITGATE_STORE=postgresql)
