@@ -58,7 +58,7 @@ constexpr std::string_view kBook = R"(    args:
     rules:
       - {id: risky, deny: facts.risk == 9}
       - {id: large, approval: args.amount >= 70}
-      - {id: confirm, approval: args.rush, by: user}
+      - {id: confirm, approval: has(args.rush) && args.rush, by: user}
       - {id: rest, allow: true}
 )";
 
@@ -89,7 +89,8 @@ constexpr std::string_view kBid = R"(    overwrites: true
 )";
 
 // Each goes on from the rules of its capability.
-constexpr std::string_view kBookHistory = R"(      - {{id: unread, deny: args.rush && history.reads == 0}}
+constexpr std::string_view kBookHistory =
+    R"(      - {{id: unread, deny: has(args.rush) && args.rush && history.reads == 0}}
     history: {{reads: {{of: [inspect], same: [user], within: {}}}}}
 )";
 constexpr std::string_view kBoostHistory = R"(      - {{id: rebid, deny: history.bids > 2}}
@@ -118,12 +119,11 @@ std::string limit_text(const Limit& limit) {
   constexpr std::array kOver{"", ", over: approval",
                              ", over: approval, by: {roles: [finance], count: 2}"};
   constexpr std::array kSum{"sum: args.amount", "sum: args.cost", "each: args.items"};
-  return fmt::format("{{id: {}, per: [{}], {}, max: {}, window: {}{}{}{}}}", limit.id,
-                     kPer.at(static_cast<std::size_t>(limit.per)),
-                     kSum.at(static_cast<std::size_t>(limit.job)), limit.max, limit.window,
-                     limit.window == "day" ? ", zone: Asia/Tokyo" : "",
-                     kOver.at(static_cast<std::size_t>(limit.over)),
-                     limit.in_budget ? ", budget: media" : "");
+  return fmt::format(
+      "{{id: {}, per: [{}], {}, max: {}, window: {}{}{}{}}}", limit.id,
+      kPer.at(static_cast<std::size_t>(limit.per)), kSum.at(static_cast<std::size_t>(limit.job)),
+      limit.max, limit.window, limit.window == "day" ? ", zone: Asia/Tokyo" : "",
+      kOver.at(static_cast<std::size_t>(limit.over)), limit.in_budget ? ", budget: media" : "");
 }
 
 std::string write_text(const Terms& terms, Job job, std::string_view resource) {
@@ -168,7 +168,9 @@ std::string Order::spell(Dice& dice) const {
 }
 
 bool Limit::covers(Time charged, Time now) const {
-  const auto day_in_tokyo = [](Time time) { return std::chrono::floor<std::chrono::days>(time + 9h); };
+  const auto day_in_tokyo = [](Time time) {
+    return std::chrono::floor<std::chrono::days>(time + 9h);
+  };
   if (window == "day") return day_in_tokyo(charged) >= day_in_tokyo(now);
   return window == "forever" || charged > now - parse_duration(window).value();
 }
@@ -185,15 +187,33 @@ void Terms::vary(Dice& dice) {
   do {
     const Limit other = all_limits(dice).at(dice.below(7));
     switch (dice.below(14)) {
-      case 0: book = dice.of({"book", "place", "place", ""}); break;
-      case 1: place = dice.of({Place::campaign, Place::advert, Place::desk}); break;
-      case 2: same = dice.of({Same::all, Same::amount, Same::amount_and_start}); break;
-      case 3: slots = dice.of({"slots", "spaces"}); break;
-      case 4: repeat_window = dice.of<Duration>({5min + 5s, 15min + 5s, 2h + 5s}); break;
-      case 5: observes_book = dice.one_in(2); break;
-      case 6: views_volatile = !views_volatile; break;
-      case 7: has_histories = !has_histories; break;
-      case 8: role = dice.of({"manager", "lead"}); break;
+      case 0:
+        book = dice.of({"book", "place", "place", ""});
+        break;
+      case 1:
+        place = dice.of({Place::campaign, Place::advert, Place::desk});
+        break;
+      case 2:
+        same = dice.of({Same::all, Same::amount, Same::amount_and_start});
+        break;
+      case 3:
+        slots = dice.of({"slots", "spaces"});
+        break;
+      case 4:
+        repeat_window = dice.of<Duration>({5min + 5s, 15min + 5s, 2h + 5s});
+        break;
+      case 5:
+        observes_book = dice.one_in(2);
+        break;
+      case 6:
+        views_volatile = !views_volatile;
+        break;
+      case 7:
+        has_histories = !has_histories;
+        break;
+      case 8:
+        role = dice.of({"manager", "lead"});
+        break;
       default:
         std::erase_if(limits, [&](const Limit& limit) {
           return limit.job == other.job && limit.per == other.per;
@@ -220,7 +240,10 @@ std::string Terms::text() const {
 }
 
 std::string Terms::name_of(Job job) const {
-  return job == Job::book ? book : job == Job::boost ? "boost" : job == Job::bid ? "bid" : "inspect";
+  return job == Job::book    ? book
+         : job == Job::boost ? "boost"
+         : job == Job::bid   ? "bid"
+                             : "inspect";
 }
 
 std::string Terms::claim(const Order& order) const {
@@ -251,9 +274,9 @@ bool Terms::same_write(const Order& a, const Order& b) const {
 }
 
 bool Terms::has_budget(Job job) const {
-  return !name_of(job).empty() && std::any_of(limits.begin(), limits.end(), [&](const Limit& limit) {
-    return limit.job == job && limit.in_budget;
-  });
+  return !name_of(job).empty() &&
+         std::any_of(limits.begin(), limits.end(),
+                     [&](const Limit& limit) { return limit.job == job && limit.in_budget; });
 }
 
 }  // namespace wg::model

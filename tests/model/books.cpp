@@ -153,11 +153,16 @@ std::map<std::string, int> Books::amounts(const Limit& limit, const Order& order
                                           const Facts& facts) const {
   const std::string tenant = terms.tenants ? order.user.tenant : "";
   switch (limit.per) {
-    case Limit::Per::agent: return {{"", order.amount}};
-    case Limit::Per::user: return {{tenant + order.user.id, order.amount}};
-    case Limit::Per::resource: return {{tenant + terms.claim(order), order.amount}};
-    case Limit::Per::client: return {{tenant + std::to_string(facts.client), order.amount}};
-    case Limit::Per::slot: break;
+    case Limit::Per::agent:
+      return {{"", order.amount}};
+    case Limit::Per::user:
+      return {{tenant + order.user.id, order.amount}};
+    case Limit::Per::resource:
+      return {{tenant + terms.claim(order), order.amount}};
+    case Limit::Per::client:
+      return {{tenant + std::to_string(facts.client), order.amount}};
+    case Limit::Per::slot:
+      break;
   }
   std::map<std::string, int> each;
   for (const auto& [slot, bid] : order.bids) each[tenant + std::to_string(slot)] = 1;
@@ -306,9 +311,10 @@ void Books::doubt(Entry& entry) {
 }
 
 void Books::enter(const Entry& lost) {
-  const auto known = std::find_if(entries.begin(), entries.end(),
-                                  [&](const Entry& entry) { return entry.id == lost.id && entry.order.user.tenant == lost.order.user.tenant; });
-  Entry& entry = known != entries.end() ? *known = lost : entries.emplace_back(lost);
+  const auto known = std::find_if(entries.begin(), entries.end(), [&](const Entry& entry) {
+    return entry.id == lost.id && entry.order.user.tenant == lost.order.user.tenant;
+  });
+  Entry& entry = known != entries.end() ? * known = lost : entries.emplace_back(lost);
   entry.state = State::done;
   entry.ended = entry.charged;
   entry.turn = ++turns_;

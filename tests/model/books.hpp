@@ -51,7 +51,9 @@ struct Entry {
   std::optional<Time> started;
   int attempts = 0;
 
-  [[nodiscard]] bool is_pending() const { return state == State::waiting || state == State::queued; }
+  [[nodiscard]] bool is_pending() const {
+    return state == State::waiting || state == State::queued;
+  }
 };
 
 class Books {

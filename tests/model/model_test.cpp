@@ -5,9 +5,14 @@
 
 #include "admin/keys.hpp"
 #include "admin/repairs.hpp"
+#include "audit/backup.hpp"
+#include "audit/erase.hpp"
+#include "audit/restore.hpp"
+#include "audit/verify.hpp"
 #include "model/books.hpp"
 #include "requests/closures.hpp"
 #include "support/gate/business.hpp"
+#include "support/postgres.hpp"
 
 namespace wg::model {
 namespace {
@@ -52,6 +57,9 @@ class Run {
       hire({"fin", {"finance"}, tenant});
       if (!books_.terms.tenants) break;
     }
+    // A restore reads the machine's clock, which must not seem to have jumped.
+    rig_.clock->set(
+        std::chrono::ceil<std::chrono::days>(std::max(Clock().now(), rig_.clock->now())) + 24h);
     pass(5s);
   }
 
@@ -64,12 +72,14 @@ class Run {
     if (roll == 38 && !has_erased_) return jump_and_mend();
     if (roll == 39) return lose_writes();
     if (roll == 40) return restore_whole();
-    if (roll == 41 && may_erase) return erase();
+    if (roll < 43 && may_erase) return erase();
     use();
   }
 
   void verify_log() {
-    //VERIFY
+    rig_.ledger().catch_up();
+    const json::Value report = audit::verify_gate(rig_.ledger(), std::nullopt, {});
+    REQUIRE_MESSAGE(report.at("problems") == json::Value(json::Array()), report);
   }
 
  private:
@@ -108,7 +118,8 @@ class Run {
                           Job::bid, Job::inspect}),
                 {dice_.of({"u-1", "u-2"}), {"staff"}, dice_.of({"north", "north", "south"})},
                 dice_.below(4)};
-    if (order.job == Job::book || order.job == Job::boost) order.amount = dice_.of({20, 50, 60, 90});
+    if (order.job == Job::book || order.job == Job::boost)
+      order.amount = dice_.of({20, 50, 60, 90});
     if (order.job == Job::book) {
       order.hour = dice_.below(2);
       order.rush = dice_.one_in(6);
@@ -143,12 +154,9 @@ class Run {
   }
 
   static testing::Ask ask_of(const Entry& entry) {
-    return {entry.id,
-            entry.capability,
-            entry.args,
-            entry.order.job == Job::inspect ? "{}" : entry.facts.text(),
-            entry.order.user,
-            entry.claim};
+    return {entry.id,         entry.capability,
+            entry.args,       entry.order.job == Job::inspect ? "{}" : entry.facts.text(),
+            entry.order.user, entry.claim};
   }
 
   [[nodiscard]] const crypto::Signer* executor_of(const Entry& entry) const {
@@ -199,10 +207,10 @@ class Run {
   void cancel(Entry& entry) {
     if (entry.state == State::closed) return;
     const std::string error = error_of([&] {
-      dice_.one_in(2) ? requests::cancel(rig_.ledger(), entry.request, "", "op")
-                      : requests::cancel_signed(
-                            rig_.ledger(),
-                            requests::sign_cancellation(*rig_.agent, entry.request, books_.now));
+      dice_.one_in(2)
+          ? requests::cancel(rig_.ledger(), entry.request, "", "op")
+          : requests::cancel_signed(
+                rig_.ledger(), requests::sign_cancellation(*rig_.agent, entry.request, books_.now));
     });
     expect_accepted("cancel", entry, error, books_.cancel(entry));
   }
@@ -267,11 +275,15 @@ class Run {
     // If it now shares a resource with a running write, that may count as one that started since.
     for (Entry& entry : books_.entries) {
       if (!entry.is_pending() || !entry.asking || entry.outdated) continue;
-      entry.outdated = std::any_of(entry.held.begin(), entry.held.end(), [&](auto& resource) {
-        return std::any_of(books_.entries.begin(), books_.entries.end(), [&](auto& other) {
-          return other.state == State::running && other.held.contains(resource);
-        });
-      }) && rig_.card(entry.request).at("outdated") == json::Value(true);
+      entry.outdated =
+          std::any_of(entry.held.begin(), entry.held.end(),
+                      [&](auto& resource) {
+                        return std::any_of(
+                            books_.entries.begin(), books_.entries.end(), [&](auto& other) {
+                              return other.state == State::running && other.held.contains(resource);
+                            });
+                      }) &&
+          rig_.card(entry.request).at("outdated") == json::Value(true);
     }
   }
 
@@ -355,11 +367,28 @@ class Run {
   void forget(const Entry& real) { ran_.erase(key_of(real)); }
 
   void restore_whole() {
-    //RESTORE
+    const std::string backup = rig_.folder / fmt::format("backup-{}", ++ids_);
+    audit::back_up(rig_.ledger(), backup);
+    for (int i = 0; i < kQuietSteps; ++i) i == kQuietSteps / 2 ? activate() : use();
+    note("restore a backup, and take back all that came after it");
+    rig_.gate.reset();
+    other_host_.reset();
+    const std::string to = testing::gates_use_postgres() ? rig_.clock->new_postgres_store() : "";
+    audit::restore(rig_.home, {.file = backup, .to = to, .by = "op"});
+    rig_.gate = rig_.new_host();
+    other_host_ = rig_.new_host();
+    rig_.reconcile();
+    pass(kTick);
+    ++seen_["restore"];
   }
 
   void erase() {
-    //ERASE
+    note("erase a client");
+    audit::Erasure erasure{.name = "client-1", .by = "op"};
+    if (books_.terms.tenants) erasure.tenant = "north";
+    audit::erase(rig_.ledger(), erasure);
+    has_erased_ = true;
+    ++seen_["erase"];
   }
 
   // ---- Comparing
@@ -415,9 +444,9 @@ TEST_CASE("every answer of the gate is the one that the business's own books for
   }
   if (runs < 4) return;
   INFO(fmt::format("{}", seen));
-  for (const char* often :
-       {"execute", "execute after asking", "execute again", "asked again", "queued", "replayed",
-        "denied duplicate", "approve", "cancel", "resolve", "activate", "mend", "lose writes"}) {
+  for (const char* often : {"execute", "execute after asking", "execute again", "asked again",
+                            "queued", "replayed", "denied duplicate", "approve", "cancel",
+                            "resolve", "activate", "mend", "lose writes", "restore", "erase"}) {
     CHECK_MESSAGE(seen.contains(often), std::string(often));
   }
 }

@@ -25,12 +25,12 @@ std::unique_ptr<gate::Gate> Business::new_host() const {
   const auto key = [&](const std::string& setting) {
     return std::make_unique<ledger::LazyKey>(gate::locate(home, setting));
   };
-  return std::make_unique<gate::Gate>(gate::Gate::Parts{
-      "",
-      {store::open(gate::locate(home, settings.store), store::Opening::existing),
-       crypto::Secret::open_file(home + "/gate.key"), key(settings.log_key),
-       gate::locate(home, settings.checkpoint), clock},
-      key(settings.receipt_key)});
+  return std::make_unique<gate::Gate>(
+      gate::Gate::Parts{"",
+                        {store::open(gate::locate(home, settings.store), store::Opening::existing),
+                         crypto::Secret::open_file(home + "/gate.key"), key(settings.log_key),
+                         gate::locate(home, settings.checkpoint), clock},
+                        key(settings.receipt_key)});
 }
 
 std::unique_ptr<crypto::Signer> Business::new_approver(std::string name,

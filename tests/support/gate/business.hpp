@@ -32,7 +32,8 @@ struct Business : Rig {
   std::string run(const Ask& ask) const;
   requests::Outcome take_up(const std::string& request, const Ask& ask,
                             const crypto::Signer* executor = nullptr) const;
-  requests::Outcome end(const std::string& request, requests::Ending ending = requests::Ending::done,
+  requests::Outcome end(const std::string& request,
+                        requests::Ending ending = requests::Ending::done,
                         const crypto::Signer* executor = nullptr) const;
   // The error of the vote, or "no error".
   std::string cast(const crypto::Signer& key, const std::string& request,
