@@ -30,7 +30,11 @@ SameWrite find_same_write(const View& view, const Tag& self, const ledger::Targe
     const RequestRow row = require_request(view.rows, *other);
     if (!row.is_open()) continue;  // the rows of a shared store were read at two moments
     const bool is_later = std::find(same.open.begin(), other, self) != other;
-    if (row.is_pending() && (is_later || row.is_overdue(view.now))) continue;
+    // One that waits under a capability's old name will never run.
+    if (row.is_pending() &&
+        (is_later || row.is_overdue(view.now) || row.open->capability != capability.name)) {
+      continue;
+    }
     return {Earlier{request_name(*other), std::string(open_state(view, *other, row))}};
   }
   if (same.done && view.now < same.done->time + capability.repeat_window &&
