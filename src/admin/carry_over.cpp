@@ -76,7 +76,7 @@ Gaps CarryOver::find_gaps() {
   for (const Tag& name : pass.left) {
     ledger_.inspect([&](const View& view) {
       const RequestRow row = ledger::require_request(view.rows, name);
-      if (!row.open) return;
+      if (!row.is_open()) return;
       const auto decision = view.unarchived_record(view.records_of(name, row).decided);
       translation_->translate(view, {decision, view.now, std::nullopt, row.state}, pass.gaps);
     });
@@ -195,11 +195,13 @@ void CarryOver::scan_page(const View& view, Pass& pass,
       const auto known =
           ledger::get_row<ledger::RequestRecords>(view.rows, row_key::request_records(name));
       if (row.open || known.steps != row.steps) pass.left.insert(name);
-      if (known.changed != ending.index || pass.left.contains(name)) continue;
+      if (known.changed != ending.index) continue;
     }
-    if (auto request = translate_ended(view, name, ending, pass.gaps)) {
-      ended.push_back(std::move(*request));
-    }
+    auto request = translate_ended(view, name, ending, pass.gaps);
+    if (!request) continue;
+    // Its charges may yet change, but its place among the writes that ended is here.
+    if (ending.state != State::read && pass.left.contains(name)) request->charges.clear();
+    ended.push_back(std::move(*request));
   }
 }
 
@@ -236,13 +238,14 @@ void CarryOver::carry_open(Pass& pass) {
   for (std::size_t first = 0; first < names.size(); first += kCarriedAtOnce) {
     write([&](Writer& writer) {
       for (std::size_t i = first; i < std::min(first + kCarriedAtOnce, names.size()); ++i) {
-        carry_one(writer, names[i], pass.gaps);
+        carry_one(writer, names[i], pass);
       }
     });
   }
 }
 
-void CarryOver::carry_one(Writer& writer, const Tag& name, Gaps& gaps) const {
+void CarryOver::carry_one(Writer& writer, const Tag& name, Pass& pass) const {
+  Gaps& gaps = pass.gaps;
   writer.chained.get(row_key::request(name));  // this process may know an older row
   const RequestRow row = ledger::require_request(writer.rows, name);
   const ledger::RequestRecords known = writer.records_of(name, row);
@@ -255,9 +258,18 @@ void CarryOver::carry_one(Writer& writer, const Tag& name, Gaps& gaps) const {
     return;
   }
 
+  if (!row.is_open() && known.changed >= pass.next) {
+    // It has been resolved since the scan.
+    if (auto ended = translate_ended(writer, name, writer.record(known.changed), gaps)) {
+      ended->charges.clear();
+      append_recounts(writer, {std::move(*ended)});
+    }
+  }
   const auto decision = writer.unarchived_record(known.decided);
-  records::Sealed sealed{
-      translation_->translate(writer, {decision, writer.now, std::nullopt, row.state}, gaps)};
+  // What is missing of a resolved request matters only as far as the scan has found.
+  Gaps scanned;
+  records::Sealed sealed{translation_->translate(
+      writer, {decision, writer.now, std::nullopt, row.state}, row.is_open() ? gaps : scanned)};
   records::Carry carry;
   if (occasion_ == Occasion::clock_mend && decision && decision->time > writer.now) {
     if (row.open->was_charged) carry.charged = std::min(known.charged, writer.now);

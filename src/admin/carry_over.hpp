@@ -30,7 +30,7 @@ class CarryOver {
   void scan_ended(Pass& pass, bool to_the_end);
   void scan_page(const View& view, Pass& pass, std::vector<records::EndedRequest>& ended) const;
   void carry_open(Pass& pass);
-  void carry_one(Writer& writer, const Tag& name, Gaps& gaps) const;
+  void carry_one(Writer& writer, const Tag& name, Pass& pass) const;
   std::optional<records::EndedRequest> translate_ended(const View& view, const Tag& name,
                                                        const records::Record& ending,
                                                        Gaps& gaps) const;

@@ -92,7 +92,7 @@ Effects apply_event(store::Draft& rows, const Event& event, const json::Value* e
   } else if (const auto* change = event.as<records::KeyChange>()) {
     apply_key(rows, *change, event.time, evidence);
   } else if (event.is<records::Recount>() && sealed != nullptr) {
-    for (const auto& request : sealed->ended) apply_recount(rows, request, effects);
+    for (const auto& request : sealed->ended) apply_recount(rows, request, event.time, effects);
   }
   if (auto control = get_row<Control>(rows, row_key::kControl); apply_to_control(event, control)) {
     rows.put(row_key::kControl, pack(control));

@@ -36,7 +36,8 @@ Effects apply_event(store::Draft& rows, const Event& event, const json::Value* e
                     const records::Sealed* sealed);
 // The part of it for a record that names a request, and for one request of a Recount.
 Effects apply_to_request(store::Draft& rows, const Event& event, const Binding* binding);
-void apply_recount(store::Draft& rows, const records::EndedRequest& request, Effects& effects);
+void apply_recount(store::Draft& rows, const records::EndedRequest& request, Time now,
+                   Effects& effects);
 
 // `head` is the row as it is, and becomes the new one.
 void apply_place(store::Draft& rows, Head& head, const Event& event, const Effects& effects,

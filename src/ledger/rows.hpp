@@ -123,20 +123,21 @@ struct RequestRow {
   }
 };
 
+struct Ended {
+  Tag request;
+  Time time;
+  static void fields(auto& s, auto&& f) { f(s.request, s.time); }
+};
+
 struct ResourceRow {
   std::uint64_t revision = 0;  // rises when a write on it starts or ends
   std::vector<Tag> holders;    // the running writes; more than one only after a restore
-  std::optional<Tag> latest;   // the last write that was done
+  std::optional<Ended> latest;  // the last write that was done
   static void fields(auto& s, auto&& f) { f(s.revision, s.holders, s.latest); }
 };
 
 // The writes that are the same as each other, for finding a duplicate.
 struct SameWrites {
-  struct Ended {
-    Tag request;
-    Time time;
-    static void fields(auto& s, auto&& f) { f(s.request, s.time); }
-  };
   std::vector<Tag> open;
   std::optional<Ended> done;
   std::optional<Ended> declined;

@@ -34,16 +34,22 @@ void change_resource(store::Draft& rows, const Tag& resource, const Change& chan
   rows.put(key, pack(row));
 }
 
+// Keeps the later of two. One that is dated after `now` ended under a clock that was ahead.
+void note_ended(std::optional<Ended>& last, const Ended& next, Time now) {
+  if (!last || last->request == next.request || last->time <= next.time || last->time > now) {
+    last = next;
+  }
+}
+
 // Notes that the request is in `state`, since `time`, among the writes that are the same as it.
 void mark_same_writes(store::Draft& rows, const Target& target, const Tag& name, State state,
-                      Time time) {
+                      Time time, Time now) {
   const std::string key = row_key::same_writes(target);
   auto same = get_row<SameWrites>(rows, key);
   std::erase(same.open, name);
   if (records::is_open(state)) same.open.push_back(name);
   if (state == State::done || state == State::declined) {
-    auto& last = state == State::done ? same.done : same.declined;
-    if (!last || last->request == name || last->time <= time) last = {name, time};
+    note_ended(state == State::done ? same.done : same.declined, {name, time}, now);
   }
   if (same.open.empty() && !same.done && !same.declined) {
     rows.remove(key);
@@ -90,6 +96,15 @@ class Transition {
     return {row_.state, row_.is_pending() ? open().deadline : std::nullopt};
   }
 
+  [[nodiscard]] Time happened() const {
+    const auto* entered = event_.as<records::Entered>();
+    return entered != nullptr ? entered->ran : event_.time;
+  }
+
+  void mark(const Target& target, State state) {
+    mark_same_writes(rows_, target, name_, state, happened(), event_.time);
+  }
+
   void change_state(State state) {
     if (row_.is_pending()) count_pending(-1);
     if (binding_ != nullptr) {
@@ -105,11 +120,7 @@ class Transition {
     if (event_.is<records::Result>() || event_.is<records::Entered>()) row_.finished = true;
     set_counted(counts());
 
-    const auto* entered = event_.as<records::Entered>();
-    for (const Target& target : open().targets) {
-      mark_same_writes(rows_, target, name_, state,
-                       entered != nullptr ? entered->ran : event_.time);
-    }
+    for (const Target& target : open().targets) mark(target, state);
     if (state == State::running || state == State::done || state == State::failed) {
       for (const Tag& resource : open().resources()) revise(resource);
     } else if (row_.is_pending()) {
@@ -122,9 +133,7 @@ class Transition {
   void take_binding() {
     if (row_.open) {
       set_counted(false);
-      for (const Target& target : row_.open->targets) {
-        mark_same_writes(rows_, target, name_, State::denied, event_.time);
-      }
+      for (const Target& target : row_.open->targets) mark(target, State::denied);
       if (row_.state == State::running) release_holds();
     }
     row_.intent = binding_->intent;
@@ -210,7 +219,7 @@ class Transition {
       ++row.revision;
       std::erase(row.holders, name_);
       if (row_.state == State::running) row.holders.push_back(name_);
-      if (row_.state == State::done) row.latest = name_;
+      if (row_.state == State::done) note_ended(row.latest, {name_, happened()}, event_.time);
     });
   }
 
@@ -226,13 +235,14 @@ class Transition {
       if (std::find(targets.begin(), targets.end(), target) == targets.end()) {
         targets.push_back(target);
       }
-      mark_same_writes(rows_, target, name_, row_.state, event_.time);
+      // One that has been resolved is marked by a Recount, with the time at which it ended.
+      if (row_.is_open()) mark(target, row_.state);
     }
     for (const Tag& resource : open().resources()) {
       if (std::binary_search(known.begin(), known.end(), resource)) continue;
       if (row_.is_pending()) {
         open().revision += revision_of(rows_, {resource});
-      } else {
+      } else if (row_.is_open()) {
         revise(resource);
       }
     }
@@ -257,17 +267,19 @@ Effects apply_to_request(store::Draft& rows, const Event& event, const Binding* 
   return Transition(rows, event, binding).run();
 }
 
-void apply_recount(store::Draft& rows, const records::EndedRequest& request, Effects& effects) {
+void apply_recount(store::Draft& rows, const records::EndedRequest& request, Time now,
+                   Effects& effects) {
   for (const Charge& charge : request.charges) {
     commit_charge(rows, charge);
     effects.postings.push_back({charge, request.charged});
   }
   for (const Target& target : request.targets) {
-    mark_same_writes(rows, target, request.name, request.state, request.ended);
+    mark_same_writes(rows, target, request.name, request.state, request.ended, now);
     if (request.state != State::done) continue;
-    // Requests are recounted in the order that they ended.
     for (const Tag& resource : target.resources) {
-      change_resource(rows, resource, [&](ResourceRow& row) { row.latest = request.name; });
+      change_resource(rows, resource, [&](ResourceRow& row) {
+        note_ended(row.latest, {request.name, request.ended}, now);
+      });
     }
   }
 }

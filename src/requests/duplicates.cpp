@@ -15,7 +15,8 @@ std::string_view open_state(const View& view, const Tag& name, const RequestRow&
 
 bool is_latest_write(const View& view, const Tag& name, const ledger::Target& target) {
   return std::all_of(target.resources.begin(), target.resources.end(), [&](const Tag& resource) {
-    return get_row<ledger::ResourceRow>(view.rows, row_key::resource(resource)).latest == name;
+    const auto row = get_row<ledger::ResourceRow>(view.rows, row_key::resource(resource));
+    return row.holders.empty() && row.latest && row.latest->request == name;
   });
 }
 
