@@ -107,6 +107,11 @@ class Transition {
 
   void change_state(State state) {
     if (row_.is_pending()) count_pending(-1);
+    if (row_.is_pending() && event_.is<records::Doubt>()) {
+      // It may have started at any time until now, so it counts from now.
+      set_counted(false);
+      open().was_charged = false;
+    }
     if (binding_ != nullptr) {
       take_binding();
     } else if (row_.is_pending()) {
