@@ -220,7 +220,7 @@ std::optional<records::EndedRequest> CarryOver::translate_ended(const View& view
     if (!row.counted && ending.state != State::declined) return std::nullopt;
     decided = known.decided;
     charged =
-        row.counted ? std::optional(translation_->mended(known.charged, decided)) : std::nullopt;
+        row.counted ? std::optional(translation_->mended(known.charged, ending.index)) : std::nullopt;
   }
   ledger::Binding binding = translation_->translate(
       view, {view.unarchived_record(decided), charged, ended, *ending.state}, gaps);
@@ -271,12 +271,13 @@ void CarryOver::carry_one(Writer& writer, const Tag& name, Pass& pass) const {
   records::Sealed sealed{translation_->translate(
       writer, {decision, writer.now, std::nullopt, row.state}, row.is_open() ? gaps : scanned)};
   records::Carry carry;
-  if (occasion_ == Occasion::clock_mend && decision && decision->time > writer.now) {
+  const auto change = occasion_ == Occasion::clock_mend ? writer.unarchived_record(known.changed)
+                                                        : std::nullopt;
+  if (change && change->time > writer.now) {
     if (row.open->was_charged) carry.charged = std::min(known.charged, writer.now);
-    // It has as long from now as it had from its decision.
-    if (const auto& deadline = row.open->deadline) {
-      const Duration life = std::max(*deadline - decision->time, Duration());
-      carry.deadline = writer.now + life;
+    // It has as long from now as it had from its decision, or from the restore that doubted it.
+    if (const auto& deadline = row.open->deadline; deadline && row.is_open()) {
+      carry.deadline = writer.now + std::max(*deadline - change->time, Duration());
     }
   }
   const ledger::Binding& taken = sealed.binding;
