@@ -17,6 +17,15 @@ std::optional<Time> earliest_counted(const policy::Counter& counter, Time now) {
   return since;
 }
 
+std::vector<const policy::Capability*> adders_among(std::vector<const policy::Capability*> heirs,
+                                                    const policy::Counter& counter) {
+  const std::vector<std::string>& adders = counter.capabilities;
+  std::erase_if(heirs, [&](const policy::Capability* heir) {
+    return std::find(adders.begin(), adders.end(), heir->name) == adders.end();
+  });
+  return heirs;
+}
+
 }  // namespace
 
 // One logged request, under the policy that decided it.
@@ -86,15 +95,26 @@ void Translation::choose_capabilities(const policy::Policy& before, Occasion occ
 
 void Translation::read_history(const View& view) {
   view.chained.each(ledger::row_key::kActivations, [&](const store::Row& row) {
-    const records::Record record = view.record(unpack<ledger::ActivationRow>(row.value).record);
+    const auto activation = unpack<ledger::ActivationRow>(row.value);
+    const records::Record record = view.record(activation.record);
     if (record.is<records::ClockMend>()) mends_.emplace_back(record.index, record.time);
     const auto evidence = record.shows<records::Activation>().value();
-    for (const records::Generation& generation : evidence.generations) {
-      for (Recounted& recounted : counters_) {
+    if (counters_.empty()) return true;
+    const auto then = view.ledger.policies().version(view.chained, activation.policy);
+    for (Recounted& recounted : counters_) {
+      for (const records::Generation& generation : evidence.generations) {
         if (recounted.name != generation.counter) continue;
-        recounted.earlier_kinds.push_back(
-            ledger::counter_kind(generation.counter, generation.salt));
+        recounted.earlier_kinds.push_back(ledger::counter_kind(generation.counter, generation.salt));
       }
+      std::vector<Former>& formers = recounted.formers;
+      const auto counter = then->counters.find(recounted.name);
+      const bool has_it = counter != then->counters.end();
+      if (!formers.empty() && formers.back().until == UINT64_MAX) {
+        const policy::Counter& last = formers.back().policy->counters.find(recounted.name)->second;
+        if (has_it && last.recipe == counter->second.recipe) continue;
+        formers.back().until = record.index;
+      }
+      if (has_it) formers.push_back({then});
     }
     return true;
   });
@@ -163,24 +183,30 @@ ledger::Binding Translation::translate(const View& view, const Request& request,
 
 bool Translation::add_charges(const Source& source, const Recounted& recounted,
                               ledger::Binding& into) const {
-  const std::vector<std::string>& adders = recounted.counter->capabilities;
-  bool concerned = false;
-  for (const policy::Capability* heir : source.heirs) {
-    if (std::find(adders.begin(), adders.end(), heir->name) == adders.end()) continue;
-    concerned = true;
+  const policy::Policy* under = policy_.get();
+  auto adders = adders_among(source.heirs, *recounted.counter);
+  // What a budget or a history has once counted stays counted, though its capability has left it.
+  for (auto former = recounted.formers.rbegin();
+       adders.empty() && former != recounted.formers.rend() && former->until > source.decision.index;
+       ++former) {
+    under = former->policy.get();
+    adders = adders_among(policy::heirs_of(*source.policy, *source.capability, *under),
+                          under->counters.find(recounted.name)->second);
+  }
+  if (adders.empty()) return true;
+  for (const policy::Capability* heir : adders) {
     if (!source.logged) break;
     if (const auto counts =
-            policy::count_again(*heir, recounted.name, source.logged->inputs(*policy_))) {
+            policy::count_again(*heir, recounted.name, source.logged->inputs(*under))) {
       const auto charges = requests::keyed_charges(secret_, *after_, *counts);
       into.charges.insert(into.charges.end(), charges.begin(), charges.end());
       return true;
     }
   }
-  if (!concerned) return true;
-
   // What it was charged outlasts its evidence, and serves if the same thing was counted.
   const auto then = source.policy->counters.find(recounted.name);
-  if (then == source.policy->counters.end() || then->second.recipe != recounted.counter->recipe) {
+  if (then == source.policy->counters.end() ||
+      then->second.recipe != under->counters.find(recounted.name)->second.recipe) {
     return false;
   }
   const auto& kinds = recounted.earlier_kinds;

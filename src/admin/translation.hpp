@@ -44,11 +44,17 @@ class Translation {
   void note_archived(const View& view, Gaps& gaps) const;
 
  private:
+  // A policy that had a counter, and the record from which on it counted otherwise, or was gone.
+  struct Former {
+    std::shared_ptr<const policy::Policy> policy;
+    std::uint64_t until = UINT64_MAX;
+  };
   struct Recounted {
     std::string_view name;
     const policy::Counter* counter;
     std::optional<Time> since;
     std::vector<FixedBytes<8>> earlier_kinds;
+    std::vector<Former> formers;  // oldest first
   };
   struct Source;
 
