@@ -35,6 +35,7 @@ struct Translation::Source {
   const policy::Capability* capability;
   std::vector<const policy::Capability*> heirs;
   std::optional<records::LoggedRequest> logged;  // none if its evidence cannot serve
+  json::Value sent;                              // its arguments, without defaults
 };
 
 Translation::Translation(const View& view, std::shared_ptr<const policy::Policy> after,
@@ -159,7 +160,10 @@ ledger::Binding Translation::translate(const View& view, const Request& request,
   if (source.logged && policy_->tenants && source.logged->evidence.tenant.empty()) {
     source.logged.reset();
   }
-  if (source.logged) source.logged->fill_defaults(*source.capability);
+  if (source.logged) {
+    source.sent = source.logged->args;
+    source.logged->fill_defaults(*source.capability);
+  }
   // A pending request is decided again before it runs, and then takes what it needs.
   const bool has_run = !records::is_pending(request.state);
 
@@ -224,6 +228,15 @@ bool Translation::add_target(const Source& source, const policy::Capability& hei
     if (const auto target = policy::target_of(heir, source.logged->args, source.logged->user)) {
       const std::string_view tenant = source.logged->inputs(*policy_).tenant;
       into.targets.push_back(requests::keyed_target(secret_, tenant, heir.name, *target));
+      // A retry of what the agent sent gets today's defaults, which may be others.
+      const auto retried = policy::check_args(heir, source.sent).empty()
+                               ? policy::with_defaults(heir, source.sent)
+                               : std::nullopt;
+      if (const auto other =
+              retried ? policy::target_of(heir, *retried, source.logged->user) : std::nullopt) {
+        auto keyed = requests::keyed_target(secret_, tenant, heir.name, *other);
+        if (keyed != into.targets.back()) into.targets.push_back(std::move(keyed));
+      }
       return true;
     }
   }
