@@ -80,6 +80,10 @@ Round::Round(const View& view, const RequestRow& row, const ledger::RequestRecor
     const auto key = ledger::find_row<ledger::KeyRow>(
         view.rows, ledger::row_key::key(std::get<records::Approval>(record.body).key));
     if (!vote || !key) continue;
+    // Anyone with the role could vote before the policy had tenants.
+    if (key->tenant != "*" && key->tenant != shown_.evidence.tenant && view.active_policy()->tenants) {
+      continue;
+    }
     given_.push_back({index,
                       {std::move(vote->approver), std::move(vote->roles), key->tenant},
                       key->state == records::KeyState::revoked});

@@ -7,16 +7,17 @@ Tag first_name(const crypto::Secret& secret, std::string_view agent, std::string
 }
 
 NamedRequest find_request(const View& view, std::string_view agent, std::string_view id,
-                          std::string_view tenant) {
+                          std::string_view tenant, bool has_tenants) {
   const auto find = [&](const Tag& name) {
     return NamedRequest{name, find_row<RequestRow>(view.rows, row_key::request(name))};
   };
-  NamedRequest found = find(first_name(view.secret(), agent, id));
-  if (tenant.empty() || !found.row || !found.row->tenant ||
-      found.row->tenant == records::tenant_label(view.secret(), tenant)) {
-    return found;
-  }
-  return find(view.secret().tag({"request", agent, id, tenant}));
+  NamedRequest first = find(first_name(view.secret(), agent, id));
+  if (tenant.empty() || !first.row) return first;
+  // The first name may have changed hands while the policy had no tenants.
+  NamedRequest own = find(view.secret().tag({"request", agent, id, tenant}));
+  const bool is_taken = has_tenants && first.row->tenant &&
+                        first.row->tenant != records::tenant_label(view.secret(), tenant);
+  return own.row || is_taken ? own : first;
 }
 
 Tag intent_tag(const crypto::Secret& secret, const Digest& intent) {

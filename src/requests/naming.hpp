@@ -13,7 +13,7 @@ struct NamedRequest {
   std::optional<RequestRow> row;
 };
 NamedRequest find_request(const View& view, std::string_view agent, std::string_view id,
-                          std::string_view tenant);
+                          std::string_view tenant, bool has_tenants = true);
 
 Tag intent_tag(const crypto::Secret& secret, const Digest& intent);
 ledger::Target keyed_target(const crypto::Secret& secret, std::string_view tenant,

@@ -21,7 +21,8 @@ bool Progress::is_approved() const {
 bool Progress::is_ready() const {
   if (row_.is_overdue(view_.now)) return false;
   if (row_.state == State::queued || is_approved()) return !hold(false);
-  return round_->is_outdated() && !hold(false);
+  const bool lacks_tenant = active_->policy->tenants && !row_.tenant;
+  return (round_->is_outdated() || lacks_tenant) && !hold(false);
 }
 
 std::vector<Progress::Total> Progress::totals() const {

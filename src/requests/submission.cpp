@@ -178,9 +178,14 @@ StoredState::StoredState(const View& view, const Submission& submission)
     name = *submission.resuming;
     row = require_request(view.rows, name);
   } else {
-    auto found = find_request(view, claims.agent, claims.id, tenant);
+    auto found = find_request(view, claims.agent, claims.id, submission.host_tenant, !tenant.empty());
     name = found.name;
     row = std::move(found.row);
+    if (row && !row->tenant && !tenant.empty()) {
+      const auto decision = view.unarchived_record(view.records_of(name, *row).decided);
+      const auto evidence = decision ? decision->shows<records::Decision>() : std::nullopt;
+      is_other_tenants = evidence && !evidence->tenant.empty() && evidence->tenant != tenant;
+    }
   }
   memo_key = requests::memo_key(view.secret(), name, tenant);
   memo = find_row<Memo>(view.rows, memo_key);
@@ -193,7 +198,7 @@ std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredS
   const envelope::Request& claims = submission.envelope;
   if (auto stop = check_signer(ledger, submission, stored)) return stop;
   if (auto stop = check_claims(ledger, submission, stored)) return stop;
-  if (stored.row && stored.row->intent != submission.intent) {
+  if (stored.row && (stored.row->intent != submission.intent || stored.is_other_tenants)) {
     return rejection("id_reused", "This id was used for another request. Use a new id.");
   }
   const policy::Policy& active = *stored.active->policy;

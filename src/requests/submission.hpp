@@ -49,6 +49,7 @@ struct StoredState {
   std::string tenant;                                  // empty unless it has tenants
   Tag name;
   std::optional<RequestRow> row;
+  bool is_other_tenants = false;  // that row, from before the policy had tenants
   std::string memo_key;
   std::optional<Memo> memo;
   bool may_attempt_again = false;  // it is in doubt, and its provider takes an idempotency key
