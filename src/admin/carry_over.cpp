@@ -219,8 +219,8 @@ std::optional<records::EndedRequest> CarryOver::translate_ended(const View& view
     const ledger::RequestRecords known = view.records_of(name, row);
     if (!row.counted && ending.state != State::declined) return std::nullopt;
     decided = known.decided;
-    charged =
-        row.counted ? std::optional(translation_->mended(known.charged, ending.index)) : std::nullopt;
+    charged = row.counted ? std::optional(translation_->mended(known.charged, ending.index))
+                          : std::nullopt;
   }
   ledger::Binding binding = translation_->translate(
       view, {view.unarchived_record(decided), charged, ended, *ending.state}, gaps);
@@ -271,8 +271,8 @@ void CarryOver::carry_one(Writer& writer, const Tag& name, Pass& pass) const {
   records::Sealed sealed{translation_->translate(
       writer, {decision, writer.now, std::nullopt, row.state}, row.is_open() ? gaps : scanned)};
   records::Carry carry;
-  const auto change = occasion_ == Occasion::clock_mend ? writer.unarchived_record(known.changed)
-                                                        : std::nullopt;
+  const auto change =
+      occasion_ == Occasion::clock_mend ? writer.unarchived_record(known.changed) : std::nullopt;
   if (change && change->time > writer.now) {
     if (row.open->was_charged) carry.charged = std::min(known.charged, writer.now);
     // It has as long from now as it had from its decision, or from the restore that doubted it.

@@ -105,7 +105,8 @@ void Translation::read_history(const View& view) {
     for (Recounted& recounted : counters_) {
       for (const records::Generation& generation : evidence.generations) {
         if (recounted.name != generation.counter) continue;
-        recounted.earlier_kinds.push_back(ledger::counter_kind(generation.counter, generation.salt));
+        recounted.earlier_kinds.push_back(
+            ledger::counter_kind(generation.counter, generation.salt));
       }
       std::vector<Former>& formers = recounted.formers;
       const auto counter = then->counters.find(recounted.name);
@@ -191,7 +192,8 @@ bool Translation::add_charges(const Source& source, const Recounted& recounted,
   auto adders = adders_among(source.heirs, *recounted.counter);
   // What a budget or a history has once counted stays counted, though its capability has left it.
   for (auto former = recounted.formers.rbegin();
-       adders.empty() && former != recounted.formers.rend() && former->until > source.decision.index;
+       adders.empty() && former != recounted.formers.rend() &&
+       former->until > source.decision.index;
        ++former) {
     under = former->policy.get();
     adders = adders_among(policy::heirs_of(*source.policy, *source.capability, *under),

@@ -81,7 +81,8 @@ Round::Round(const View& view, const RequestRow& row, const ledger::RequestRecor
         view.rows, ledger::row_key::key(std::get<records::Approval>(record.body).key));
     if (!vote || !key) continue;
     // Anyone with the role could vote before the policy had tenants.
-    if (key->tenant != "*" && key->tenant != shown_.evidence.tenant && view.active_policy()->tenants) {
+    if (key->tenant != "*" && key->tenant != shown_.evidence.tenant &&
+        view.active_policy()->tenants) {
       continue;
     }
     given_.push_back({index,

@@ -130,8 +130,8 @@ struct Ended {
 };
 
 struct ResourceRow {
-  std::uint64_t revision = 0;  // rises when a write on it starts or ends
-  std::vector<Tag> holders;    // the running writes; more than one only after a restore
+  std::uint64_t revision = 0;   // rises when a write on it starts or ends
+  std::vector<Tag> holders;     // the running writes; more than one only after a restore
   std::optional<Ended> latest;  // the last write that was done
   static void fields(auto& s, auto&& f) { f(s.revision, s.holders, s.latest); }
 };

@@ -277,8 +277,10 @@ class Decider {
     outcome.deadline = pending != nullptr && pending->open->deadline
                            ? pending->open->deadline
                            : writer_.now + capability_.approvers.expires;
-    // One from before the policy had tenants is logged again, so that its tenant's approvers see it.
-    if (pending != nullptr && pending->state == state && (pending->tenant || stored_.tenant.empty())) {
+    // One from before the policy had tenants is logged again, so that its tenant's approvers see
+    // it.
+    if (pending != nullptr && pending->state == state &&
+        (pending->tenant || stored_.tenant.empty())) {
       if (state == State::queued || grounds_.body.asked) return outcome;
       const std::string user = submission_.user ? submission_.user->id : "";
       if (!admit_asking_again(writer_, submission_.envelope.agent, user,

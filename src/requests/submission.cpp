@@ -178,7 +178,8 @@ StoredState::StoredState(const View& view, const Submission& submission)
     name = *submission.resuming;
     row = require_request(view.rows, name);
   } else {
-    auto found = find_request(view, claims.agent, claims.id, submission.host_tenant, !tenant.empty());
+    auto found =
+        find_request(view, claims.agent, claims.id, submission.host_tenant, !tenant.empty());
     name = found.name;
     row = std::move(found.row);
     if (row && !row->tenant && !tenant.empty()) {

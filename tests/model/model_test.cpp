@@ -371,10 +371,12 @@ class Run {
     audit::back_up(rig_.ledger(), backup);
     for (int i = 0; i < kQuietSteps; ++i) i == kQuietSteps / 2 ? activate() : use();
     note("restore a backup, and take back all that came after it");
+    rig_.ledger().checkpoints().write();
     rig_.gate.reset();
     other_host_.reset();
     const std::string to = testing::gates_use_postgres() ? rig_.clock->new_postgres_store() : "";
-    audit::restore(rig_.home, {.file = backup, .to = to, .by = "op"});
+    const json::Value report = audit::restore(rig_.home, {.file = backup, .to = to, .by = "op"});
+    REQUIRE_MESSAGE(report.at("whole") == json::Value(true), story(), report);
     rig_.gate = rig_.new_host();
     other_host_ = rig_.new_host();
     rig_.reconcile();
@@ -400,7 +402,7 @@ class Run {
   }
 
   [[nodiscard]] std::string story() const {
-    return fmt::format("\n{}\nunder\n{}", fmt::join(story_, "\n"), books_.terms.text());
+    return fmt::format("\n{}\n{}", books_.terms.text(), fmt::join(story_, "\n"));
   }
 
   template <typename Got, typename Wanted>
