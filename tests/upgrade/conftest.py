@@ -7,8 +7,6 @@ from support.postgres import Server
 from upgrade.passkey import ORIGIN, Passkey
 from upgrade.versions import Gate, Host, build_release, told
 
-JUNK = 130  # past the allowance of 100 for strangers
-
 
 @pytest.fixture(scope="session")
 def release():
@@ -52,7 +50,7 @@ def leave_requests(host, past):
 def past(release, server, tmp_path_factory):
     """A gate that 0.1.0 has run, and what its users kept. Tests change only copies of it."""
     gate = Gate.create(release, tmp_path_factory.mktemp("released"), server)
-    past = SimpleNamespace(gate=gate, junk=JUNK)
+    past = SimpleNamespace(gate=gate)
 
     def keep(name, *words):
         (gate.folder / name).write_text(release.run(*words, *gate.words).stdout)
@@ -74,10 +72,7 @@ def past(release, server, tmp_path_factory):
         while host.ask("status", request=past.requests["doubted"])["outcome"] != "in_doubt":
             time.sleep(0.05)
         past.keys = host.ask("key_list")["keys"]
-        for number in range(JUNK):
-            assert told(host.call("submit", f"junk {number}", {})) == "rejected malformed"
         past.info = host.ask("info")
-        host.kill()  # closing the gate would log their summary
 
     keep("last.checkpoint", "log", "checkpoint")
     keep("log.key", "log", "key")

@@ -155,16 +155,25 @@ def test_old_records_are_found_explained_and_erased(past, gate, host):
     assert PRESENT.json("log", "erase", "--subject", "ann", "--yes", *gate.words)["requests"] == 3
 
 
-def test_refusals_that_had_no_summary_yet_are_logged(past, gate, host):
-    def junk_in(export):
-        count = Counter()
+def test_refusals_that_had_no_summary_yet_are_logged(release, server, tmp_path):
+    def junk_logged(version):
+        count, export = Counter(), version.run("log", "export", *gate.words).stdout
         for record in map(json.loads, export.splitlines()):
             count.update(record.get("refusals", {}))
             count.update(reason["code"] for reason in record.get("reasons", []))
         return count["malformed"]
 
-    assert junk_in((gate.folder / "log.jsonl").read_text()) < past.junk
-    assert junk_in(PRESENT.run("log", "export", *gate.words).stdout) == past.junk
+    gate, sent = Gate.create(release, tmp_path, server), 0
+    while junk_logged(release) == sent:  # a background job may have come before the kill
+        assert sent < 1000
+        with Host(release, gate) as host:
+            for _ in range(130):  # strangers have an allowance of 100
+                assert told(host.call("submit", "junk", {})) == "rejected malformed"
+                sent += 1
+            host.kill()
+    gate.upgrade()
+    assert junk_logged(PRESENT) == sent
+    PRESENT.run("log", "verify", *gate.words)
 
 
 def test_a_denial_that_had_no_record_stands(release, server, tmp_path):
@@ -213,7 +222,7 @@ def test_a_backup_is_restored(past, old, store):
         old.upgrade()
         PRESENT.run("info", *old.words)
     if store == "lost" and old.server:
-        old.sql("DROP SCHEMA public CASCADE")
+        old.sql(f"DROP SCHEMA {old.schema} CASCADE")
     if store == "lost" and not old.server:
         shutil.move(old.home / "gate.db", old.folder / "lost.db")
     target = ["--to", old.server.new_store()] if old.server else []

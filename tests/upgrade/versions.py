@@ -1,7 +1,6 @@
 """The released Writgate and the present one, and gates that either can be run on."""
 
 import fcntl
-import itertools
 import json
 import os
 import shutil
@@ -38,7 +37,7 @@ class Version:
             timeout=120,
             check=False,
         )
-        assert status is None or done.returncode == status, (words, done.stdout, done.stderr)
+        assert status is None or done.returncode == status, done.stderr + done.stdout
         return done
 
     def json(self, *words, **options):
@@ -74,15 +73,11 @@ def build_release():
 
 
 class Gate:
-    """A folder with gate/ and its users' keys. On PostgreSQL it has a database of its own."""
+    """A folder with gate/ and its users' keys. On PostgreSQL it has a schema of its own."""
 
-    _numbers = itertools.count()
-
-    def __init__(self, folder, server, template="template1"):
+    def __init__(self, folder, server):
         self.folder, self.home, self.server = folder, folder / "gate", server
-        if server:
-            self.database = f"gate_{next(self._numbers)}"
-            server.sql(f"CREATE DATABASE {self.database} OWNER keeper TEMPLATE {template}")
+        self.schema = server and server.new_schema()
 
     @classmethod
     def create(cls, version, folder, server):
@@ -98,8 +93,12 @@ class Gate:
 
     def copy_to(self, folder):
         shutil.copytree(self.folder, folder)
-        copy = Gate(folder, self.server, self.database if self.server else None)
+        copy = Gate(folder, self.server)
         if self.server:
+            dump = ["pg_dump", "--table", f"{self.schema}.*", self.url("keeper")]
+            script = subprocess.check_output(dump, text=True).replace(self.schema, copy.schema)
+            load = ["psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-f", "-", copy.url("keeper")]
+            subprocess.check_output(load, input=script, text=True)
             copy.use_role("host")
         return copy
 
@@ -125,14 +124,14 @@ class Gate:
         return name and str(self.folder / f"{name}.pem")
 
     def url(self, role):
-        return self.server.url("public", role).replace("/postgres?", f"/{self.database}?")
+        return self.server.url(self.schema, role)
 
     def use_role(self, role):
         settings = json.loads((self.home / "gate.json").read_text())
         (self.home / "gate.json").write_text(json.dumps(settings | {"store": self.url(role)}))
 
     def sql(self, text):
-        subprocess.run(["psql", "-Xq", "-d", self.url("keeper"), "-c", text], check=True)
+        self.server.sql(text, self.schema, "keeper")
 
 
 class Host:
