@@ -94,13 +94,19 @@ def test_open_requests_are_listed(past, host):
     assert (listed("running"), listed("in_doubt")) == ({"running"}, {"doubted"})
 
 
-def test_a_queued_request_counts_and_runs_once(past, host):
-    over = host.submit("a", 41, capability="payout", customer="of-queued")
-    assert told(over) == "denied payouts"
+def test_a_queued_request_is_held_to_its_limit_when_it_starts(past, host):
+    """It did not count while it was queued, as a later one does."""
+    assert host.submit("a", 41, capability="payout", customer="of-queued")["outcome"] == "queued"
+    assert told(host.resume(past.requests["queued"], "of-queued", "bank")) == "denied payouts"
+
+
+def test_a_queued_request_runs_once_and_then_counts(past, host):
     request = past.requests["queued"]
     assert host.resume(request, "of-queued", "bank")["outcome"] == "execute"
     assert host.complete(request, key="bank")["state"] == "done"
     assert host.resume(request, "of-queued", "bank")["outcome"] == "replayed"
+    over = host.submit("a", 41, capability="payout", customer="of-queued")
+    assert told(over) == "denied payouts"
     assert host.submit("b", 40, capability="payout", customer="of-queued")["outcome"] == "queued"
 
 

@@ -35,9 +35,7 @@ def check_upgraded_once(past, gate):
         left = 100 - len(range(0, MORE_WRITES, 7))
         assert told(host.submit("a", left + 1, customer="c-0")) == "denied customer"
         host.pay("b", left, customer="c-0")
-        assert (
-            host.submit("c", 41, capability="payout", customer="of-queued")["outcome"] == "denied"
-        )
+        assert host.resume(past.requests["queued"], "of-queued", "bank")["outcome"] == "execute"
         assert host.resume(past.requests["approved"], "of-approved")["outcome"] == "execute"
     types = [record["type"] for record in records(gate)]
     assert (types.count("upgrade"), types.count("restore")) == (1, 0)
