@@ -6,32 +6,42 @@ namespace {
 
 // Empty when this person can vote. The gate checks it all again; this spares them a wasted touch.
 Html why_not_to_vote(const Visit& visit, const Node& review) {
-  const std::string_view name = visit.person["name"].text();
-  const Node roles = review["approvals"]["roles"];
-  bool holds_role = false;
-  for (const Node& role : visit.person["roles"]) holds_role |= has_item(roles, role.text());
-  if (!holds_role) return html("This is for someone with the role {} to decide.", joined(roles));
-  if (review["user"]["id"].text() == name) {
+  const Approvals approvals(review);
+  const Html roles = joined(review["approvals"]["roles"]);
+  if (approvals.may_vote(visit.person)) return {};
+  if (approvals.concerns(visit.person)) {
     return "This was asked for in your name, so another person must decide it.";
   }
-  return {};
+  if (!roles.empty()) return html("This is for someone with the role {} to decide.", roles);
+  return approvals.is_complete() ? "The policy now names nobody to approve this."
+                                 : "This is for the user who asked for it to confirm.";
 }
 
 Html why_not_to_approve(const Visit& visit, const Node& review) {
+  const Approvals approvals(review);
   if (review["outdated"].is_true()) {
-    return "The policy or the resource has changed since this was asked. It can be approved once "
-           "the service has checked it again.";
+    return "It can be approved once the service has checked it again.";
   }
-  if (review["ready"].is_true()) return "This has its approvals, and waits to be carried out.";
-  return when(has_item(review["approvals"]["given"], visit.person["name"].text()),
-              "You have approved this. It waits for another person.");
+  if (approvals.is_complete()) return "This has its approvals. You can still decline it.";
+  if (approvals.has_approved(visit.person)) {
+    return "You have approved this. It waits for another person.";
+  }
+  return when(!approvals.waits_for(visit.person), "It waits for a person in another role.");
 }
 
 Html approvals_line(const Node& approvals) {
-  const std::size_t given = approvals["given"].size();
-  if (given == 0 && count_of(approvals["needed"]) <= 1) return {};
-  return html("<p class=aside>{} of {} approvals{}</p>", given, approvals["needed"],
-              when(given != 0, html(": {}", joined(approvals["given"]))));
+  const Node requirements = approvals["requirements"];
+  Html parts;
+  for (const Node& one : requirements) {
+    parts += html("{}{} of {} from {}", parts.empty() ? "" : ", ", one["given"], one["needed"],
+                  one["user"].is_true() ? Html("the user") : joined(one["roles"], " or "));
+  }
+  const Html given = joined(approvals["given"]);
+  const bool is_plain = given.empty() && requirements.size() <= 1 &&
+                        count_of(approvals["needed"]) <= 1 && approvals["roles"].size() != 0;
+  return when(!is_plain && !parts.empty(),
+              html("<p class=aside>Approvals: {}.{}</p>", parts,
+                   when(!given.empty(), html(" Given by {}.", given))));
 }
 
 Html vote_form(const Node& review, const Html& no_approval) {
@@ -53,57 +63,111 @@ Html byline(const Node& review) {
   const Html roles = joined(user["roles"]);
   const Html asker =
       html("<strong>{}</strong>{}", user["id"], when(!roles.empty(), html(" ({})", roles)));
-  return html("{}<strong>{}</strong>{}{}",
-              when(review["resource"].exists(), html("<code>{}</code> · ", review["resource"])),
-              review["agent"], when(user.exists(), html(" on behalf of {}", asker)),
-              when(review["terms"].exists(),
-                   html(" · asked {}{}", relative_time(review["time"]),
-                        when(review["deadline"].exists(),
-                             html(", lapses {}", relative_time(review["deadline"]))))));
+  return html(
+      "{}{}<strong>{}</strong>{}{}",
+      when(review["tenant"].exists(), html("tenant <strong>{}</strong> · ", review["tenant"])),
+      when(review["resource"].exists(), html("<code>{}</code> · ", review["resource"])),
+      review["agent"], when(user.exists(), html(" on behalf of {}", asker)),
+      when(review["terms"].exists(),
+           html(" · asked {}{}{}", when(review["changed"].exists(), "again "),
+                relative_time(review["time"]),
+                when(review["deadline"].exists(),
+                     html(", lapses {}", relative_time(review["deadline"]))))));
+}
+
+// What this person might otherwise miss. It shows even while the card is closed.
+Html warnings(const Node& review) {
+  Html all;
+  if (const std::string detail = progress_detail(review); !detail.empty()) {
+    all += notice(tone_of(progress_of(review)), detail);
+  }
+  if (review["changed"].exists()) {
+    all += notice("wait", html("It was asked before, and any approval from then has ended: {}.",
+                               changes_in_words(review["changed"])));
+  }
+  if (const Node revoked = review["approvals"]["revoked"]; revoked.exists()) {
+    all += notice("wait", html("An approval by {} no longer counts, because their key is revoked.",
+                               joined(revoked)));
+  }
+  if (const Node earlier = review["declined_before"]; earlier.exists()) {
+    all +=
+        notice("wait",
+               html(R"(The same write was <a href="/requests/{}">declined</a>{} {}{})",
+                    earlier["request"], when(earlier["by"].exists(), html(" by {}", earlier["by"])),
+                    relative_time(earlier["time"]),
+                    when(earlier["note"].exists(), html(": <q>{}</q>", earlier["note"]))));
+  }
+  return all;
+}
+
+Html card_panels(const Node& review, const Charges& approved) {
+  const Html unbound = joined(review["volatile"]);
+  const Html facts = leaves(review["facts"]);
+  const Html age =
+      html("<p class=aside>Read {}.{}</p>", relative_time(review["time"]),
+           when(!unbound.empty(), html(" An approval stands even if {} should change.", unbound)));
+  const Html totals =
+      review["totals_now"].size() != 0
+          ? panel("limits", "Totals now",
+                  totals_table(review["totals_now"],
+                               Approvals(review).is_complete() ? Charges() : approved))
+          : panel("limits", "Totals when it was decided", totals_table(review["totals"], {}));
+  return html(
+      "<div class=panels>{}{}{}{}</div>", agent_panel(review),
+      panel("facts", "Facts from your systems", when(!facts.empty(), html("{}{}", facts, age))),
+      panel("facts", "Earlier requests", leaves(review["history"])), totals);
 }
 
 }  // namespace
 
-Html request_card(const Visit& visit, const Node& review, bool in_list) {
+bool can_approve(const Visit& visit, const Node& review) {
+  return review["terms"].exists() && !review["outdated"].is_true() &&
+         Approvals(review).waits_for(visit.person);
+}
+
+Html request_card(const Visit& visit, const Node& review, const Charges& approved, Layout layout) {
   const Node name = review["request"];
+  const bool in_list = layout != Layout::page;
   const bool is_asked = review["terms"].exists();
-  const Html no_vote = why_not_to_vote(visit, review);
-  const Html no_approval = why_not_to_approve(visit, review);
-  const Html amount = amount_of(review["args"]);
+  const std::string amount = Amount::of(review).text();
   Html action = review[review["description"].text().empty() ? "capability" : "description"];
   if (action.empty()) action = "A request for an unknown action";
   const Html title = in_list ? html(R"(<h2><a href="/requests/{}">{}</a></h2>)", name, action)
                              : html("<h1>{}</h1>", action);
 
-  const Html why = reason_list(review["reasons"]);
-  Html body = html("{}<div class=panels>{}{}</div>",
-                   when(is_asked, panel("why", "Why it needs a person", why)), agent_panel(review),
-                   evidence_panels(review));
-  Html footer;
-  if (is_asked) {
-    footer = html(
-        "<footer>{}{}</footer>", approvals_line(review["approvals"]),
-        no_vote.empty() ? vote_form(review, no_approval) : html("<p class=aside>{}</p>", no_vote));
-  }
+  Html body = html(
+      "{}{}", when(is_asked, panel("why", "Why it needs a person", reason_list(review["reasons"]))),
+      card_panels(review, approved));
   // Nobody votes on a part of a request, so a long one is decided only on its own page.
   constexpr std::size_t kLongest = 16384;
   const bool is_long = in_list && body.markup().size() > kLongest;
   if (is_long) {
-    body = {};
-    footer = html(R"(<footer><a href="/requests/{}">This request is long. Open it to decide.</a>)"
-                  "</footer>",
-                  name);
+    body = html(R"(<footer><a href="/requests/{}">This request is long. Open it to decide.</a>)"
+                "</footer>",
+                name);
+  } else if (is_asked) {
+    const Html no_vote = why_not_to_vote(visit, review);
+    body += html("<footer>{}{}</footer>", approvals_line(review["approvals"]),
+                 no_vote.empty() ? vote_form(review, why_not_to_approve(visit, review))
+                                 : html("<p class=aside>{}</p>", no_vote));
   }
-  const Html label =
-      html("{}{}", when(!amount.empty(), html("{} on ", amount)), review["resource"]);
-  const bool can_select = in_list && is_asked && !is_long && no_vote.empty() && no_approval.empty();
+  if (layout == Layout::closed_row && !is_long) {
+    body =
+        html("<details><summary>{}</summary>{}</details>", reason_names(review["reasons"]), body);
+  }
+
+  const std::string_view progress = progress_of(review);
+  const Html label = html("{}{}", when(!amount.empty(), amount + " on "), review["resource"]);
+  const Html box = html(
+      R"(<label class=tick><input type=checkbox class=select autocomplete=off aria-label="Select {}"></label>)",
+      label);
   return html(
-      R"(<article class="card request" id="{}" data-label="{}"><header>{}
+      R"(<article class="card request{}" id="{}" data-label="{}"><header>{}
 <div>{}<p class=byline>{}</p></div><div class=figure><p class=amount>{}</p>{}</div></header>{}{}
 </article>)",
-      name, label,
-      when(can_select, html(R"(<input type=checkbox class=select aria-label="Select {}">)", label)),
-      title, byline(review), amount, when(!in_list, badge(progress_of(review))), body, footer);
+      when(layout == Layout::closed_row, " compact"), name, label,
+      when(in_list && !is_long && can_approve(visit, review), box), title, byline(review), amount,
+      when(!in_list || progress != "waiting", badge(progress)), warnings(review), body);
 }
 
 }  // namespace writgate::console

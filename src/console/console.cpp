@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <cstdint>
-#include <thread>
 
 #include "site.hpp"
 
@@ -51,9 +50,8 @@ void serve(Gate& gate, const Settings& settings,
   HttpServer server(address.host, address.port);
   if (origin.empty()) origin = spelled_origin(gate, loopback_origin(server.port()));
 
-  OutcomeHistory history(gate);
-  const std::jthread reader([&](const std::stop_token& stop) { history.read_ahead(stop); });
-  const Site site(gate, origin, history);
+  Services services(gate);
+  const Site site(gate, origin, services);
   ready(origin, fmt::format("{}:{}", address.host, server.port()));
   server.run([&](const HttpRequest& request) { return site.answer(request); });
 }

@@ -9,6 +9,11 @@
 
 namespace writgate::console {
 
+// A string's content, or any other value as JSON. Control and invisible characters are spelled out,
+// so that none can reorder or hide what a person reads. One joiner between letters of a script that
+// needs it, or inside an emoji, stays as it is.
+std::string shown(const Node& node);
+
 // Markup that is safe to send. Only a literal in the program can add tags to it: anything else that
 // becomes Html is escaped, for an element's content or for an attribute in quotes.
 class Html {
@@ -28,9 +33,7 @@ class Html {
   Html(const char* text) : Html(std::string_view(text)) {}
   template <typename Number, typename = std::enable_if_t<std::is_integral_v<Number>>>
   Html(Number number) : markup_(std::to_string(number)) {}
-  // A string's content, or any other value as JSON. Control and invisible characters are spelled
-  // out, so that none can reorder or hide what a person reads.
-  Html(const Node& node);
+  Html(const Node& node) : Html(shown(node)) {}
 
   // Puts the parts in place of each "{}", in order.
   Html(Literal markup, std::initializer_list<Html> parts);

@@ -3,7 +3,8 @@
 namespace writgate::console {
 namespace {
 
-Html top_bar(const Visit& visit, const Node& gate) {
+Html top_bar(const Visit& visit) {
+  const std::string tenant = visit.only_tenant();
   const auto tab = [&](std::string_view path, std::string_view name) {
     return html(R"(<a href="{}" aria-current="{}">{}</a>)", path,
                 visit.request.path == path ? "page" : "false", name);
@@ -12,14 +13,32 @@ Html top_bar(const Visit& visit, const Node& gate) {
       R"(<a class=skip href="#main">Skip to the content</a>
 <header class=top><div>
 <span class=brand><img src="/icon.svg" alt="" width=24 height=24>Writgate <span>{}</span></span>
-<nav aria-label=Console>{}{}</nav>
-<span class=person><span title="{}">{}</span>
+<nav aria-label=Console>{}{}{}{}</nav>
+<span class=person><span title="{}">{}{}</span>
 <button class=quiet data-action=signOut data-csrf="{}">Sign out</button></span>
 </div></header>)",
-      gate["audience"], tab("/", "Inbox"),
-      when(visit.is_auditor(), html("{}{}{}", tab("/overview", "Overview"),
-                                    tab("/search", "Search"), tab("/policies", "Policies"))),
-      joined(visit.person["roles"]), visit.person["name"], visit.person["csrf"]);
+      visit.about["audience"], tab("/", "Inbox"), tab("/decided", "Decided"),
+      when(visit.is_auditor(),
+           html("{}{}", tab("/overview", "Overview"), tab("/search", "Search"))),
+      when(visit.audits_whole_gate(), tab("/policies", "Policies")), joined(visit.session["roles"]),
+      visit.session["name"], when(!tenant.empty(), " · " + tenant), visit.session["csrf"]);
+}
+
+Html damage_notice(const Visit& visit) {
+  const Doc verdict = visit.services.verifier.verdict();
+  const Node problem = verdict["problems"][0];
+  if (!problem.exists()) {
+    return when(verdict["unable"].is_true(),
+                notice("bad", "The log could not be verified just now. Tell the gate’s operator."));
+  }
+  // The message may name another tenant's request.
+  const Html detail =
+      visit.audits_whole_gate() ? html(" It found: {}.", problem["message"]) : Html();
+  return html(
+      R"(<p class="notice bad" role=alert><strong>The log fails verification{}.</strong>{} )"
+      "What these pages show may have been altered. Approve nothing, and tell the gate’s "
+      "operator.</p>",
+      when(problem["index"].exists(), html(" at record {}", problem["index"])), detail);
 }
 
 Html brake_notice(const Node& gate) {
@@ -67,23 +86,24 @@ HttpResponse lay_out(const Page& page, const Visit* visit) {
   Html bar;
   Html notices;
   if (visit != nullptr) {
-    const Doc gate = visit->gate.call(writgate_gate_info);
-    bar = top_bar(*visit, gate);
-    notices = brake_notice(gate);
+    bar = top_bar(*visit);
+    notices = html("{}{}", damage_notice(*visit), brake_notice(visit->about));
   }
-  const std::string version = page.version.empty() ? "" : page.version + version_of(notices);
-  const Html document = html(R"(<!doctype html>
+  // A page with no version of its own watches the notices, and the session, at /pulse.
+  const std::string version = visit != nullptr ? page.version + "." + version_of(notices) : "";
+  const Html document =
+      html(R"(<!doctype html>
 <html lang=en><head><meta charset=utf-8>
 <meta name=viewport content="width=device-width, initial-scale=1">
 <title>{} · Writgate</title>
 <link rel=icon href="/icon.svg"><link rel=stylesheet href="/console.css">
 <script type=module src="/console.js"></script></head>
-<body>{}<main id=main data-version="{}"><div id=news role=status tabindex=-1></div>
+<body>{}<main id=main data-version="{}" data-watch="{}"><div id=news role=status tabindex=-1></div>
 <div id=changed role=status><button class=primary data-action=refresh hidden>Something has changed. Refresh</button></div>{}
 <noscript><p class="notice bad">Passkeys need JavaScript.</p></noscript>
 {}</main></body></html>
 )",
-                             page.title, bar, version, notices, page.content);
+           page.title, bar, version, when(page.version.empty(), "/pulse"), notices, page.content);
   HttpResponse reply{page.status, "text/html; charset=utf-8", document.markup()};
   if (!version.empty()) reply.headers["X-Version"] = version;
   return reply;

@@ -1,169 +1,167 @@
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
-#include <vector>
 
+#include "chart.hpp"
 #include "pages.hpp"
+#include "times.hpp"
 
 namespace writgate::console {
 namespace {
 
-struct Period {
-  const char* name;
-  const char* label;
-  Hour step;
-  Hour bars;
-};
-constexpr std::array<Period, 3> kPeriods{
-    {{"24h", "24 hours", 1, 24}, {"7d", "7 days", 6, 28}, {"30d", "30 days", 24, 30}}};
+constexpr std::array kEndings{"done",   "waiting", "queued",   "running",   "in_doubt",
+                              "failed", "denied",  "declined", "cancelled", "lapsed"};
 
-std::uint64_t sum_of(const Counts& counts) {
-  return std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
+Html large_figure(const Html& name, const Html& value, const Html& detail = {}) {
+  return html("<div><h3>{}</h3><p class=amount>{}</p><p class=aside>{}</p></div>", name, value,
+              detail);
 }
 
-// The least of 2, 4, 6, 8 or 10 times a power of ten that is not below `count`.
-std::uint64_t axis_top(std::uint64_t count) {
-  std::uint64_t unit = 2;
-  while (unit * 5 < count) unit *= 10;
-  return std::max<std::uint64_t>(1, (count + unit - 1) / unit) * unit;
+// A failure is at the top of every page, so this says the rest.
+Html verdict_notice(const Visit& visit, const Node& verdict) {
+  if (verdict["problems"].size() != 0 || verdict["unable"].is_true()) return {};
+  if (!verdict["ok"].is_true()) return notice("wait", "The log is being verified.");
+  const Html extent = visit.audits_whole_gate() ? html("The first {} and the store’s state were",
+                                                       counted(count_of(verdict["size"]), "record"))
+                                                : Html("The log was");
+  const Html unchecked = joined(verdict["unchecked"], "; ");
+  if (unchecked.empty()) {
+    return notice("good", html("{} verified at {}.", extent, clock_time(verdict["time"])));
+  }
+  return notice("wait",
+                html("What is not archived was verified at {}.{}", clock_time(verdict["time"]),
+                     when(visit.audits_whole_gate(), html(" Left out: {}.", unchecked))));
 }
 
-class Chart {
- public:
-  Chart(const Period& period, const std::map<Hour, Counts>& hours)
-      : period_(period),
-        first_((current_hour() / period.step + 1 - period.bars) * period.step),
-        bars_(period.bars) {
-    for (auto hour = hours.lower_bound(first_); hour != hours.end(); ++hour) {
-      Counts& bar = bars_[std::min((hour->first - first_) / period.step, period.bars - 1)];
-      for (std::size_t i = 0; i < bar.size(); ++i) {
-        bar[i] += hour->second[i];
-        totals_[i] += hour->second[i];
-      }
-      top_ = std::max(top_, axis_top(sum_of(bar)));
-    }
-  }
-
-  [[nodiscard]] std::uint64_t decisions() const { return sum_of(totals_); }
-
-  [[nodiscard]] Html draw(const std::string& capability) const {
-    const std::uint64_t total = decisions();
-    const Html heading = html("<h3>{} <small>{} {}</small></h3>", capability, grouped(total),
-                              total == 1 ? "decision" : "decisions");
-    if (total == 0) return html("<figure class=chart>{}</figure>", heading);
-    Html bars;
-    for (Hour i = 0; i < period_.bars; ++i) bars += bar(i);
-    return html(R"(<figure class=chart>{}<div class=plot>
-<div class=y aria-hidden=true><span>{}</span><span>{}</span><span>0</span></div>
-<svg viewBox="0 0 {} 100" preserveAspectRatio=none role=img aria-label="Outcomes of {} over {}">
-<path d="M0 0H999M0 50H999M0 100H999"/>{}</svg>
-<div class=x aria-hidden=true><span>{}</span><span>{}</span><span>now</span></div></div>
-<figcaption>{}</figcaption></figure>)",
-                heading, grouped(top_), grouped(top_ / 2), period_.bars * 10, capability,
-                period_.label, bars, label(0), label(period_.bars / 2), legend(capability));
-  }
-
- private:
-  [[nodiscard]] std::string label(Hour bar) const {
-    const std::tm time = calendar_time(first_ + bar * period_.step);
-    return fmt::format("{} {:%b}", time.tm_mday, time) +
-           (period_.step < 24 ? fmt::format(" {:%H}:00", time) : "");
-  }
-
-  [[nodiscard]] Html bar(Hour place) const {
-    std::string tip = label(place) + " UTC";
-    Html blocks;
-    double top = 100;
-    for (std::size_t i = 0; i < kOutcomes.size(); ++i) {
-      const std::uint64_t count = bars_[place][i];
-      if (count == 0) continue;
-      // One denial among thousands still shows.
-      const double height =
-          std::max(1.0, 100 * static_cast<double>(count) / static_cast<double>(top_));
-      top -= height;
-      blocks += html(R"(<rect class="{}" x="{}" y="{}" width="8" height="{}"/>)", kOutcomes[i],
-                     place * 10 + 1, fmt::format("{:.2f}", top), fmt::format("{:.2f}", height));
-      tip += fmt::format("\n{}: {}", plain_words(kOutcomes[i]), grouped(count));
-    }
-    return when(!blocks.empty(), html("<g><title>{}</title>{}</g>", tip, blocks));
-  }
-
-  [[nodiscard]] Html legend(const std::string& capability) const {
-    Html entries;
-    for (std::size_t i = 0; i < kOutcomes.size(); ++i) {
-      if (totals_[i] == 0) continue;
-      const Fields search{{"capability", capability},
-                          {"outcome", kOutcomes[i]},
-                          {"since", format_hour(first_).substr(0, 19) + "Z"}};
-      entries += html(R"(<a class="{}" href="/search?{}">{} <strong>{}</strong></a>)", kOutcomes[i],
-                      query_string(search), plain_words(kOutcomes[i]), grouped(totals_[i]));
-    }
-    return entries;
-  }
-
-  const Period& period_;
-  Hour first_;
-  std::vector<Counts> bars_;
-  Counts totals_{};
-  std::uint64_t top_ = 2;
-};
-
-Html log_section(const Node& log) {
+Html log_section(const Visit& visit, const Node& verdict) {
+  if (!visit.audits_whole_gate()) return verdict_notice(visit, verdict);
+  const Doc log = visit.call(writgate_gate_log_state);
   const Node checkpoint = log["checkpoint"];
-  const auto figure = [](const char* name, const Html& value, const Html& detail) {
-    return html("<div><h3>{}</h3><p class=amount>{}</p><p class=aside>{}</p></div>", name, value,
-                detail);
-  };
   const std::uint64_t size = count_of(log["size"]);
   const std::uint64_t covered = std::min(size, count_of(checkpoint["size"]));
-  Html verdict = notice("wait", "There is no checkpoint yet.");
-  if (checkpoint.exists()) {
-    verdict = checkpoint["matches"].is_true()
-                  ? notice("good", html("The log’s tree matches its last checkpoint. To check "
-                                        "every record, run <code>writgate log verify</code>."))
-                  : notice("bad", html("The log does not match its last checkpoint. It may have "
-                                       "been altered or put back: run <code>writgate log "
-                                       "verify</code>."));
-  }
+  const bool is_off = checkpoint.exists() && !checkpoint["matches"].is_true();
   return html(
       R"(<section class=card><h2>The log</h2><div class=figures>{}{}{}</div>{}
 <details><summary>Root, key and signed checkpoint</summary><dl>{}{}</dl><pre>{}</pre></details>
 </section>)",
-      figure("Records", grouped(size), html("latest {}", relative_time(log["time"]))),
-      figure("In a checkpoint", grouped(covered),
-             when(checkpoint["time"].exists(), html("up to {}", clock_time(checkpoint["time"])))),
-      figure("Not yet in one", grouped(size - covered), {}), verdict,
+      large_figure("Records", grouped(size), html("latest {}", relative_time(log["time"]))),
+      large_figure(
+          "In a checkpoint", grouped(covered),
+          when(checkpoint["time"].exists(), html("up to {}", clock_time(checkpoint["time"])))),
+      large_figure("Not yet in one", grouped(size - covered)),
+      is_off ? notice("bad",
+                      "The log does not match its last checkpoint. It may have been altered "
+                      "or put back. Tell the gate’s operator.")
+             : verdict_notice(visit, verdict),
       term("Root", html("<code>{}</code>", log["root"])),
       term("Verifier key", html("<code>{}</code>", log["log_key"])), checkpoint["note"].text());
+}
+
+std::string spelled_wait(const Node& seconds) {
+  const std::uint64_t whole = count_of(seconds);
+  if (whole == 0) return "under a second";
+  if (whole < 120) return counted(whole, "second");
+  return whole < 7200 ? counted(whole / 60, "minute") : counted(whole / 3600, "hour");
+}
+
+Html amount_terms(const Node& amounts) {
+  Html terms;
+  Names sums;
+  for (const Node& amount : amounts) {
+    const Node sum = amount["sum"];
+    // Limits that add up the same thing, each by its own keys, have one total.
+    if (sum.exists() &&
+        sums.emplace(fmt::format("{} {}", sum.json(), amount["total"].json())).second) {
+      terms +=
+          term(html("Total of <code>{}</code>", sum),
+               html("<strong>{}</strong> in {} done; the largest was {}", amount["total"],
+                    counted(count_of(amount["requests"]), "request"), amount["request"]["max"]));
+    }
+  }
+  for (const Node& amount : amounts) {
+    if (amount["per"].json() != R"(["agent"])") continue;
+    terms += term(html("Most by one agent in a day, for <code>{}</code>", joined(amount["limits"])),
+                  amount["day"]["max"]);
+  }
+  return terms;
+}
+
+Html capability_card(const Period& period, const Node& report, const Node& capability) {
+  Html endings;
+  std::uint64_t total = 0;
+  for (const char* ending : kEndings) {
+    const std::uint64_t count = count_of(capability["requests"][ending]);
+    total += count;
+    if (count != 0) endings += large_figure(plain_words(ending), grouped(count));
+  }
+  const Node wait = capability["approvals"]["wait"];
+  const Html terms = html(
+      "{}{}", amount_terms(capability["amounts"]),
+      term("Time to an answer",
+           when(wait.exists(), html("{} as a rule, and {} at most", spelled_wait(wait["median"]),
+                                    spelled_wait(wait["max"])))));
+  return html(R"(<section class="card capability"><h2>{} <small>{}</small></h2>{}{}{}</section>)",
+              capability["name"], counted(total, "request"),
+              when(total != 0, html(R"(<div class="figures endings">{}</div>)", endings)),
+              when(!terms.empty(), html("<dl>{}</dl>", terms)),
+              decisions_chart(period, report, capability));
+}
+
+Html refusals_card(const Node& report) {
+  const auto line = [&](const Node& counts, const char* label, Fields search) {
+    std::uint64_t total = 0;
+    for (std::size_t i = 0; i < counts.size(); ++i) total += count_of(counts[counts.name(i)]);
+    search["since"] = report["since"].text();
+    search["until"] = report["until"].text();
+    return when(total != 0, term(html(R"(<a href="{}">{}</a>)", address("/search", search), label),
+                                 html("<strong>{}</strong>", grouped(total))));
+  };
+  const Html lines =
+      html("{}{}",
+           line(report["other"]["outcomes"], "Forged, unreadable or for no known action",
+                {{"outcome", "rejected"}}),
+           line(report["summarised"], "Only counted, in a flood", {{"type", "summary"}}));
+  return when(!lines.empty(),
+              html("<section class=card><h2>Other refusals</h2><dl>{}</dl></section>", lines));
+}
+
+Html report_cards(const Period& period, const Node& report) {
+  std::multimap<std::uint64_t, Html, std::greater<>> busiest_first;
+  for (const Node& capability : report["capabilities"]) {
+    busiest_first.emplace(count_of(capability["decisions"]),
+                          capability_card(period, report, capability));
+  }
+  Html cards = when(report["archived"].exists(), notice("info", "Archived records are left out."));
+  for (const auto& [decisions, card] : busiest_first) cards += card;
+  return cards += refusals_card(report);
 }
 
 }  // namespace
 
 Page overview_page(const Visit& visit) {
-  const Period* chosen = kPeriods.data();
-  for (const Period& period : kPeriods) {
-    if (field(visit.request.query, "period") == period.name) chosen = &period;
-  }
+  const Period& period = chosen(kPeriods, visit.query("period"));
   Html choices;
-  for (const Period& period : kPeriods) {
-    choices += html(R"(<a href="/overview?period={}" aria-current="{}">{}</a>)", period.name,
-                    &period == chosen ? "true" : "false", period.label);
+  for (const Period& one : kPeriods) {
+    choices += html(R"(<a href="/overview?period={}" aria-current="{}">{}</a>)", one.name,
+                    &one == &period ? "true" : "false", one.label);
   }
-  std::multimap<std::uint64_t, Html, std::greater<>> busiest_first;
-  for (const auto& [capability, hours] : visit.history.current()) {
-    const Chart chart(*chosen, hours);
-    busiest_first.emplace(chart.decisions(), chart.draw(capability));
-  }
-  Html charts;
-  for (const auto& [decisions, chart] : busiest_first) charts += chart;
-  if (charts.empty()) charts = html("<p class=aside>Nothing was decided in the last 30 days.</p>");
-  return {"Overview", html(R"(<div class=heading><h1>Overview</h1><p>Times are in UTC</p></div>{}
-<section class=card><div class=heading><h2>Outcomes</h2>
-<nav class=choices aria-label=Period>{}</nav></div>{}
-<p class=aside>Forged and unreadable requests belong to no capability, so they are only among the
-<a href="/search?outcome=rejected">rejected requests</a>.</p></section>)",
-                           log_section(visit.gate.call(writgate_gate_log_state)), choices, charts)};
+  const Doc verdict = visit.services.verifier.verdict();
+  const std::optional<Doc> report = visit.services.reports.latest(period, visit.only_tenant());
+  const std::string until(report ? (*report)["until"].text() : "");
+  Page page{"Overview",
+            html(R"(<div class=heading><h1>Overview</h1></div>{}
+<div class=heading><h2>Requests</h2><p>{}</p><nav class=choices aria-label=Period>{}</nav></div>{})",
+                 log_section(visit, verdict),
+                 when(report.has_value(), html("{} up to {}", period.label, spelled_time(until))),
+                 choices,
+                 report ? report_cards(period, *report)
+                        : empty_card("Counting", "This page will fill in by itself."))};
+  // The browser loads it again when what is under way has ended.
+  constexpr std::time_t kFreshSeconds = 60;
+  if (!verdict["ok"].exists()) page.version = "verifying";
+  if (until < shifted(visit.about["time"].text(), -kFreshSeconds))
+    page.version += "counting" + until;
+  return page;
 }
 
 }  // namespace writgate::console

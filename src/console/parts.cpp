@@ -3,39 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
+
+#include "times.hpp"
 
 namespace writgate::console {
 namespace {
-
-struct Wording {
-  std::string_view name;
-  std::string_view words;
-  std::string_view tone;
-};
-
-constexpr std::array<Wording, 15> kWordings{{{"execute", "Allowed", "good"},
-                                             {"done", "Done", "good"},
-                                             {"approve", "Approved", "good"},
-                                             {"needs_approval", "Needs approval", "wait"},
-                                             {"waiting", "Waiting", "wait"},
-                                             {"ready", "About to run", "info"},
-                                             {"queued", "Queued", "info"},
-                                             {"running", "Running", "info"},
-                                             {"in_doubt", "In doubt", "bad"},
-                                             {"doubt", "In doubt", "bad"},
-                                             {"denied", "Denied", "bad"},
-                                             {"rejected", "Rejected", "bad"},
-                                             {"failed", "Failed", "bad"},
-                                             {"decline", "Declined", "bad"},
-                                             {"declined", "Declined", "bad"}}};
-
-Wording wording_of(std::string_view name) {
-  const auto* found = std::find_if(kWordings.begin(), kWordings.end(),
-                                   [&](const Wording& wording) { return wording.name == name; });
-  return found != kWordings.end() ? *found : Wording{name, name, "plain"};
-}
 
 // A path cannot name a member that has a NUL in its name, so its object is shown as JSON.
 bool has_plain_members(const Node& value) {
@@ -61,54 +34,12 @@ void add_leaves(Html& rows, const Html& path, const Node& value, int depth) {
   }
 }
 
-bool is_named_in(const Node& reasons, const Node& limit) {
-  for (const Node& reason : reasons) {
-    if (reason["code"].text() == "limit" && reason["rule"].text() == limit.text()) return true;
-  }
-  return false;
-}
-
-Html totals_table(const Node& totals, const Node& reasons) {
-  Html rows;
-  for (const Node& total : totals) {
-    const Node window = total["window"];
-    rows += html(R"(<tr class="{}"><th scope=row>{} <small>{}</small><td>{}<td>{}<td>{}</tr>)",
-                 when(is_named_in(reasons, total["limit"]), "over"), total["limit"],
-                 when(window.text() != "forever", window), total["total"], total["amount"],
-                 total["max"]);
-  }
-  return when(!rows.empty(),
-              html("<table class=totals><tr><th>Limit</th><th>So far</th><th>This</th><th>Max</th>"
-                   "</tr>{}</table>",
-                   rows));
-}
-
 }  // namespace
 
-std::string plain_words(std::string_view name) {
-  std::string words(wording_of(name).words);
-  if (!words.empty()) words[0] = static_cast<char>(std::toupper(words[0]));
-  return words;
-}
-
-std::string_view tone_of(std::string_view name) { return wording_of(name).tone; }
-
-Html badge(std::string_view name) {
-  return html(R"(<span class="badge {}">{}</span>)", tone_of(name), plain_words(name));
-}
-
-std::string_view progress_of(const Node& request) {
-  const std::string_view state = request["state"].text();
-  if (state == "denied" && request["reasons"][0]["code"].text() == "declined") return "declined";
-  const bool is_ready = request["ready"].is_true() && !request["outdated"].is_true();
-  return state == "waiting" && is_ready ? "ready" : state;
-}
-
 Html clock_time(const Node& time) {
-  const std::string_view text = time.text();
-  if (text.size() < 19) return {};
-  return html(R"(<time datetime="{}Z">{} {} UTC</time>)", text.substr(0, 19), text.substr(0, 10),
-              text.substr(11, 8));
+  const std::string words = spelled_time(time.text());
+  return when(!words.empty(),
+              html(R"(<time datetime="{}Z">{}</time>)", time.text().substr(0, 19), words));
 }
 
 Html relative_time(const Node& time) {
@@ -121,16 +52,24 @@ std::string grouped(std::uint64_t count) {
   return digits;
 }
 
-std::uint64_t count_of(const Node& number) {
-  const std::string_view digits = number.json();
+std::string counted(std::uint64_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", grouped(count), thing, count == 1 ? "" : "s");
+}
+
+std::uint64_t number_in(std::string_view digits) {
   std::uint64_t count = 0;
   std::from_chars(digits.begin(), digits.end(), count);
   return count;
 }
 
-Html joined(const Node& array) {
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+Html joined(const Node& array, std::string_view between) {
   Html list;
-  for (const Node& item : array) list += html("{}{}", list.empty() ? "" : ", ", item);
+  for (const Node& item : array) list += html("{}{}", list.empty() ? "" : between, item);
   return list;
 }
 
@@ -141,19 +80,9 @@ bool has_item(const Node& array, std::string_view text) {
   return false;
 }
 
-Html amount_of(const Node& args) {
-  std::string amount(args["amount"].text());
-  if (amount.empty() || amount.size() > 24 ||
-      amount.find_first_not_of("0123456789.-") != std::string::npos) {
-    return {};
-  }
-  const std::string_view currency = args["currency"].text();
-  if (currency.size() != 3 || !std::all_of(currency.begin(), currency.end(),
-                                           [](unsigned char c) { return std::isalpha(c) != 0; })) {
-    return amount;
-  }
-  if (amount.size() > 2 && amount.find('.') == amount.size() - 2) amount += '0';
-  return html("{} {}", amount, currency);
+std::string address(std::string_view path, Fields query) {
+  std::erase_if(query, [](const auto& pair) { return pair.second.empty(); });
+  return std::string(path) + (query.empty() ? "" : "?" + query_string(query));
 }
 
 Html term(const Html& name, const Html& value) {
@@ -179,9 +108,23 @@ Html agent_panel(const Node& request) {
                     when(!context.empty(), html("<h4>Context that it gave</h4>{}", context))));
 }
 
-Html evidence_panels(const Node& decision) {
-  return html("{}{}", panel("facts", "Facts from your systems", leaves(decision["facts"])),
-              panel("limits", "Totals", totals_table(decision["totals"], decision["reasons"])));
+Html totals_table(const Node& totals, const Charges& approved) {
+  Html rows;
+  for (const Node& total : totals) {
+    const auto coming = approved.find(total["counter"].text());
+    const Figure more = coming != approved.end() ? coming->second : Figure();
+    const Figure max(total["max"].json());
+    const Figure after = Figure(total["total"].json()) + more + Figure(total["amount"].json());
+    rows += html(R"(<tr class="{}"><th scope=row>{} <small>{} {}</small><td>{}{}<td>{}<td>{}</tr>)",
+                 when(max.is_known() && after > max, "over"), total["limit"], total["key"],
+                 when(total["window"].text() != "forever", total["window"]), total["total"],
+                 when(more != Figure(), html(" <small>+ {} approved</small>", more.text())),
+                 total["amount"], total["max"]);
+  }
+  return when(!rows.empty(),
+              html("<table class=totals><tr><th>Limit</th><th>So far</th><th>This</th><th>Max</th>"
+                   "</tr>{}</table>",
+                   rows));
 }
 
 Html reason_list(const Node& reasons) {
@@ -194,6 +137,18 @@ Html reason_list(const Node& reasons) {
         html("<li>{} {}</li>", reason["message"], when(!is_said, html("<code>{}</code>", name)));
   }
   return when(!items.empty(), html("<ul class=reasons>{}</ul>", items));
+}
+
+std::string reason_names(const Node& reasons) {
+  std::string names;
+  for (const Node& reason : reasons) {
+    names += (names.empty() ? "" : ", ") + shown(reason[reason["rule"].exists() ? "rule" : "code"]);
+  }
+  return names;
+}
+
+Html empty_card(const Html& title, const Html& advice) {
+  return html(R"(<div class="card empty"><h2>{}</h2><p>{}</p></div>)", title, advice);
 }
 
 Html notice(std::string_view tone, const Html& content) {

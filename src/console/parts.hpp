@@ -1,28 +1,51 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "html.hpp"
+#include "http.hpp"
+#include "queue.hpp"
 
 // Pieces that several pages show.
 namespace writgate::console {
+
+constexpr std::array kOutcomes{"execute", "queued", "needs_approval", "denied", "rejected"};
 
 // An outcome, a state or a record's type, in plain words and its colour.
 Html badge(std::string_view name);
 std::string plain_words(std::string_view name);
 std::string_view tone_of(std::string_view name);
-// How far a request has come: its state, or "ready" or "declined", which say more.
+// How far a request has come: its state, or a word that says more, such as "held" or "lapsed".
 std::string_view progress_of(const Node& request);
+// What holds it, or why it was denied. Empty if its state says it all.
+std::string progress_detail(const Node& request);
+// What a record says happened, as a name for `badge`.
+std::string_view event_of(const Node& record);
+// Why an approval ended, from the "changed" of a review or of a record.
+Html changes_in_words(const Node& changed);
 
 Html clock_time(const Node& time);     // in UTC
 Html relative_time(const Node& time);  // the script turns it into "3 minutes ago"
 std::string grouped(std::uint64_t count);
-std::uint64_t count_of(const Node& number);
-Html joined(const Node& array);
+std::string counted(std::uint64_t count, std::string_view thing);  // "1 record", "2 records"
+std::uint64_t number_in(std::string_view digits);                  // 0 if it is none
+inline std::uint64_t count_of(const Node& number) { return number_in(number.json()); }
+std::string lower_case(std::string text);
+Html joined(const Node& array, std::string_view between = ", ");
 [[nodiscard]] bool has_item(const Node& array, std::string_view text);
+// For a link. Empty fields are left out.
+std::string address(std::string_view path, Fields query);
 
-// The arguments named "amount" and "currency", if there are such.
-Html amount_of(const Node& args);
+// The option with this name, or else the first.
+template <typename Options>
+const auto& chosen(const Options& options, const std::string& name) {
+  for (const auto& option : options) {
+    if (name == option.name) return option;
+  }
+  return options.front();
+}
+
 // One row of a <dl>; nothing if the value is empty.
 Html term(const Html& name, const Html& value);
 // Every leaf of a value, by its path.
@@ -31,9 +54,11 @@ Html leaves(const Node& value);
 Html panel(std::string_view style, const Html& title, const Html& content);
 // The arguments and context of a request, marked as the agent's.
 Html agent_panel(const Node& request);
-// The host's facts and the limits' totals at a decision.
-Html evidence_panels(const Node& decision);
+// Each limit's total, and what requests that are `approved` will add to it.
+Html totals_table(const Node& totals, const Charges& approved);
 Html reason_list(const Node& reasons);
+std::string reason_names(const Node& reasons);
 Html notice(std::string_view tone, const Html& content);
+Html empty_card(const Html& title, const Html& advice);
 
 }  // namespace writgate::console

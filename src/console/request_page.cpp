@@ -3,25 +3,37 @@
 namespace writgate::console {
 namespace {
 
-Html event_headline(const Node& record) {
+Html event_author(const Node& record, const Names& revoked) {
   const std::string_view type = record["type"].text();
-  if (record["outcome"].exists()) {
-    return html("{} by the gate{}", badge(record["outcome"].text()),
-                when(record["policy"].exists(), html(", under <code>{}</code>", record["policy"])));
-  }
   if (type == "approval") {
-    const Html person =
-        html("by <strong>{}</strong> ({})", record["approver"], joined(record["roles"]));
-    return html("{} {}{}", badge(record["decision"].text()),
-                when(record["approver"].exists(), person),
-                when(record["service"].exists(), html(", through {}", record["service"])));
+    return html(
+        "{}{}{}",
+        when(record["approver"].exists(),
+             html("by <strong>{}</strong> ({})", record["approver"], joined(record["roles"]))),
+        when(record["service"].exists(), html(", through {}", record["service"])),
+        when(revoked.contains(record["key"].text()), ", with a key that is now revoked"));
   }
-  if (type == "result" || type == "resolution") {
-    return html("{} {}", badge(record["state"].text()),
-                type == "result" ? Html("as reported by the executor")
-                                 : html("as resolved by <strong>{}</strong>", record["by"]));
+  if (type == "result") return "as reported by the executor";
+  if (type == "doubt") return "since the store was restored";
+  if (record["by"].exists()) {
+    return html("{}by <strong>{}</strong>", when(type == "resolution", "as resolved "),
+                record["by"]);
   }
-  return type == "doubt" ? html("{} since the store was restored", badge(type)) : badge(type);
+  if (type == "closure") return when(record["key"].exists(), "by its agent");
+  return when(type == "decision",
+              html("by the gate{}", when(record["policy"].exists(),
+                                         html(", under <code>{}</code>", record["policy"]))));
+}
+
+Names revoked_voters(const Visit& visit, const Node& timeline) {
+  bool has_votes = false;
+  for (const Node& record : timeline) has_votes |= record["decision"].exists();
+  Names kids;
+  if (!has_votes) return kids;
+  for (const Node& key : visit.call(writgate_gate_key_list)["keys"]) {
+    if (key["state"].text() == "revoked") kids.emplace(key["kid"].text());
+  }
+  return kids;
 }
 
 Html event_details(const Node& record, bool with_evidence) {
@@ -30,21 +42,34 @@ Html event_details(const Node& record, bool with_evidence) {
       record["approvals"].exists()
           ? html("<p>It had the approval that it needed, and passed every check again.</p>")
           : reason_list(record["reasons"]);
+  if (record["changed"].exists()) {
+    details += html("<p>Any earlier approval ended: {}.</p>", changes_in_words(record["changed"]));
+  }
   if (record["note"].exists()) details += html("<blockquote>{}</blockquote>", record["note"]);
   if (record["conflict"].exists()) {
     details += notice("bad", "This contradicts how an operator had resolved the request.");
   }
   if (record["again"].exists() && !record["again"]["same"].is_true()) {
-    details += notice("bad", html("Deciding this again from its evidence gives another answer: {}.",
-                                  record["again"]["answer"]));
+    const Node evaluator = record["again"]["evaluator"];
+    details +=
+        notice(evaluator.text() == "older" ? "info" : "bad",
+               html("Deciding this again from its evidence gives another answer: {}.{}",
+                    record["again"]["answer"],
+                    when(evaluator.exists(), " Another version of Writgate made this decision.")));
   }
-  if (record["erased"].exists()) details += html("<p class=aside>Its evidence was erased.</p>");
+  if (record["erased"].is_true()) details += html("<p class=aside>Its evidence was erased.</p>");
+  if (record["tampered"].is_true()) {
+    details += notice("bad",
+                      "Its evidence is missing, and no erasure in the log accounts for that. "
+                      "The store was tampered with.");
+  }
   details += leaves(record["result"]);
   if (with_evidence && record["facts"].exists()) {
     details += html(
         "<details><summary>Facts and totals at the time</summary>"
-        "<div class=panels>{}</div></details>",
-        evidence_panels(record));
+        "<div class=panels>{}{}</div></details>",
+        panel("facts", "Facts from your systems", leaves(record["facts"])),
+        panel("limits", "Totals", totals_table(record["totals"], {})));
   }
   if (record["receipt"].exists()) {
     details += html("<details><summary>Signed receipt</summary><code>{}</code></details>",
@@ -53,58 +78,50 @@ Html event_details(const Node& record, bool with_evidence) {
   return details;
 }
 
-Html timeline_of(const Node& story) {
+Html timeline_of(const Visit& visit, const Node& story, const Node& review) {
+  const Names revoked = revoked_voters(visit, story["timeline"]);
   std::size_t decisions = 0;
   for (const Node& record : story["timeline"]) decisions += record["outcome"].exists() ? 1 : 0;
   Html events;
   for (const Node& record : story["timeline"]) {
-    events += html("<li><p class=event><span>{}</span><small>{} · record {}{}</small></p>{}</li>",
-                   event_headline(record), clock_time(record["time"]), record["index"],
-                   when(record["again"]["same"].is_true(), " · same answer when decided again"),
-                   event_details(record, decisions > 1));
+    events +=
+        html("<li><p class=event><span>{} {}</span><small>{} · record {}{}</small></p>{}</li>",
+             badge(event_of(record)), event_author(record, revoked), clock_time(record["time"]),
+             record["index"],
+             when(record["again"]["same"].is_true(), " · same answer when decided again"),
+             event_details(record, decisions > 1));
   }
+  events += html("<li><p class=event><span>Now {}</span></p></li>", badge(progress_of(review)));
   return html(
       "<section class=card><h2>Timeline</h2>{}<ol class=timeline>{}</ol></section>",
       when(story["truncated"].is_true(), notice("info", "Only its latest records are shown.")),
       events);
 }
 
-// A request that this person may not see looks like one that does not exist.
-std::optional<Doc> visible_request(const Visit& visit, std::string_view name) {
-  try {
-    return visit.gate.call(writgate_gate_review, visit.scope().set("/request", name));
-  } catch (const Error& error) {
-    const writgate_status status = error.status();
-    if (status != WRITGATE_REFUSED && status != WRITGATE_NOT_FOUND && status != WRITGATE_INVALID) {
-      throw;
-    }
-    return std::nullopt;
-  }
+Html doubt_advice(const Node& review) {
+  const Node name = review["request"];
+  return html(
+      R"(<section class="card doubt"><h2>This may or may not have happened</h2>
+<p>It was started and never reported back. Do not do it again by hand, or ask the agent to: it
+could then happen twice. Until it is settled, no other write runs on its resource.{}</p>
+<ol class=steps><li>Make sure that its executor is no longer working on it.</li>
+<li>Look up <code>{}</code> at the provider, where it is the idempotency key.</li>
+<li>Have the gate’s operator say what was found. If nobody can tell, leave it in doubt.</li></ol>
+<pre>writgate resolve {} --done --note "Found at the provider."</pre>
+<pre>writgate resolve {} --failed --note "The provider has nothing under this key."</pre>
+</section>)",
+      when(review["ready"].is_true(), " The service may still try it again, under that key."), name,
+      name, name);
 }
 
 }  // namespace
 
-Doc progress_report(const Visit& visit, const Node& names) {
-  constexpr std::size_t kMostNames = 100;
-  if (names.size() > kMostNames) throw Error(WRITGATE_INVALID, "ask for at most 100 requests");
-  Doc report = Doc::parse(R"({"requests": []})");
-  for (const Node& name : names) {
-    const std::optional<Doc> review = visible_request(visit, name.text());
-    if (!review) throw Error(WRITGATE_INVALID, "there is no request by that name that you may see");
-    const std::string_view progress = progress_of(*review);
-    report.set_json(
-        "/requests/-",
-        Doc().set("/tone", tone_of(progress)).set("/words", plain_words(progress)).json());
-  }
-  return report;
-}
-
 Page request_page(const Visit& visit, const std::string& name) {
-  const std::optional<Doc> review = visible_request(visit, name);
+  const std::optional<Doc> review = visit.review(name);
   if (!review) {
     return message_page(404, "No such request", "There is none by that name that you may see.");
   }
-  const Doc story = visit.gate.call(writgate_gate_log_explain, Doc().set("/request", name));
+  const Doc story = visit.call(writgate_gate_log_explain, Doc().set("/request", name));
   const auto code = [](const Node& value) {
     return when(value.exists(), html("<code>{}</code>", value));
   };
@@ -112,11 +129,14 @@ Page request_page(const Visit& visit, const std::string& name) {
       html("<section class=card><h2>In the log</h2><dl>{}{}{}{}</dl></section>",
            term("Request", code(story["request"])), term("Capability", code(story["capability"])),
            term("Policy", code(story["policy"])), term("Agent’s key", code(story["key"])));
-  const Html doubt = notice(
-      "bad", html("This was started and never reported back, so it may or may not have happened. "
-                  "An operator must find out, and run <code>writgate resolve</code>."));
-  const Html content = html("{}{}{}{}", when((*review)["state"].text() == "in_doubt", doubt),
-                            request_card(visit, *review, false), timeline_of(story), names);
+  const Charges approved =
+      (*review)["terms"].exists()
+          ? approved_charges(visit.services.queue.waiting(visit.about["time"].text()))
+          : Charges();
+  const Html content =
+      html("{}{}{}{}", when((*review)["state"].text() == "in_doubt", doubt_advice(*review)),
+           request_card(visit, *review, approved, Layout::page), timeline_of(visit, story, *review),
+           names);
   return {.title = "Request", .content = content, .version = version_of(content)};
 }
 

@@ -1,9 +1,16 @@
+#include <fmt/format.h>
+
 #include <array>
 
 #include "pages.hpp"
+#include "results.hpp"
+#include "times.hpp"
 
 namespace writgate::console {
 namespace {
+
+constexpr std::size_t kResultsOnPage = 50;
+constexpr std::size_t kResultsInFile = 10000;
 
 struct Filter {
   const char* name;
@@ -12,40 +19,44 @@ struct Filter {
 };
 
 // The first few are always shown.
-constexpr std::size_t kMainFilters = 3;
-constexpr std::array<Filter, 10> kTextFilters{{{"user", "User", ""},
-                                               {"resource", "Resource", ""},
-                                               {"since", "Since (UTC)", "24h, or a date"},
-                                               {"until", "Until (UTC)", "2027-01-31"},
-                                               {"agent", "Agent", ""},
-                                               {"capability", "Capability", ""},
-                                               {"reason", "Rule or limit", ""},
-                                               {"request", "Request", "req_…"},
-                                               {"key", "Key", ""},
-                                               {"subject", "Data subject", ""}}};
+constexpr std::size_t kMainFilters = 4;
+constexpr auto kTextFilters = std::to_array<Filter>({{"q", "Find", "Order, user, request or key"},
+                                                     {"since", "Since (UTC)", "24h, or a date"},
+                                                     {"until", "Until (UTC)", "2027-01-31"},
+                                                     {"tenant", "Tenant", ""},
+                                                     {"user", "User", ""},
+                                                     {"resource", "Resource", ""},
+                                                     {"agent", "Agent", ""},
+                                                     {"capability", "Capability", ""},
+                                                     {"reason", "Rule or limit", ""},
+                                                     {"key", "Key", ""},
+                                                     {"subject", "Data subject", ""}});
 
 struct Choice {
   const char* value;
   const char* words;
 };
 
-constexpr std::array<Choice, 8> kRecordTypes{{{"decision", "Decisions"},
-                                              {"approval", "Approvals and declines"},
-                                              {"result", "Results"},
-                                              {"resolution", "Resolved doubts"},
-                                              {"policy", "Policy changes"},
-                                              {"key", "Key changes"},
-                                              {"erasure", "Erasures"},
-                                              {"summary", "Floods of refusals"}}};
+constexpr auto kRecordTypes = std::to_array<Choice>({{"decision", "Decisions"},
+                                                     {"approval", "Approvals and declines"},
+                                                     {"closure", "Lapses and cancellations"},
+                                                     {"result", "Results"},
+                                                     {"resolution", "Resolved doubts"},
+                                                     {"policy", "Policy changes"},
+                                                     {"key", "Key changes"},
+                                                     {"erasure", "Erasures"},
+                                                     {"summary", "Floods of refusals"}});
 
-// The filters that were filled in, without the space that pasting leaves around them.
-Fields filters_in(const Fields& query) {
+bool offers(const Visit& visit, std::string_view filter) {
+  return filter != "tenant" || (visit.has_tenants() && visit.audits_whole_gate());
+}
+
+Fields filters_in(const Visit& visit) {
   Fields filters;
   const auto take = [&](const char* name) {
-    const std::string value = field(query, name);
-    const std::size_t first = value.find_first_not_of(" \t");
-    if (first == std::string::npos) return;
-    filters[name] = value.substr(first, value.find_last_not_of(" \t") + 1 - first);
+    if (std::string value = visit.query(name); !value.empty() && offers(visit, name)) {
+      filters[name] = std::move(value);
+    }
   };
   for (const Filter& filter : kTextFilters) take(filter.name);
   take("outcome");
@@ -53,22 +64,34 @@ Fields filters_in(const Fields& query) {
   return filters;
 }
 
-Html search_form(const Fields& filters) {
+// An outcome and a type belong to one record, so a search by either lists records.
+bool is_by_request(const Fields& filters) {
+  return !filters.contains("outcome") && !filters.contains("type");
+}
+
+Finder finder_for(const Visit& visit, Fields filters) {
+  const std::string word = field(filters, "q");
+  filters.erase("q");
+  if (filters.contains("until")) filters["until"] = end_of_date(filters["until"]);
+  return {visit, ways_to_find(visit, word, filters), is_by_request(filters)};
+}
+
+Html search_form(const Visit& visit, const Fields& filters) {
   const auto option = [&](const char* name, const char* value, const Html& words) {
     return html(R"(<option value="{}" {}>{}</option>)", value,
                 when(field(filters, name) == value, "selected"), words);
   };
   Html outcomes = option("outcome", "", "Any");
-  for (const char* outcome : kOutcomes)
-    outcomes += option("outcome", outcome, plain_words(outcome));
+  for (const char* name : kOutcomes) outcomes += option("outcome", name, plain_words(name));
   Html types = option("type", "", "Any");
   for (const Choice& type : kRecordTypes) types += option("type", type.value, type.words);
 
   Html first;
   Html more;
-  bool uses_more = filters.contains("type");
+  bool uses_more = !is_by_request(filters);
   for (std::size_t i = 0; i < kTextFilters.size(); ++i) {
     const Filter& filter = kTextFilters[i];
+    if (!offers(visit, filter.name)) continue;
     (i < kMainFilters ? first : more) +=
         html(R"(<label>{}<input name="{}" value="{}" placeholder="{}" spellcheck=false )"
              "autocapitalize=off></label>",
@@ -76,109 +99,101 @@ Html search_form(const Fields& filters) {
     uses_more |= i >= kMainFilters && filters.contains(filter.name);
   }
   return html(R"(<form class="card search" action="/search" role=search>
-<div class=filters>{}<label>Outcome<select name=outcome>{}</select></label></div>
+<div class=filters>{}</div>
 <details {}><summary>More filters</summary>
-<div class=filters>{}<label>Kind of record<select name=type>{}</select></label></div></details>
+<div class=filters>{}<label>Outcome<select name=outcome>{}</select></label>
+<label>Kind of record<select name=type>{}</select></label></div></details>
 <p><button class=primary>Search</button>{}</p></form>)",
-              first, outcomes, when(uses_more, "open"), more, types,
+              first, when(uses_more, "open"), more, outcomes, types,
               when(!filters.empty(), html(R"(<a href="/search">Clear</a>)")));
 }
 
-std::string_view event_name(const Node& record) {
-  if (record["outcome"].exists()) return record["outcome"].text();
-  if (record["decision"].exists()) return record["decision"].text();
-  return record[record["type"].text() == "result" ? "state" : "type"].text();
+Html older_link(std::string_view path, Fields query, const Finder::Found& found) {
+  if (!found.next) return {};
+  query["from"] = std::to_string(*found.next);
+  return html(R"(<p class=pager><a href="{}">Older</a></p>)", address(path, query));
 }
 
-Html record_subject(const Node& record) {
-  const Html resource =
-      when(record["resource"].exists(), html(" <code>{}</code>", record["resource"]));
-  if (record["request"].exists()) {
-    return html(R"(<a href="/requests/{}">{}</a>{})", record["request"],
-                record["capability"].exists() ? Html(record["capability"]) : Html("request"),
-                resource);
+Html results_of(const Visit& visit, const Fields& filters) {
+  const Finder finder = finder_for(visit, filters);
+  const Finder::Found found = finder.page(place_in(visit), kResultsOnPage);
+  const bool by_name = filters.contains("q") || filters.contains("user") ||
+                       filters.contains("resource") || filters.contains("subject");
+  const Html advice =
+      when(by_name && offers(visit, "tenant") && !filters.contains("tenant"),
+           notice("info", "To find a tenant’s users and resources, fill in the tenant."));
+  const Html table = results_table(visit, found.records, is_by_request(filters));
+  if (table.empty()) {
+    return html("{}{}", advice, empty_card("Nothing matches", "Names must match in full."));
   }
-  if (record["outcome"].exists()) return html("{}{}", record["capability"], resource);
-  if (record["records"].exists()) return html("{} records", grouped(record["records"].size()));
-  Html words;
-  for (const char* member : {"action", "role", "owner", "capability", "policy", "status"}) {
-    if (record[member].exists()) words += html("{} ", record[member]);
-  }
-  return words;
+  const Finder::Total total = finder.total();
+  return html(R"({}<div class=heading><p id=total>{}{}, newest first</p>)"
+              R"(<a href="{}">Download as CSV</a></div>{}{})",
+              advice, when(!total.is_whole, "At least "), counted(total.count, "result"),
+              address("/search.csv", filters), table, older_link("/search", filters, found));
 }
 
-Html record_people(const Node& record) {
-  if (record["type"].text() == "result") return "the executor";
-  for (const char* member : {"approver", "by"}) {
-    if (record[member].exists()) return record[member];
+// The gate's own messages about a filter speak of options and commands.
+std::string filter_problem(const Error& error) {
+  const std::string_view message = error.what();
+  for (const char* name : {"since", "until"}) {
+    if (message.find(fmt::format("\"{}\"", name)) != std::string_view::npos) {
+      return fmt::format(
+          "{} must be a date such as 2027-01-31, a time such as 2027-01-31 09:30, or an age such "
+          "as "
+          "24h.",
+          plain_words(name));
+    }
   }
-  if (record["type"].text() == "approval") return {};  // its approver was erased
-  return html("{}{}", record["agent"],
-              when(record["outcome"].exists() && record["user"].exists(),
-                   html(" <small>for {}</small>", record["user"])));
-}
-
-Html record_cause(const Node& record) {
-  if (record["approvals"].exists()) return "approved";
-  Html causes;
-  const auto add = [&](const Html& cause) {
-    causes += html("{}<span>{}</span>", causes.empty() ? "" : ", ", cause);
-  };
-  for (const Node& reason : record["reasons"])
-    add(reason[reason["rule"].exists() ? "rule" : "code"]);
-  const Node refusals = record["refusals"];
-  for (std::size_t i = 0; i < refusals.size(); ++i) {
-    add(html("{} × {}", grouped(count_of(refusals[refusals.name(i)])), refusals.name(i)));
-  }
-  return causes;
-}
-
-Html record_row(const Node& record) {
-  return html("<tr><td>{}<td>{}<td>{}<td class=number>{}<td>{}<td class=cause>{}{}</tr>",
-              clock_time(record["time"]), badge(event_name(record)), record_subject(record),
-              amount_of(record["args"]), record_people(record), record_cause(record),
-              when(record["erased"].is_true(), html(" <small>erased</small>")));
-}
-
-Html results_of(const Doc& found, Fields filters) {
-  Html rows;
-  for (const Node& record : found["records"]) rows += record_row(record);
-  if (rows.empty()) {
-    return html(
-        "<div class=\"card empty\"><h2>No record matches</h2>"
-        "<p>Names must match in full.</p></div>");
-  }
-  filters["from"] = found["next"].text();
-  return html(
-      "<div class=card><table class=records><thead><tr><th>Time<th>Event<th>What"
-      "<th class=number>Amount<th>Who<th>Why</thead>{}</table></div><p class=pager>{}</p>",
-      rows,
-      when(found["more"].is_true(),
-           html(R"(<a href="/search?{}">Older records</a>)", query_string(filters))));
+  return plain_words(message.substr(0, message.find("; see `")));
 }
 
 }  // namespace
 
 Page search_page(const Visit& visit) {
-  const Fields filters = filters_in(visit.request.query);
-  // Its own page has all its records, and needs no scan of the log.
-  if (filters.size() == 1 && filters.contains("request"))
-    return request_page(visit, filters.at("request"));
-  Doc options = Doc::parse(R"({"details": true, "limit": 50, "newest_first": true})");
-  for (const auto& [name, value] : filters) options.set("/" + name, value);
-  if (const std::string from = field(visit.request.query, "from"); !from.empty()) {
-    options.set_json("/from", from);
-  }
-  Page page{"Search", html("<div class=heading><h1>Search</h1><p>Newest first</p></div>{}",
-                           search_form(filters))};
+  const Fields filters = filters_in(visit);
+  Page page{"Search",
+            html("<div class=heading><h1>Search</h1></div>{}", search_form(visit, filters))};
   try {
-    page.content += results_of(visit.gate.call(writgate_gate_log_search, options), filters);
+    page.content += results_of(visit, filters);
   } catch (const Error& error) {
     if (error.status() != WRITGATE_INVALID && error.status() != WRITGATE_NOT_FOUND) throw;
-    page.content += notice("bad", error.what());
+    page.content += notice("bad", filter_problem(error));
     page.status = 400;
   }
   return page;
+}
+
+HttpResponse search_file(const Visit& visit) {
+  const Fields filters = filters_in(visit);
+  const Finder::Found found = finder_for(visit, filters).page(std::nullopt, kResultsInFile);
+  if (found.next) {
+    throw Error(WRITGATE_INVALID,
+                fmt::format("A file holds at most {}. Go back, and search a shorter period.",
+                            counted(kResultsInFile, "result")));
+  }
+  return {200,
+          "text/csv; charset=utf-8",
+          results_csv(visit, found.records, is_by_request(filters)),
+          {{"Content-Disposition", R"(attachment; filename="writgate-search.csv")"}}};
+}
+
+Page decided_page(const Visit& visit) {
+  std::vector<Fields> ways;
+  for (const Node& key : visit.call(writgate_gate_key_list)["keys"]) {
+    if (key["role"].text() == "approver" && key["owner"].text() == visit.person.name &&
+        key["tenant"].text() == visit.person.tenant) {
+      ways.push_back({{"key", std::string(key["kid"].text())}, {"type", "approval"}});
+    }
+  }
+  const Finder::Found found = Finder(visit, ways, false).page(place_in(visit), kResultsOnPage);
+  const Html table = results_table(visit, found.records, false);
+  return {
+      "Decided",
+      html("<div class=heading><h1>Decided</h1><p>Your own votes, newest first</p></div>{}{}",
+           table.empty() ? empty_card("Nothing yet", "What you approve or decline appears here.")
+                         : table,
+           older_link("/decided", {}, found))};
 }
 
 }  // namespace writgate::console

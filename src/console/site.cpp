@@ -12,6 +12,7 @@ namespace {
 #include "assets.inc"
 
 constexpr std::string_view kRequestsPath = "/requests/";
+constexpr std::string_view kPoliciesPath = "/policies/";
 
 HttpResponse json_reply(const Doc& answer) {
   return {200, "application/json", std::string(answer.json())};
@@ -28,31 +29,60 @@ bool same_secret(std::string_view a, std::string_view b) {
   return difference == 0;
 }
 
-Page route(const Visit& visit) {
+// The status and the words for a call that threw.
+std::pair<int, std::string> describe_problem(const std::exception& problem) {
+  const auto* error = dynamic_cast<const Error*>(&problem);
+  const writgate_status status = error != nullptr ? error->status() : WRITGATE_INTERNAL;
+  if (status == WRITGATE_INVALID) return {400, problem.what()};
+  if (status == WRITGATE_REFUSED) return {403, problem.what()};
+  tell_operator(problem.what());
+  return {500, "The gate could not answer. Try again, and tell its operator, who can see why."};
+}
+
+HttpResponse route(const Visit& visit) {
   const std::string& path = visit.request.path;
-  if (path == "/") return inbox_page(visit);
-  if (path.starts_with(kRequestsPath))
-    return request_page(visit, path.substr(kRequestsPath.size()));
-  const auto audit_page = path == "/overview"   ? overview_page
-                          : path == "/search"   ? search_page
-                          : path == "/policies" ? policies_page
-                                                : nullptr;
-  if (audit_page == nullptr) return message_page(404, "No such page", "Check the address.");
-  if (!visit.is_auditor()) {
-    return message_page(403, "For auditors", "Your passkey does not have the role auditor.");
+  const auto show = [&](const Page& page) { return lay_out(page, &visit); };
+  if (path == "/pulse") return show({});
+  if (visit.about["tenants"].is_true() && visit.lacks_tenant()) {
+    return show(message_page(403, "Your passkey has no tenant",
+                             "This gate keeps tenants apart. Ask its operator for a new link that "
+                             "names yours."));
   }
-  return audit_page(visit);
+  if (path == "/") return show(inbox_page(visit));
+  if (path == "/decided") return show(decided_page(visit));
+  if (path.starts_with(kRequestsPath)) {
+    return show(request_page(visit, path.substr(kRequestsPath.size())));
+  }
+  if (path == "/policies" || path.starts_with(kPoliciesPath)) {
+    // A policy may name any tenant.
+    if (!visit.audits_whole_gate()) {
+      return show(
+          message_page(403, "For auditors", "This page is for auditors of the whole gate."));
+    }
+    return show(path == "/policies" ? policies_page(visit)
+                                    : policy_page(visit, path.substr(kPoliciesPath.size())));
+  }
+  if (path != "/overview" && path != "/search" && path != "/search.csv") {
+    return show(message_page(404, "No such page", "Check the address."));
+  }
+  if (!visit.is_auditor()) {
+    return show(
+        message_page(403, "For auditors",
+                     "This page needs the role auditor, and a tenant if the gate has any."));
+  }
+  if (path == "/search.csv") return search_file(visit);
+  return show(path == "/search" ? search_page(visit) : overview_page(visit));
 }
 
 }  // namespace
 
-Site::Site(Gate& gate, std::string origin, OutcomeHistory& history)
+Site::Site(Gate& gate, std::string origin, Services& services)
     : gate_(gate),
       origin_(std::move(origin)),
       host_(origin_.substr(origin_.rfind('/') + 1)),
       secure_(origin_.starts_with("https:")),
       cookie_name_(secure_ ? "__Host-writgate" : "writgate"),
-      history_(history) {
+      services_(services) {
   // Cookies know no ports, and two consoles may share a host.
   if (const auto colon = host_.find(':'); colon != std::string::npos) {
     cookie_name_ += "-" + host_.substr(colon + 1);
@@ -67,14 +97,8 @@ HttpResponse Site::answer(const HttpRequest& request) const {
   try {
     return request.is_post ? post(request) : get(request);
   } catch (const std::exception& problem) {
-    const auto* error = dynamic_cast<const Error*>(&problem);
-    const writgate_status status = error != nullptr ? error->status() : WRITGATE_INTERNAL;
-    if (status == WRITGATE_INVALID || status == WRITGATE_REFUSED) {
-      return failure(request, status == WRITGATE_INVALID ? 400 : 403, problem.what());
-    }
-    // The cause may name files and hosts, so only the operator reads it.
-    fmt::print(stderr, "writgate: {}\n", problem.what());
-    return failure(request, 500, "The gate could not answer. Its operator can see why.");
+    const auto [status, message] = describe_problem(problem);
+    return failure(request, status, message);
   }
 }
 
@@ -83,10 +107,17 @@ HttpResponse Site::get(const HttpRequest& request) const {
   if (request.path == "/console.js") return {200, "text/javascript; charset=utf-8", console_js};
   if (request.path == "/icon.svg") return {200, "image/svg+xml", icon_svg};
   if (request.path == "/enrol") return lay_out(enrolment_page(), nullptr);
-  const std::optional<Doc> person = person_in(request);
+  std::optional<Doc> person = person_in(request);
   if (!person) return lay_out(sign_in_page(), nullptr);
-  const Visit visit{gate_, request, *person, history_};
-  return lay_out(route(visit), &visit);
+  const Visit visit(gate_, services_, request, std::move(*person));
+  try {
+    return route(visit);
+  } catch (const std::exception& problem) {
+    const auto [status, message] = describe_problem(problem);
+    // If a record is damaged, the page then says which.
+    if (status == 500) services_.verifier.check_again();
+    return lay_out(message_page(status, "That did not work", message), &visit);
+  }
 }
 
 // A passkey call's body is the options of one call to the gate, less the origin and the session.
@@ -101,13 +132,15 @@ HttpResponse Site::post(const HttpRequest& request) const {
     return json_reply(gate_.call(writgate_gate_passkey_enrol, options));
   }
 
-  const std::optional<Doc> person = person_in(request);
+  std::optional<Doc> person = person_in(request);
   if (!person) return failure(request, 401, "your session has ended; reload the page and sign in");
   if (!same_secret(field(request.headers, "x-csrf-token"), (*person)["csrf"].text())) {
     return failure(request, 403, "this page belongs to an earlier session; reload it");
   }
-  if (request.path == "/api/progress") {
-    return json_reply(progress_report({gate_, request, *person, history_}, options["requests"]));
+  if (request.path == "/api/progress" || request.path == "/api/selection") {
+    const Visit visit(gate_, services_, request, std::move(*person));
+    return json_reply(request.path == "/api/progress" ? progress_report(visit, options["requests"])
+                                                      : selection_report(visit, options["terms"]));
   }
   options.set("/session", session_in(request));
   if (request.path == "/api/ballot") {

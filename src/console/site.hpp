@@ -2,15 +2,14 @@
 
 #include <optional>
 
-#include "history.hpp"
-#include "http.hpp"
+#include "visit.hpp"
 
 namespace writgate::console {
 
 // Who may ask for what, and which page or call answers. Safe in any thread.
 class Site {
  public:
-  Site(Gate& gate, std::string origin, OutcomeHistory& history);
+  Site(Gate& gate, std::string origin, Services& services);
   [[nodiscard]] HttpResponse answer(const HttpRequest& request) const;
 
  private:
@@ -26,7 +25,7 @@ class Site {
   std::string host_;  // with the port, as in the Host header
   bool secure_;
   std::string cookie_name_;
-  OutcomeHistory& history_;
+  Services& services_;
 };
 
 }  // namespace writgate::console

@@ -1,6 +1,24 @@
+import os
+
 import pytest
 
 from console.rig import Client, Console, Person, start_chromium
+from support.postgres import Server
+from support.shop import Shop
+
+
+@pytest.fixture(scope="package")
+def postgres():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def shop(request, tmp_path):
+    """On SQLite, unless the test or WRITGATE_CONSOLE_STORE=postgres says otherwise."""
+    if getattr(request, "param", os.environ.get("WRITGATE_CONSOLE_STORE")) != "postgres":
+        return Shop(tmp_path)
+    return Shop(tmp_path, init=("--store", request.getfixturevalue("postgres").new_store()))
 
 
 @pytest.fixture

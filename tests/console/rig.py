@@ -18,7 +18,28 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.virtual_authenticator import VirtualAuthenticatorOptions
 from selenium.webdriver.support.wait import WebDriverWait
 
-from support.shop import BUILD, ROOT, WRITGATE
+from support.shop import BUILD, POLICY, ROOT, WRITGATE
+
+
+def waiting(shop, order="ord_1001", amount=120, customer="c-1", **options):
+    outcome = shop.submit(shop.sign(amount=amount, order=order, **options), customer=customer)
+    assert outcome["outcome"] == "needs_approval"
+    return outcome["request"]
+
+
+def approvers(shop, request):
+    return shop.json("review", request)["approvals"]["given"]
+
+
+def activate(shop, *changes, version=2):
+    """Activates the shop's policy with each (old, new) text replaced."""
+    text = POLICY.read_text()
+    for old, new in (("version: 1", f"version: {version}"), *changes):
+        assert old in text
+        text = text.replace(old, new)
+    file = shop.folder / f"policy-{version}.yaml"
+    file.write_text(text)
+    return shop.json("policy", "activate", file)
 
 
 class Service:
@@ -44,8 +65,15 @@ class Console(Service):
         self.origin = ready["origin"]
         self.port = int(ready["listen"].rpartition(":")[2])
 
-    def invite(self, name, roles):
-        return self.shop.json("key", "invite", name, "--roles", roles, "--origin", self.origin)
+    def invite(self, name, roles, tenant=None):
+        words = (
+            "--roles",
+            roles,
+            "--origin",
+            self.origin,
+            *(["--tenant", tenant] if tenant else []),
+        )
+        return self.shop.json("key", "invite", name, *words)
 
 
 class Demo(Service):
@@ -94,10 +122,10 @@ class Client:
         usual = {"Origin": self.console.origin, "Content-Type": "application/json"}
         return self.send("POST", f"/api/{name}", json.dumps(options), {**usual, **dict(headers)})
 
-    def join(self, name, roles):
+    def join(self, name, roles, tenant=None):
         """Enrols and signs in. Returns the Set-Cookie header."""
         key, credential = Ed25519PrivateKey.generate(), os.urandom(16)
-        token = self.console.invite(name, roles)["token"]
+        token = self.console.invite(name, roles, tenant)["token"]
         creation = json.loads(self.post("enrol", {"token": token}).text)["options"]
         host_hash = hashlib.sha256(creation["rp"]["id"].encode()).digest()
         info = key.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
@@ -135,7 +163,7 @@ def start_chromium():
         *("--headless", "--disable-gpu", "--disable-dev-shm-usage", "--window-size=1280,900"),
         *("--no-first-run", "--no-proxy-server", "--disable-quic", "--disable-sync"),
         *("--disable-background-networking", "--disable-component-update"),
-        "--hide-scrollbars",
+        *("--hide-scrollbars", "--allow-insecure-localhost"),
         "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND",
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
     ):
@@ -188,6 +216,18 @@ class Person:
         self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
         element.click()
 
+    def sees_no(self, words):
+        WebDriverWait(self.driver, 20, 0.03, [WebDriverException]).until(
+            lambda _: words not in self.text()
+        )
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.innerText)"
+        return self.run(script, selector)
+
     def resize(self, width, height=800):
         screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
@@ -201,5 +241,5 @@ class Person:
         self.press("Sign in with a passkey")
         self.sees("Sign out")
 
-    def join(self, name="sam", roles="supervisor"):
-        self.follow(self.console.invite(name, roles)["link"])
+    def join(self, name="sam", roles="supervisor", tenant=None):
+        self.follow(self.console.invite(name, roles, tenant)["link"])

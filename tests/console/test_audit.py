@@ -1,9 +1,11 @@
 """What an auditor reads, and what others may not."""
 
+import csv
 import html
+import io
 import re
 
-from support.shop import POLICY
+from console.rig import activate, waiting
 
 
 def legend(page):
@@ -15,11 +17,12 @@ def test_an_auditor_follows_the_chart_to_a_decision(shop, person):
     shop.submit(shop.sign(amount=120, order="ord_2"))
     shop.submit(shop.sign(amount=500, order="ord_3"))
     person.join("ada", "auditor")
+    person.press("For others 1")
     person.sees("This is for someone with the role supervisor to decide.")
     assert person.all(".vote[data-terms], .select") == []
 
     person.press("Overview")
-    person.sees("matches its last checkpoint")
+    person.sees("were verified at")
     assert len(person.all(".plot rect")) == 3
     person.press("Denied 1")
     person.sees("500 EUR")
@@ -49,8 +52,12 @@ def test_search_and_inbox_go_page_by_page(shop, client):
             path = "".join(re.findall(rf'href="([^"]*)">{label}', page))
         return seen
 
-    assert follow("/", "Newer requests") == [requests[:50], requests[50:]]
-    assert follow("/search?user=+u-1842+", "Older records") == [requests[:1:-1], requests[1::-1]]
+    assert follow("/", "Next") == [requests[:50], requests[50:]]
+    # The oldest request has a record on each page, and is listed once.
+    shop.run("cancel", requests[0])
+    pages = [[requests[0], *requests[:2:-1]], requests[2:0:-1]]
+    assert follow("/search?capability=+propose_refund+", "Older") == pages
+    assert "52 results" in client.get("/search?q=u-1842").text
 
 
 def test_search_finds_records_by_their_kind_and_rule(shop, client):
@@ -65,30 +72,59 @@ def test_search_finds_records_by_their_kind_and_rule(shop, client):
 
     assert events("type=approval") == ["Declined"]
     assert events("reason=above-ceiling") == ["Denied"]
-    assert events("resource=orders/ord_2") == ["Declined", "Needs approval"]
+    assert events("outcome=needs_approval") == ["Needs approval", "Declined"]
+    for word in ("ord_2", "orders/ord_2", declined):
+        assert events(f"q=+{word}") == ["Declined"]
+    for word in ("u-1842", "c-1", "support-agent", "propose_refund"):
+        assert events(f"q={word}")[:2] == ["Declined", "Denied"]
     assert events("resource=orders/ord") == []
-    assert "Timeline" in client.get(f"/search?request=+{declined}").text
+    (kid,) = [key["kid"] for key in shop.json("key", "list")["keys"] if key["owner"] == "kim"]
+    assert events(f"q={kid}") == ["Declined", "Key"]
+    assert "add: approver key of kim" in client.get("/search?type=key").text
+
+
+def test_a_search_downloads_as_a_file_with_no_formula(shop, client):
+    request = waiting(shop, amount=120.5)
+    name = '=1+1,"x"'
+    shop.run(
+        "decline", request, "--key", shop.new_key("k", "--approver", name, "--roles", "supervisor")
+    )
+    client.join("ada", "auditor")
+    reply = client.get("/search.csv?type=approval")
+    assert reply.getheader("Content-Disposition").startswith("attachment")
+    (row,) = csv.DictReader(io.StringIO(reply.text.removeprefix("\ufeff")))
+    assert (row["request"], row["state"], row["amount"]) == (request, "declined", "120.5")
+    assert row["who"] == "'" + name
 
 
 def test_a_bad_filter_is_named(client):
     client.join("ada", "auditor")
     page = client.get("/search?since=yesterday")
     assert page.status == 400
-    assert "since" in page.text.split('class="notice bad"')[-1]
+    assert "Since must be a date" in page.text.split('class="notice bad"')[-1]
     assert client.get("/search?user=%FF").status == 400
-    assert client.get("/?from=x").status == 400
+    assert client.get("/search?from=x").status == 400
 
 
 def test_policy_history_shows_the_differences(shop, client):
-    policy = shop.folder / "next.yaml"
-    text = POLICY.read_text().replace("version: 1", "version: 2")
-    policy.write_text(text.replace("max: 5000", "max: 4000"))
-    changes = shop.json("policy", "activate", policy)["changes"]
+    shop.run("pause")
+    changes = activate(shop, ("max: 5000", "max: 4000"))["changes"]
     client.join("ada", "auditor")
     page = html.unescape(client.get("/policies").text)
     assert changes
     assert all(change in page for change in changes)
-    assert page.index("shop@2") < page.index("Active") < page.index("shop@1")
+    assert (
+        page.index("shop@2")
+        < page.index("Active")
+        < page.index("was paused")
+        < page.index("shop@1")
+    )
+    text = html.unescape(client.get("/policies/2").text)
+    lost, gained = (re.findall(f"<{tag} class=\\w+>(.*)", text) for tag in ("del", "ins"))
+    assert [line.replace("1", "2").replace("5000", "4000") for line in lost] == gained
+    assert (len(gained), gained[0]) == (2, "version: 2")
+    assert "Only a paid or delivered order can be refunded." in text
+    assert [client.get(f"/policies/{n}").status for n in (0, 1, 3, "x")] == [404, 200, 404, 404]
 
 
 def test_an_approver_sees_only_what_their_roles_may_approve(shop, client):
@@ -101,10 +137,10 @@ def test_an_approver_sees_only_what_their_roles_may_approve(shop, client):
         assert not re.search("private words|ord_1001|u-1842", page.text)
     assert client.get(f"/requests/{request}").text == client.get("/requests/req_" + "0" * 32).text
 
-    assert client.post("progress", {"requests": [request]}).status == 400
+    assert "Waiting" not in client.post("progress", {"requests": [{"request": request}]}).text
 
     client.join("sam", "supervisor")
-    assert "Waiting" in client.post("progress", {"requests": [request]}).text
+    assert "Waiting" in client.post("progress", {"requests": [{"request": request}]}).text
     assert "private words" in client.get(f"/requests/{request}").text
     assert client.get("/search").status == 403
 
@@ -117,3 +153,5 @@ def test_an_erased_request_keeps_its_timeline(shop, client):
     page = client.get(f"/requests/{request}").text
     assert "Its evidence was erased." in page
     assert "private words" not in page
+    assert "42 EUR" in page
+    assert "42 EUR" in client.get("/search").text

@@ -18,7 +18,7 @@ def test_nothing_is_shown_before_sign_in(shop, client):
     pages = [client.get(path) for path in ("/", f"/requests/{request}", "/search", "/nowhere")]
     assert {(page.status, page.text) for page in pages} == {(401, pages[0].text)}
     assert "shop-api" not in pages[0].text
-    for name in ("ballot", "vote", "progress", "sign-out"):
+    for name in ("ballot", "vote", "progress", "selection", "sign-out"):
         assert client.post(name, {}).status == 401
 
 

@@ -2,21 +2,14 @@
 
 import json
 import re
+import shlex
 import time
 
+import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from support.shop import POLICY, codes, writgate
-
-
-def waiting(shop, order="ord_1001", **options):
-    outcome = shop.submit(shop.sign(amount=120, order=order, **options))
-    assert outcome["outcome"] == "needs_approval"
-    return outcome["request"]
-
-
-def approvers(shop, request):
-    return shop.json("review", request)["approvals"]["given"]
+from console.rig import activate, approvers, waiting
+from support.shop import codes, writgate
 
 
 def passkey(shop):
@@ -24,6 +17,7 @@ def passkey(shop):
     return key
 
 
+@pytest.mark.parametrize("shop", ["sqlite", "postgres"], indirect=True)
 def test_a_supervisor_approves_the_refund_and_sees_it_paid(shop, person):
     request = waiting(shop, reason="arrived in pieces")
     person.join()
@@ -36,7 +30,7 @@ def test_a_supervisor_approves_the_refund_and_sees_it_paid(shop, person):
     person.find(".note").send_keys("Photo checked")
     person.press("Approve")
     person.sees("You approved 1 request")
-    person.sees("About to run")
+    person.sees("Approved, not yet run")
     assert shop.resume(request)["outcome"] == "execute"
     shop.complete(request)
     person.sees("Done")
@@ -83,13 +77,14 @@ def test_new_requests_appear_but_move_nothing_under_someone_who_is_deciding(shop
     person.press("Something has changed. Refresh")
     person.sees("2 waiting")
     assert [card.get_attribute("id") for card in person.all(".request")] == [first, second]
+    assert person.find(".note").get_attribute("value") == "Half a thought"
 
 
 def test_declining_by_keyboard_alone(shop, person):
     request = waiting(shop)
     person.join()
     keys = ActionChains(person.driver)
-    for _ in range(12):
+    for _ in range(16):
         keys.send_keys(Keys.TAB).perform()
         if person.driver.switch_to.active_element.accessible_name == "Note for the log":
             break
@@ -119,23 +114,28 @@ def test_one_touch_decides_a_selection_and_each_request_stands_alone(shop, perso
     assert shop.json("log", "verify")["ok"]
 
 
-def test_an_ed25519_passkey_approves(shop, person):
+@pytest.mark.parametrize(("alg", "code"), [("Ed25519", -8), ("RS256", -257)])
+def test_other_kinds_of_passkey_approve(shop, person, alg, code):
     request = waiting(shop)
     person.driver.get(person.console.invite("sam", "supervisor")["link"])
     person.sees("This link is for sam")
-    person.driver.execute_script("""
+    person.driver.execute_script(
+        """
         const create = navigator.credentials.create.bind(navigator.credentials);
         navigator.credentials.create = (options) => {
-          options.publicKey.pubKeyCredParams.reverse();
+          const offered = options.publicKey.pubKeyCredParams;
+          options.publicKey.pubKeyCredParams = offered.filter(({ alg }) => alg === arguments[0]);
           return create(options);
-        };""")
+        };""",
+        code,
+    )
     person.press("Create a passkey")
     person.sees("Your passkey is ready.")
     person.press("Sign in with a passkey")
     person.sees("120 EUR")
     person.press("Approve")
     person.sees("You approved 1 request")
-    assert (passkey(shop)["alg"], approvers(shop, request)) == ("Ed25519", ["sam"])
+    assert (passkey(shop)["alg"], approvers(shop, request)) == (alg, ["sam"])
 
 
 def test_the_agents_markup_stays_text(shop, person):
@@ -178,13 +178,12 @@ def test_nothing_is_approved_unless_the_device_verifies_its_owner(shop, person):
     assert approvers(shop, request) == []
 
 
-def test_a_revoked_passkey_is_refused_and_its_session_ends(shop, person):
+def test_a_revoked_passkey_is_refused_and_its_page_is_cleared(shop, person):
     request = waiting(shop)
     person.join()
     shop.run("key", "revoke", passkey(shop)["kid"])
-    person.press("Approve")
-    person.sees("Your session has ended")
-    person.open("/")
+    person.sees("Your session has ended")  # with no click
+    assert "120" not in person.text()
     person.press("Sign in with a passkey")
     person.sees("This passkey is revoked.")
     assert "120" not in person.text()
@@ -216,25 +215,102 @@ def test_what_changed_after_it_was_shown_is_not_approved(shop, person):
     assert approvers(shop, request) == []
 
 
-def test_a_request_in_doubt_stands_out(shop, person):
-    policy = shop.folder / "short-lease.yaml"
-    text = POLICY.read_text().replace("version: 1", "version: 2")
-    policy.write_text(text.replace("    mode: auto\n", "    mode: auto\n    lease: 1s\n"))
-    shop.run("policy", "activate", policy)
+def test_a_request_in_doubt_stands_out_with_a_command_that_works(shop, person):
+    activate(shop, ("    mode: auto\n", "    mode: auto\n    lease: 1s\n"))
     request = shop.submit(shop.sign(amount=12.5))["request"]
     while shop.json("status", request, status=None)["outcome"] != "in_doubt":
         time.sleep(0.1)
     person.join()
     assert "1 in doubt" in person.find(".doubt").text
     assert "12.50 EUR" in person.find(".doubt").text
+    person.find(".doubt a").click()
+    person.sees("Do not do it again by hand")
+    shop.run(*shlex.split(person.texts(".doubt pre")[1])[1:])
+    person.sees("Now Failed")
 
 
 def test_no_page_is_wider_than_the_screen(shop, person):
     request = waiting(shop, reason="x" * 500)
     person.join(roles="supervisor,auditor")
-    for path in ("/", f"/requests/{request}", "/overview", "/search?key=k", "/search", "/policies"):
+    for path in (
+        "/",
+        f"/requests/{request}",
+        "/overview",
+        "/search?key=k",
+        "/search",
+        "/policies",
+        "/policies/1",
+    ):
         person.open(path)
         for width in (320, 820, 1280):
             person.resize(width)
             page = person.find("html")
             assert page.get_property("scrollWidth") <= page.get_property("clientWidth"), path
+
+
+def test_every_control_is_large_enough_to_touch(shop, person):
+    for n in range(1, 7):
+        waiting(shop, f"ord_{n}")
+    person.join(roles="supervisor,auditor")
+    person.resize(390)
+    person.find(".select").click()
+    controls = "button, select, summary, nav a, .pager a, input:not([type=checkbox]), label"
+    for path in ("/", "/search", "/overview"):
+        person.open(path)
+        small = person.run(
+            """return [...document.querySelectorAll(arguments[0])]
+                 .filter((e) => e.checkVisibility() && Math.min(e.offsetWidth, e.offsetHeight) < 44)
+                 .map((e) => e.outerHTML)""",
+            controls,
+        )
+        assert small == []
+
+
+def test_a_long_inbox_is_filtered_and_sorted_and_counts_only_what_is_mine(shop, person):
+    for n, amount in enumerate((60, 90.5, 70, 140, 80, 55, 65), 1):
+        request = waiting(shop, f"ord_{n}", amount)
+    shop.run(
+        "approve",
+        request,
+        "--key",
+        shop.new_key("kim", "--approver", "kim", "--roles", "supervisor"),
+    )
+    person.join()
+    assert person.texts(".choices a span") == ["6", "0", "1"]
+    assert max(card.size["height"] for card in person.all(".request")) < 120
+    person.open("/?sort=largest")
+    assert person.texts(".amount")[:3] == ["140 EUR", "90.50 EUR", "80 EUR"]
+    person.find("[name=q]").send_keys("ORD_3", Keys.ENTER)
+    person.sees("1 to 1 of 1")
+    person.press("Decline")
+    person.sees("You declined 1 request")
+    person.press("Decided")
+    person.sees("Your own votes")
+    (row,) = person.texts(".records tbody tr")
+    assert all(part in row for part in ("Declined", "orders/ord_3", "70 EUR"))
+
+
+def test_each_tier_and_the_user_see_what_waits_for_them(shop, person):
+    activate(
+        shop,
+        (
+            "      - id: small\n",
+            "      - {id: confirm, approval: true, by: user}\n      - id: small\n",
+        ),
+    )
+    request = waiting(shop)
+    person.join("u-1842", "support")
+    person.sees("1 waiting for you")
+    assert "0 of 1 from the user" in person.text()
+    assert "0 of 1 from supervisor" in person.text()
+    person.press("Approve")
+    person.sees("Nothing is waiting for you")
+    assert person.texts(".choices a span") == ["0", "1", "0"]
+    assert approvers(shop, request) == ["u-1842"]
+
+
+def test_joiners_stay_in_words_and_emoji_that_need_them(shop, client):
+    needed = "\U0001f469\u200d\U0001f4bb \u0645\u06cc\u200c\u0631\u0648\u0645"
+    waiting(shop, reason=needed + " pa\u200did \u0645\u200c\u200c\u0645")
+    client.join("sam", "supervisor")
+    assert needed + " pa\\u200did \u0645\\u200c\\u200c\u0645" in client.get("/").text

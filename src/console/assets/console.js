@@ -11,18 +11,21 @@ const encode = (bytes) =>
     .replaceAll("/", "_")
     .replaceAll("=", "");
 
+const csrf = one("[data-csrf]")?.dataset.csrf;
+
+// An error that `isRefusal` is the console's answer. After any other, the call may have taken effect.
 async function call(name, options = {}) {
   const reply = await fetch(`/api/${name}`, {
     method: "POST",
-    headers: {
-      "Content-Type": "application/json",
-      "X-CSRF-Token": one("[data-csrf]")?.dataset.csrf ?? "",
-    },
+    headers: { "Content-Type": "application/json", "X-CSRF-Token": csrf ?? "" },
     body: JSON.stringify(options),
-  });
-  const answer = await reply.json().catch(() => ({}));
-  if (!reply.ok) throw new Error(answer.error ?? `the console answered ${reply.status}`);
-  return answer;
+    signal: AbortSignal.timeout(30000),
+  }).catch(() => null);
+  if (reply?.status === 401 && csrf) endSession();
+  const answer = await reply?.json().catch(() => null);
+  if (reply?.ok && answer) return answer;
+  const message = answer?.error ?? "The console did not answer. Check your connection and try again.";
+  throw Object.assign(new Error(message), { isRefusal: Boolean(answer) && reply.status < 500 });
 }
 
 function forBrowser(options) {
@@ -65,35 +68,73 @@ function showProblem(near, error) {
 const add = (parent, tag, properties) =>
   parent.appendChild(Object.assign(document.createElement(tag), properties));
 
-// For the next page that this tab loads.
-const leave = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
+// What this tab keeps from one page to the next. A session never sees another's.
+const keep = (name, value) => sessionStorage.setItem(name, JSON.stringify({ csrf, value }));
+
+function kept(name) {
+  const stored = JSON.parse(sessionStorage.getItem(name));
+  if (stored?.csrf === csrf) return stored?.value;
+  sessionStorage.removeItem(name);
+}
 
 function take(name) {
-  const value = JSON.parse(sessionStorage.getItem(name));
+  const value = kept(name);
   sessionStorage.removeItem(name);
   return value;
 }
 
-// News is {notices: [{tone, text}], title?, decided?: [{request, label}]}.
+function endSession() {
+  sessionStorage.clear();
+  const notice = { tone: "wait", text: "Your session has ended." };
+  sessionStorage.setItem("notice", JSON.stringify({ value: notice }));
+  document.body.replaceChildren();
+  location.reload();
+}
+
+const addNotice = (parent, { tone, text }) =>
+  add(parent, "p", { className: `notice ${tone}`, textContent: text });
+
+// The last vote: {path, decision, results: [{request, label, since, fate, error?}]}. A fate is
+// counted, repeat, refused, lost, or unknown while the gate has not said. It stays until dismissed.
+let news = kept("news");
+const newsIsHere = () =>
+  news && (news.path === location.pathname || news.results.some(({ fate }) => fate === "unknown"));
+
+function fateInWords({ request, label, fate, error }, verb) {
+  return {
+    repeat: { tone: "info", text: `You had already ${verb} ${label}, so this vote added nothing.` },
+    unknown: { tone: "wait", text: `Finding out whether your vote on ${label} was counted…` },
+    lost: { tone: "bad", text: `Not counted: ${label}. Your vote did not arrive. Vote again.` },
+    refused: error && {
+      tone: "bad",
+      text: `Not counted: ${label}. ${sentence(error.replaceAll(request, "this request"))}`,
+    },
+  }[fate];
+}
+
 function showNews() {
-  const news = take("news");
-  if (!news) return;
-  for (const { tone, text } of news.notices) {
-    add(one("#news"), "p", { className: `notice ${tone}`, textContent: text });
+  const area = one("#news");
+  area.replaceChildren();
+  if (!newsIsHere()) return;
+  const verb = news.decision === "approve" ? "approved" : "declined";
+  for (const result of news.results) {
+    if (result.fate !== "counted") addNotice(area, fateInWords(result, verb));
   }
-  if (news.decided?.length > 0) {
-    const card = add(one("#news"), "section", { className: "card decided" });
-    add(card, "h2", { textContent: news.title });
+  const counted = news.results.filter(({ fate }) => fate === "counted");
+  if (counted.length > 0) {
+    const card = add(area, "section", { className: "card decided" });
+    const title = `You ${verb} ${counted.length} request${counted.length === 1 ? "" : "s"}`;
+    add(card, "h2", { textContent: title });
     const list = add(card, "ul", { className: "brief" });
-    for (const { request, label } of news.decided) {
-      const href = `/requests/${request}`;
-      one(`.decided [href="${href}"]`)?.parentElement.remove();
+    for (const { request, label } of counted) {
       const row = add(list, "li");
-      add(row, "a", { href, textContent: label });
+      row.dataset.request = request;
+      add(row, "a", { href: `/requests/${request}`, textContent: label });
+      add(row, "small");
       add(row, "span", { className: "badge" });
     }
   }
-  one("#news").focus();
+  add(area, "button", { className: "quiet", textContent: "Dismiss" }).dataset.action = "dismiss";
 }
 
 function showRelativeTimes() {
@@ -109,31 +150,52 @@ function showRelativeTimes() {
 
 // ---- Keeping up ----
 
+// A vote whose reply was lost may have been counted. So may an earlier one like a vote that is refused.
+async function findOutFates() {
+  const unknown = news?.results.filter(({ fate }) => fate === "unknown") ?? [];
+  if (unknown.length === 0) return;
+  const { requests } = await call("progress", { requests: unknown });
+  unknown.forEach((result, i) => {
+    const [found, missing] = result.error ? ["repeat", "refused"] : ["counted", "lost"];
+    result.fate = requests[i].voted === news.decision ? found : missing;
+  });
+  keep("news", Object.assign(news, { path: location.pathname }));
+  showNews();
+}
+
 async function showProgress() {
+  await findOutFates();
   const rows = all(".decided li").filter((row) => !one(".good, .bad", row));
   if (rows.length === 0) return;
-  const names = rows.map((row) => one("a", row).pathname.split("/").pop());
-  const { requests } = await call("progress", { requests: names });
-  requests.forEach(({ tone, words }, i) => {
-    const badge = one(".badge", rows[i]);
+  const { requests } = await call("progress", { requests: rows.map(({ dataset }) => ({ ...dataset })) });
+  requests.forEach(({ tone, words, detail }, i) => {
+    const [badge, small] = [one(".badge", rows[i]), one("small", rows[i])];
     badge.className = `badge ${tone}`;
     if (badge.textContent !== words) badge.textContent = words;
+    if (small.textContent !== detail) small.textContent = detail;
   });
 }
 
 // Nothing moves under someone who may be about to decide, or who has opened or typed something.
 async function checkVersion() {
-  const { version } = one("main").dataset;
-  if (!version || !one("#changed button").hidden) return;
-  const reply = await fetch(location.href, { method: "HEAD" });
-  if (reply.status >= 500 || reply.headers.get("X-Version") === version || busy) return;
-  const inUse = one("[value=approve]:not(#selection *), details[open], .note:not(:placeholder-shown)");
-  if (inUse) one("#changed button").hidden = false;
+  const { version, watch } = one("main").dataset;
+  if (!version) return;
+  const isOffered = !one("#changed button").hidden;
+  const reply = await fetch(watch || (isOffered ? "/pulse" : location.href), { method: "HEAD" });
+  if (reply.status === 401) return endSession();
+  const latest = reply.headers.get("X-Version");
+  if (!latest || latest === version || busy) return;
+  // A version ends with that of the notices. News of a damaged log or a pause does not wait.
+  const sameNotices = latest.split(".")[1] === version.split(".")[1];
+  if (sameNotices && isOffered) return;
+  const inUse = one(".select, [value=approve]:not(#selection *), details[open], input:focus");
+  if (sameNotices && inUse) one("#changed button").hidden = false;
   else location.reload();
 }
 
+const pause = (seconds) => new Promise((wake) => setTimeout(wake, seconds * 1000));
+
 async function keepUp() {
-  const pause = (seconds) => new Promise((wake) => setTimeout(wake, seconds * 1000));
   for (let round = 1; ; round++) {
     await showProgress().catch(() => {}); // the next round tries again
     await pause(2);
@@ -143,36 +205,108 @@ async function keepUp() {
 
 // ---- Voting ----
 
-const selectedCards = () => all(".select:checked").map((box) => box.closest(".request"));
+// Ticks and notes outlast paging and refreshing: {REQUEST: {terms, label, note, isSelected}}.
+const drafts = kept("drafts") ?? {};
+const selected = () => Object.values(drafts).filter(({ isSelected }) => isSelected);
+const votingCards = () => all(".request:has(.vote)");
 
-function showSelection() {
-  const count = selectedCards().length;
-  one("#selection").hidden = count === 0;
-  one("#selected").textContent = `${count} selected`;
-  one("#select-all").hidden = all(".select").length < 2;
-  one("#select-all input").checked = count === all(".select").length;
+const draftOf = (card) => ({
+  terms: one(".vote", card).dataset.terms,
+  label: card.dataset.label,
+  note: one(".note", card).value,
+  isSelected: Boolean(one(".select", card)?.checked),
+});
+
+function keepDrafts() {
+  for (const card of votingCards()) {
+    const draft = draftOf(card);
+    // A request's own page has no tick box.
+    if (!one("#selection")) draft.isSelected = drafts[card.id]?.isSelected;
+    if (draft.isSelected || draft.note) drafts[card.id] = draft;
+    else delete drafts[card.id];
+  }
+  keep("drafts", drafts);
+  if (one("#selection")) keep("sharedNote", one("#selection .note").value);
 }
 
-async function vote(cards, decision, sharedNote = "") {
-  const votes = cards.map((card) => ({
-    terms: JSON.parse(one(".vote", card).dataset.terms),
+// A tick is for the terms that were shown, so it does not pass to a request that has changed.
+function restoreDrafts() {
+  for (const card of votingCards()) {
+    const draft = drafts[card.id];
+    if (draft && draft.terms !== one(".vote", card).dataset.terms) draft.isSelected = false;
+    one(".note", card).value = draft?.note ?? "";
+    for (const box of all(".select", card)) box.checked = Boolean(draft?.isSelected);
+  }
+  if (one("#selection")) one("#selection .note").value = kept("sharedNote") ?? "";
+}
+
+let selectionRound = 0;
+
+async function showSelection() {
+  const chosen = selected();
+  const round = ++selectionRound;
+  one("#selection").hidden = chosen.length === 0;
+  one("#selected").textContent = `${chosen.length} selected`;
+  one("#select-all").hidden = all(".select").length < 2;
+  one("#select-all input").checked = all(".select:not(:checked)").length === 0;
+  one("#selection .problem").textContent = "";
+  if (chosen.length === 0) return;
+  const terms = chosen.map((draft) => JSON.parse(draft.terms));
+  const { sum, warnings, stale } = await call("selection", { terms });
+  if (round !== selectionRound) return;
+  if (sum) one("#selected").textContent += `, ${sum} in all`;
+  one("#selection-warnings").replaceChildren();
+  for (const text of warnings) addNotice(one("#selection-warnings"), { tone: "wait", text });
+  // One that is on this page stays ticked, and its vote will say what became of it.
+  const gone = stale.filter((request) => !document.getElementById(request));
+  if (gone.length === 0) return;
+  for (const request of gone) delete drafts[request];
+  keep("drafts", drafts);
+  await showSelection();
+}
+
+const updateSelection = () => showSelection().catch((error) => showProblem(one("#selected"), error));
+
+async function vote(chosen, decision, sharedNote = "") {
+  const votes = chosen.map(({ terms, note }) => ({
+    terms: JSON.parse(terms),
     decision,
-    note: one(".note", card).value.trim() || sharedNote.trim(),
+    note: note.trim() || sharedNote.trim(),
   }));
   const { statements, options } = await call("ballot", { votes });
-  const { requests } = await call("vote", { statements, response: await sign(options) });
+  const response = await sign(options);
 
-  const labelled = requests.map((result, i) => ({ ...result, label: cards[i].dataset.label }));
-  const decided = labelled.filter(({ error }) => !error);
-  const notices = labelled
-    .filter(({ error }) => error)
-    .map(({ error, request, label }) => ({
-      tone: "bad",
-      text: `Not counted: ${label}. ${sentence(error.replaceAll(request, "this request"))}`,
-    }));
-  const verb = decision === "approve" ? "approved" : "declined";
-  const title = `You ${verb} ${decided.length} request${decided.length === 1 ? "" : "s"}`;
-  leave("news", { notices, title, decided });
+  const results = votes.map(({ terms }, i) => ({
+    request: terms.request,
+    since: terms.record,
+    label: chosen[i].label,
+    fate: "unknown",
+  }));
+  // It is kept before the vote is sent, in case the page is closed or reloaded meanwhile.
+  const tell = () => keep("news", { path: location.pathname, decision, results });
+  tell();
+  try {
+    const { requests } = await call("vote", { statements, response });
+    requests.forEach(({ request, error, repeat }, i) => {
+      Object.assign(results[i], error ? { error } : { fate: repeat ? "repeat" : "counted" });
+      if (!error) delete drafts[request];
+    });
+  } catch (error) {
+    if (error.isRefusal) {
+      sessionStorage.removeItem("news");
+      throw error;
+    }
+    // The browser could not load the page again either, so wait until the console answers.
+    news = kept("news");
+    showNews();
+    one("#news").focus();
+    do await pause(2);
+    while (await findOutFates().then(() => false, () => true));
+    return location.reload();
+  }
+  tell();
+  keep("drafts", drafts);
+  if (sharedNote) keep("sharedNote", "");
   history.scrollRestoration = "manual";
   location.reload();
 }
@@ -201,8 +335,8 @@ const actions = {
         publicKey: encode(response.getPublicKey()),
       },
     });
-    leave("news", { notices: [{ tone: "good", text: "Your passkey is ready." }] });
-    leave("newPasskey", { id: encode(rawId), type: "public-key" });
+    keep("notice", { tone: "good", text: "Your passkey is ready." });
+    keep("newPasskey", { id: encode(rawId), type: "public-key" });
     location.replace("/");
   },
   async signIn() {
@@ -214,11 +348,23 @@ const actions = {
   },
   async signOut() {
     await call("sign-out").catch(() => {}); // the next page shows whether the session has ended
+    sessionStorage.clear();
     location.assign("/");
   },
   refresh: async () => location.reload(),
-  voteOne: (button) => vote([button.closest(".request")], button.value),
-  voteSelected: (button) => vote(selectedCards(), button.value, one("#selection .note").value),
+  async dismiss() {
+    sessionStorage.removeItem("news");
+    news = null;
+    showNews();
+  },
+  async clearSelection() {
+    for (const draft of selected()) draft.isSelected = false;
+    for (const box of all(".select")) box.checked = false;
+    keepDrafts();
+    await showSelection();
+  },
+  voteOne: (button) => vote([draftOf(button.closest(".request"))], button.value),
+  voteSelected: (button) => vote(selected(), button.value, one("#selection .note").value),
 };
 
 let busy = false;
@@ -234,25 +380,27 @@ document.addEventListener("click", async ({ target }) => {
   busy = false;
 });
 
-if (one("#selection")) {
-  document.addEventListener("change", ({ target }) => {
-    if (target.matches("#select-all input")) {
-      for (const box of all(".select")) box.checked = target.checked;
-    }
-    showSelection();
-  });
-  // A browser restores ticks by position after a reload, when other requests stand there.
-  addEventListener("pageshow", () => {
-    for (const box of all(".select")) box.checked = false;
-    showSelection();
-  });
-}
+document.addEventListener("input", ({ target }) => {
+  if (target.matches("#select-all input")) {
+    for (const box of all(".select")) box.checked = target.checked;
+  }
+  keepDrafts();
+  if (target.type === "checkbox") updateSelection();
+});
+// A browser restores ticks by position after a reload, when other requests stand there.
+addEventListener("pageshow", () => {
+  restoreDrafts();
+  if (one("#selection")) updateSelection();
+});
 
 if (one("#invitation")) {
   addEventListener("hashchange", () => location.reload());
   showInvitation().catch((error) => showProblem(one("#invitation"), error));
 }
 showNews();
+const notice = take("notice");
+if (notice) addNotice(one("#news"), notice);
+if (one("#news").hasChildNodes()) one("#news").focus();
 showRelativeTimes();
 keepUp();
 addEventListener("focus", () => checkVersion().catch(() => {}));

@@ -1,0 +1,169 @@
+#include "results.hpp"
+
+#include <fmt/format.h>
+
+#include "parts.hpp"
+
+namespace writgate::console {
+namespace {
+
+// All of it is safe to show: it has no control or invisible character.
+struct Row {
+  std::string index;
+  std::string time;
+  std::string event;
+  std::string state;
+  std::string request;
+  std::string what;
+  std::string resource;
+  Amount amount;
+  std::string who;
+  std::string user;
+  std::string tenant;
+  std::string why;
+  std::string evidence;  // "erased" or "tampered", if it is gone
+};
+
+std::string first_of(const Node& record, std::initializer_list<const char*> members) {
+  for (const char* member : members) {
+    if (record[member].exists()) return shown(record[member]);
+  }
+  return "";
+}
+
+std::string refusals_in(const Node& summary) {
+  const Node refusals = summary["refusals"];
+  std::string counts;
+  for (std::size_t i = 0; i < refusals.size(); ++i) {
+    counts += fmt::format("{}{} × {}", counts.empty() ? "" : ", ",
+                          grouped(count_of(refusals[refusals.name(i)])),
+                          shown(Doc().set("/code", refusals.name(i))["code"]));
+  }
+  return counts;
+}
+
+class RowMaker {
+ public:
+  RowMaker(const Visit& visit, bool by_request) : visit_(visit), by_request_(by_request) {}
+
+  // None for a request that this person may not see.
+  std::optional<Row> operator()(const Node& record) {
+    Row row{.index = shown(record["index"]),
+            .time = shown(record["time"]),
+            .event = shown(Doc().set("/event", event_of(record))["event"]),
+            .request = shown(record["request"]),
+            .what = subject_of(record),
+            .resource = shown(record["resource"]),
+            .amount = Amount::of(record),
+            .who = first_of(record, {"approver", "by", "agent"}),
+            .user = shown(record["user"]),
+            .tenant = shown(record["tenant"]),
+            .why = reason_names(record["reasons"]) + refusals_in(record)};
+    if (record["approvals"].exists()) row.why = "approved";
+    if (record["decision"].exists() && !record["approver"].exists()) row.who = "";
+    if (record["type"].text() == "result") row.who = "the executor";
+    for (const char* gone : {"erased", "tampered"}) {
+      if (record[gone].is_true()) row.evidence = gone;
+    }
+    if (row.request.empty()) return row;
+
+    const std::optional<Doc> review = visit_.review(row.request);
+    if (!review) return std::nullopt;
+    // A later envelope with the same id may have been turned away for other arguments.
+    if (by_request_ || !record["args"].exists()) row.amount = Amount::of(*review);
+    row.state = progress_of(*review);
+    if (by_request_) {
+      row.event = "";
+      row.what = shown((*review)["capability"]);
+      row.resource = shown((*review)["resource"]);
+      row.who = shown((*review)["agent"]);
+      row.why = reason_names((*review)["reasons"]);
+    }
+    return row;
+  }
+
+ private:
+  std::string subject_of(const Node& record) {
+    if (record["type"].text() == "key") {
+      if (!keys_) keys_ = visit_.call(writgate_gate_key_list);
+      std::string owner;
+      for (const Node& key : (*keys_)["keys"]) {
+        if (key["kid"].text() == record["key"].text()) owner = shown(key["owner"]);
+      }
+      return fmt::format("{}: {} key{}{}", shown(record["action"]), shown(record["role"]),
+                         owner.empty() ? "" : " of ", owner);
+    }
+    if (record["records"].exists()) return counted(record["records"].size(), "record");
+    return record["outcome"].exists() ? shown(record["capability"])
+                                      : first_of(record, {"capability", "policy", "status"});
+  }
+
+  const Visit& visit_;
+  bool by_request_;
+  std::optional<Doc> keys_;
+};
+
+Html row_markup(const Row& row, const Node& time) {
+  const std::string what = row.what.empty() ? "request" : row.what;
+  const bool says_more = !row.state.empty() && plain_words(row.state) != plain_words(row.event);
+  return html(
+      "<tr><td>{}<td>{}{}<td>{}{}<td class=number>{}<td>{}{}{}<td class=cause>{}{}{}</tr>",
+      clock_time(time), when(!row.event.empty(), badge(row.event)),
+      when(says_more, html("{}{}", when(!row.event.empty(), ", now "), badge(row.state))),
+      row.request.empty() ? Html(row.what)
+                          : html(R"(<a href="/requests/{}">{}</a>)", row.request, what),
+      when(!row.resource.empty(), html(" <code>{}</code>", row.resource)), row.amount.text(),
+      row.who, when(!row.user.empty(), html(" <small>for {}</small>", row.user)),
+      when(!row.tenant.empty(), html(" <small>tenant {}</small>", row.tenant)), row.why,
+      when(row.evidence == "erased", html(" <small>erased</small>")),
+      when(row.evidence == "tampered", html(R"( <span class="badge bad">Tampered with</span>)")));
+}
+
+// A spreadsheet takes a cell that starts with one of these for a formula.
+std::string csv_cell(const std::string& text) {
+  const std::size_t first = text.find_first_not_of(' ');
+  const bool is_formula = first != std::string::npos &&
+                          std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+  std::string cell = is_formula ? "\"'" : "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+}  // namespace
+
+Html results_table(const Visit& visit, const std::vector<Node>& records, bool by_request) {
+  RowMaker row_of(visit, by_request);
+  Html rows;
+  for (const Node& record : records) {
+    if (const std::optional<Row> row = row_of(record)) rows += row_markup(*row, record["time"]);
+  }
+  return when(!rows.empty(),
+              html("<div class=card><table class=records><thead><tr><th>Time<th>{}<th>What"
+                   "<th class=number>Amount<th>Who<th>Why</thead>{}</table></div>",
+                   by_request ? "State" : "Event", rows));
+}
+
+std::string results_csv(const Visit& visit, const std::vector<Node>& records, bool by_request) {
+  // Without the byte order mark, Excel does not read it as UTF-8.
+  std::string text =
+      "\xef\xbb\xbfrecord,time,event,state,request,what,resource,amount,currency,who,user,tenant,"
+      "why,evidence\r\n";
+  RowMaker row_of(visit, by_request);
+  for (const Node& record : records) {
+    const std::optional<Row> row = row_of(record);
+    if (!row) continue;
+    for (const std::string& cell :
+         {row->index, row->time, row->event, row->state, row->request, row->what, row->resource}) {
+      text += csv_cell(cell) + ',';
+    }
+    text += row->amount.number;  // only digits, with a point and a sign
+    for (const std::string& cell :
+         {row->amount.currency, row->who, row->user, row->tenant, row->why, row->evidence}) {
+      text += ',' + csv_cell(cell);
+    }
+    text += "\r\n";
+  }
+  return text;
+}
+
+}  // namespace writgate::console

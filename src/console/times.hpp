@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ctime>
+#include <string>
+#include <string_view>
+
+// The gate's times are RFC 3339 in UTC, and of one length, so their text order is their order.
+namespace writgate::console {
+
+std::time_t seconds_of(std::string_view time);
+std::string shifted(std::string_view time, std::time_t seconds);
+// Such as "2027-01-31 09:30:00 UTC".
+std::string spelled_time(std::string_view time);
+// For a date such as "2027-01-31", the next one. Other text stays as it is.
+std::string end_of_date(const std::string& text);
+
+}  // namespace writgate::console

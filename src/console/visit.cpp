@@ -1,0 +1,71 @@
+#include "visit.hpp"
+
+namespace writgate::console {
+
+Visit::Visit(Gate& gate, Services& shared, const HttpRequest& http, Doc signed_in)
+    : services(shared),
+      request(http),
+      session(std::move(signed_in)),
+      person(session),
+      about(gate.call(writgate_gate_info)),
+      gate_(gate) {}
+
+std::string Visit::query(const std::string& name) const {
+  const std::string value = field(request.query, name);
+  const std::size_t first = value.find_first_not_of(" \t");
+  if (first == std::string::npos) return "";
+  std::string trimmed = value.substr(first, value.find_last_not_of(" \t") + 1 - first);
+  try {
+    Doc().set("/text", trimmed);
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_INVALID) throw;
+    throw Error(WRITGATE_INVALID, "This address is damaged. Start again from the inbox.");
+  }
+  return trimmed;
+}
+
+bool Visit::has_tenants() const {
+  return about["tenants"].is_true() || about["had_tenants"].is_true();
+}
+
+std::string Visit::only_tenant() const {
+  return has_tenants() && person.tenant != "*" ? person.tenant : "";
+}
+
+bool Visit::is_auditor() const { return person.roles.contains("auditor") && !lacks_tenant(); }
+
+bool Visit::is_of_tenant(std::string_view tenant) const {
+  if (person.tenant == "*") return true;
+  return tenant.empty() ? !about["tenants"].is_true() : tenant == person.tenant;
+}
+
+// Options under which the gate gives only the requests that this person may see.
+Doc Visit::scope() const {
+  Doc options;
+  if (is_auditor()) {
+    if (!audits_whole_gate()) options.set("/tenant", person.tenant);
+    return options;
+  }
+  options.set_json("/roles", session["roles"].json()).set("/approver", person.name);
+  if (!person.tenant.empty()) options.set("/tenant", person.tenant);
+  return options;
+}
+
+std::optional<Doc> Visit::review(std::string_view name) const {
+  try {
+    return call(writgate_gate_review, scope().set("/request", name));
+  } catch (const Error& error) {
+    const writgate_status status = error.status();
+    if (status != WRITGATE_REFUSED && status != WRITGATE_NOT_FOUND && status != WRITGATE_INVALID) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
+Doc Visit::doubts(std::size_t limit) const {
+  return call(writgate_gate_requests,
+              scope().set("/state", "in_doubt").set_json("/limit", std::to_string(limit)));
+}
+
+}  // namespace writgate::console

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "http.hpp"
+#include "queue.hpp"
+#include "reports.hpp"
+#include "verifier.hpp"
+
+namespace writgate::console {
+
+// What the console keeps up to date between visits.
+struct Services {
+  explicit Services(Gate& gate) : verifier(gate), queue(gate), reports(gate) {}
+
+  Verifier verifier;
+  Queue queue;
+  Reports reports;
+};
+
+// One signed-in person's request for a page, and what they may see.
+class Visit {
+ public:
+  Visit(Gate& gate, Services& shared, const HttpRequest& http, Doc signed_in);
+
+  [[nodiscard]] Doc call(Gate::Call function, const Input& options = {}) const {
+    return gate_.call(function, options);
+  }
+  [[nodiscard]] std::string query(const std::string& name) const;  // without spaces around it
+
+  // Whether any request may belong to a tenant.
+  [[nodiscard]] bool has_tenants() const;
+  // On a gate with tenants, someone who has none sees nothing.
+  [[nodiscard]] bool lacks_tenant() const { return has_tenants() && person.tenant.empty(); }
+  // The one tenant that they are kept to, if there is one.
+  [[nodiscard]] std::string only_tenant() const;
+  [[nodiscard]] bool is_auditor() const;
+  [[nodiscard]] bool audits_whole_gate() const { return is_auditor() && only_tenant().empty(); }
+  // Whether they may see a request of this tenant, or of none if it is empty.
+  [[nodiscard]] bool is_of_tenant(std::string_view tenant) const;
+
+  // What writgate_gate_review gives. One that they may not see is like one that does not exist.
+  [[nodiscard]] std::optional<Doc> review(std::string_view name) const;
+  // The requests in doubt that they may see.
+  [[nodiscard]] Doc doubts(std::size_t limit) const;
+
+  Services& services;
+  const HttpRequest& request;
+  const Doc session;  // {"name", "roles", "tenant"?, "csrf"}
+  const Person person;
+  const Doc about;  // what writgate_gate_info gives
+
+ private:
+  [[nodiscard]] Doc scope() const;
+
+  Gate& gate_;
+};
+
+}  // namespace writgate::console
