@@ -381,7 +381,7 @@ WRITGATE_GATE_CALL(writgate_gate_doctor);
 WRITGATE_GATE_CALL(writgate_gate_metrics);
 
 /* ---- The log ----
- * docs/log.md has the members of each type of record, and of its evidence. No call here holds up a
+ * docs/log-format.md has the members of each type of record and of its evidence. No call holds up a
  * writer. "since" and "until" bound a period, which includes the first and not the second. Each is
  * an RFC 3339 time, a date or a date and time in UTC, or an age such as "24h". */
 

@@ -4,7 +4,7 @@
 
 #include "records/members.hpp"
 
-// Each kind of record, with the members that are its own and its evidence. docs/log.md is the
+// Each kind of record, with the members that are its own and its evidence. docs/log-format.md is the
 // specification. Every record of log format 1 is also one of format 2. `by` names an operator.
 namespace wg::records {
 

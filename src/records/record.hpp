@@ -4,7 +4,7 @@
 #include "records/bodies.hpp"
 #include "store/store.hpp"
 
-// The form of a log record and of its evidence. docs/log.md is the specification.
+// The form of a log record and of its evidence. docs/log-format.md is the specification.
 namespace wg::records {
 
 constexpr std::size_t kMaxRecordSize = 65535;

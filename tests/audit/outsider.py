@@ -1,4 +1,4 @@
-"""A verifier of exports with evidence, written from "Format" in docs/log.md alone.
+"""A verifier of exports with evidence, written from docs/log-format.md alone.
 
 It raises AssertionError or InvalidSignature. It does not make decisions again, or read passkeys.
 """
@@ -15,8 +15,19 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 SIGNED = {  # the member of the evidence: its typ, the member that names its key, that key's roles
     "envelope": ("request", "key", {"agent"}),
     "approval": ("approval", "key", {"approver", "approval_service"}),
+    "cancellation": ("cancel", "key", {"agent"}),
     "claim": ("claim", "executor_key", {"executor"}),
     "receipt": ("receipt", "executor_key", {"executor", "host"}),
+}
+MOVES = {  # the type of a record that has a state: the states that it may lead from, and to
+    "decision": ("new denied read waiting queued", "waiting queued running read denied"),
+    "approval": ("waiting queued", "declined"),
+    "closure": ("waiting queued", "denied cancelled"),
+    "doubt": ("waiting queued running", "running"),
+    "fence": ("running", "waiting queued denied"),
+    "resolution": ("running", "done failed"),
+    "result": ("running done failed", "done failed"),
+    "entered": ("new denied", "done"),
 }
 
 
@@ -69,12 +80,14 @@ class Outsider:
         self.log_key = log_key
         self.leaves, self.records = [], []
         self.keys, self.requests, self.missing = {}, {}, set()
-        self.signatures = 0
+        self.signatures = self.format = 0
 
     def verify(self, export, note):
         for text in export.split("\n")[:-1]:
             self.add(*split(text))
         assert not self.missing
+        if note is None:
+            return self
         size, top = open_checkpoint(note, self.log_key)
         assert size <= len(self.leaves) and root(self.leaves[:size]) == top
         return self
@@ -85,11 +98,9 @@ class Outsider:
         assert record["prev"] == (self.leaves[-1].hex() if index else "0" * 64)
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", record["time"])
         assert (record["type"] == "init") == (index == 0)
-        assert (
-            record["time"] >= self.records[-1]["time"]
-            if index
-            else record["log_key"] == self.log_key
-        )
+        assert index or record["log_key"] == self.log_key
+        if record["type"] in ("init", "upgrade"):
+            self.format = record["format"]
         self.leaves.append(sha256(b"\0" + line))
         self.records.append(record)
 
@@ -98,7 +109,7 @@ class Outsider:
             assert sha256(sealed).hex() == record["evidence"]
             evidence = json.loads(sealed)
         elif "evidence" in record:
-            assert record["type"] not in ("key", "policy")
+            assert record["type"] not in ("key", "policy", "clock", "upgrade")
             self.missing.add(index)
         if record["type"] == "erasure":
             self.missing -= set(record["records"])
@@ -109,9 +120,16 @@ class Outsider:
         assert record.get("after") == request.get("last")
         request["last"] = index
         if "state" in record:
+            before, after = MOVES[record["type"]]
+            assert request.get("state", "new") in before.split()
+            assert record["state"] in after.split()
+            assert record["type"] != "fence" or request["marked"]
             request["state"] = record["state"]
             if record["type"] == "decision":
                 request |= {"record": index, "intent": evidence.get("intent")}
+                request["marked"] = "marked" in record
+                if record["state"] == "waiting" and "asked" not in record:
+                    request["round"] = index
         for name in SIGNED.keys() & evidence.keys():
             self.check_claims(name, self.open(name, record, evidence), record, evidence, request)
 
@@ -119,7 +137,7 @@ class Outsider:
         typ, member, roles = SIGNED[name]
         key, header = self.keys[record[member]], jwt.get_unverified_header(evidence[name])
         assert (header["typ"], header["kid"]) == (f"writgate-{typ}+jwt", record[member])
-        assert key["role"] in roles and (name != "envelope" or key["agent"] == record["agent"])
+        assert key["role"] in roles and (key["role"] != "agent" or key["agent"] == record["agent"])
         if record.get("outcome") != "rejected":
             may_be_retired = name == "receipt" or (name == "envelope" and "after" in record)
             assert key["action"] == "add" or (key["action"] == "retire" and may_be_retired)
@@ -137,9 +155,15 @@ class Outsider:
             assert digest({part: claims[part] for part in parts}) == evidence["intent"]
             assert record.get("public", {}).items() <= claims["args"].items()
             return
+        if name == "cancellation":
+            assert claims["request"] == record["request"]
+            return
         wanted = {"gate": self.records[0]["gate"], "request": record["request"]}
         if name == "approval":
-            wanted |= {"decision": record["decision"], "record": request["record"]}
+            asked = self.records[request["record" if self.format == 1 else "round"]]
+            wanted |= {"decision": record["decision"], "record": asked["index"]}
+            if "evaluator" in asked:
+                wanted["evidence"] = asked["evidence"]
         if name == "receipt":
             wanted |= {"state": request["state"], "result": digest(evidence["result"])}
         if name != "claim" and request["intent"]:

@@ -60,8 +60,9 @@ def test_shipped_checkpoints_show_a_whole_folder_that_went_back(shop):
 
 def test_an_edit_with_sql_is_named(shop):
     pay(shop)
+    forged = shop.run("log", "export").stdout.split("\n")[4].replace('"amount":42', '"amount":4')
     with contextlib.closing(sqlite3.connect(shop.gate / "gate.db")) as db, db:
-        db.execute("""UPDATE records SET line = replace(line, '"amount":42', '"amount":4')""")
+        db.execute("UPDATE entries SET line = ? WHERE idx = 4", [forged.encode()])
     assert "record 4" in shop.run("log", "verify", status=1).stdout
 
 

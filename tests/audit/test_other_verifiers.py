@@ -1,6 +1,7 @@
 """Verifiers that share no code with Writgate accept its log, under a key file or an HSM's key."""
 
 import base64
+import json
 import os
 import re
 import subprocess
@@ -109,3 +110,11 @@ def test_a_verifier_written_from_the_docs_agrees(log):
     for honest, forged in [('"paid":149', '"paid":150'), ('"revoked_key"', '"expired"')]:
         with pytest.raises(AssertionError):
             Outsider(log.key).verify(export.replace(honest, forged), log.note)
+
+
+def test_the_docs_describe_the_first_format_too():
+    export = (Path(__file__).parent / "first_format" / "export.jsonl").read_text()
+    key = json.loads(export.split("\n")[0])["record"]["log_key"]
+    report = writgate("log", "verify", "--export", "-", "--log-key", key, "--json", stdin=export)
+    signatures = Outsider(key).verify(export, None).signatures
+    assert signatures == json.loads(report.stdout)["signatures"] > 20
