@@ -396,12 +396,12 @@ WRITGATE_GATE_CALL(writgate_gate_log_state);
 
 /* Checks the chain, the checkpoints, every signature and decision, and the store's state against
  * the log. It changes nothing. Options: {"checkpoints"?: signed notes that were kept elsewhere,
- * "log_key"?, "archive"?}. Gives {"ok", "problems": [{"message", "index"?, "checkpoint"?: its place in the
- * options}], "size", "root", "covered", "checkpoints": [{"size", "given", "matches"}], "evidence",
- * "signatures", "erased", "restores": [{"index", "time", "cause", "lost_size"?}]}, with WRITGATE_NO
- * on a problem. It stops at the first bad record. A checkpoint vouches for "covered" records.
- * Where they apply it also has "archived": how many records are; "unchecked": what could not be
- * checked without their files; "queued": records that wait for their place in the log; and
+ * "log_key"?, "archive"?}. Gives {"ok", "problems": [{"message", "index"?, "checkpoint"?: its place
+ * in the options}], "size", "root", "covered", "checkpoints": [{"size", "given", "matches"}],
+ * "evidence", "signatures", "erased", "restores": [{"index", "time", "cause", "lost_size"?}]}, with
+ * WRITGATE_NO on a problem. It stops at the first bad record. A checkpoint vouches for "covered"
+ * records. Where they apply it also has "archived": how many records are; "unchecked": what could
+ * not be checked without their files; "queued": records that wait for their place in the log; and
  * "older_evaluator" and "newer_evaluator", each {"decisions", "differ", "records": the first 100
  * that this version answers otherwise}. */
 WRITGATE_CHECKED writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* options,
@@ -419,17 +419,17 @@ WRITGATE_CHECKED writgate_status writgate_export_verify(const char* options, siz
 
 /* Moves old records into files. Options: {"before": a moment as for "since", or an age such as "7y"
  * or "18mo", "to": a folder, "by"?}. Gives {"end": the records before this one are in files,
- * "archived": how many of them are new, "removed": how many left the store, "kept": how many stay in
- * it too, "folder"}. If it is cut short, call it again. Calls that read archived records look for
- * them where they were written, and in the list of folders that is their option "archive". */
+ * "archived": how many of them are new, "removed": how many left the store, "kept": how many stay
+ * in it too, "folder"}. If it is cut short, call it again. Calls that read archived records look
+ * for them where they were written, and in the list of folders that is their option "archive". */
 WRITGATE_CHECKED writgate_status writgate_gate_log_archive(writgate_gate* gate, const char* options,
                                                            size_t options_size,
                                                            writgate_progress progress,
                                                            void* context, writgate_doc** answer,
                                                            writgate_error** error);
 
-/* {"from"?, "evidence"?, "archive"?} gives {"text", "next", "more", "size"}: about a megabyte of records, one a
- * line. Pass "next" as "from" while there is "more". */
+/* {"from"?, "evidence"?, "archive"?} gives {"text", "next", "more", "size"}: about a megabyte of
+ * records, one a line. Pass "next" as "from" while there is "more". */
 WRITGATE_GATE_CALL(writgate_gate_log_export);
 
 /* {"since"?, "until"?, "agent"?, "key"?, "tenant"?, "user"?, "subject"?, "resource"?,
@@ -443,12 +443,15 @@ WRITGATE_GATE_CALL(writgate_gate_log_export);
  * oldest first, it later gives only what is new. */
 WRITGATE_GATE_CALL(writgate_gate_log_search);
 
-/* {"request"} gives {"ok", "request", "status", "agent", "key", "capability"?, "policy"?, "user"?,
- * "resource"?, "args"?, "context"?, "result"?, "timeline"}. The timeline is the request's records,
- * oldest first. Each has "message" in its "reasons" and, in place of its evidence, "erased" or any
- * of "facts", "totals": [{"limit", "total", "amount", "max", "window"}], "approver", "roles",
- * "note", "result" and "receipt". Each decision is made again from its evidence, which gives it
- * "again": {"same", "answer", "reasons"}. WRITGATE_NO if one is not the same. */
+/* {"request", "archive"?} gives {"ok", "request", "status", "agent", "key", "capability"?,
+ * "policy"?, "user"?, "tenant"?, "resource"?, "args"?, "with_defaults"?, "context"?, "result"?,
+ * "timeline", "archived"?: its first records are in files that were not found}. The timeline is the
+ * request's records, oldest first. Each has "message" in its "reasons" and, in place of its
+ * evidence, "erased", "tampered" if no erasure lists it, or any of "facts", "totals": [{"limit",
+ * "total", "amount", "max", "window"}], "approver", "roles", "note", "result" and "receipt". Each
+ * decision is made again from its evidence, which gives it "again": {"same", "answer", "reasons",
+ * "evaluator"?: "older" or "newer", if that is why it is not the same}. WRITGATE_NO for tampering,
+ * or if one is not the same other than by an older evaluator. */
 WRITGATE_GATE_CALL(writgate_gate_log_explain);
 
 /* {"since"?, "until"?, "capability"?, "tenant"?, "step"?: a duration such as "1h"} gives

@@ -121,8 +121,9 @@ class Archiver {
     // Such a file is from a run that was cut short, or from before the store was restored.
     std::vector<std::string> earlier;
     for (const std::string& name : names_in(folder_)) {
-      if (!name.starts_with(Segment::name_start(gate_, first)) || !name.ends_with(".jsonl"))
-        continue;
+      if (!name.starts_with(Segment::name_start(gate_, first))) continue;
+      if (name.find(".jsonl.") != std::string::npos) discard_file(folder_ + "/", name);  // a draft
+      if (!name.ends_with(".jsonl")) continue;
       const std::string path = folder_ + "/" + name;
       const std::string evidence = std::filesystem::path(path).replace_extension(".evidence");
       const bool is_same = path == segment.lines_path(gate_);

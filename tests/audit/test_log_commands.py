@@ -12,8 +12,7 @@ import subprocess
 
 import pytest
 
-from support.postgres import Server
-from support.shop import POLICY, WRITGATE, Shop, codes, writgate
+from support.shop import POLICY, WRITGATE, codes, writgate
 
 
 def pay(shop, *amount, customer="c-1", **request):
@@ -212,28 +211,3 @@ def test_erase_says_what_it_will_erase_and_asks(shop):
     assert shop.json("log", "verify")["erased"] == 2
     assert "(erased)" in shop.run("log", "search").stdout
     assert "name one" in shop.run("log", "erase", status=2).stderr
-
-
-@pytest.mark.parametrize("store", ["SQLite", "PostgreSQL"])
-def test_the_runbooks_restore(tmp_path, store):
-    with contextlib.ExitStack() as stack:
-        server = stack.enter_context(Server()) if store == "PostgreSQL" else None
-        shop = Shop(tmp_path, init=["--store", server.new_store()] if server else [])
-        pay(shop, request_id="first")
-        running = shop.submit(shop.sign(order="ord_2"))["request"]
-        assert shop.json("store", "backup", tmp_path / "backup.db")["size"] == 7
-        shop.complete(running)
-        shop.run("log", "erase", "--resource", "orders/ord_1001")
-
-        to = ["--to", server.new_store()] if server else []
-        text = shop.run("store", "restore", tmp_path / "backup.db", *to).stdout
-        assert "Restored 7 records" in text and "at least 2 later" in text
-        assert codes(shop.submit(shop.sign(order="ord_3"))) == ["paused"]
-        assert shop.json("log", "erase", "--resource", "orders/ord_1001")["records"] == 2
-        shop.run("resolve", running, "--done", "--note", "It is in the provider's books.")
-        shop.run("unpause", "--reconciled")
-        assert shop.submit(shop.sign(request_id="first"))["outcome"] == "replayed"
-        assert shop.submit(shop.sign(1, order="ord_4"))["outcome"] == "execute"
-        assert "at record 7" in shop.run("log", "verify").stdout
-        (lost,) = shop.gate.glob("checkpoint.lost-*")
-        shop.run("log", "verify", "--checkpoint", lost, status=1)

@@ -26,7 +26,9 @@ class Audit(Asking):
         arguments = self._open(), *options_in(before=before, to=to, **options)
         return ask_slowly(lib.gate_log_archive, progress, *arguments)
 
-    def log_export(self, *, evidence: bool = False, from_: int = 0, **options: Any) -> Iterator[str]:
+    def log_export(
+        self, *, evidence: bool = False, from_: int = 0, **options: Any
+    ) -> Iterator[str]:
         """The records, one a line, in pieces of about a megabyte."""
         for page in self._pages(lib.gate_log_export, evidence=evidence, from_=from_, **options):
             yield page["text"]
@@ -41,7 +43,9 @@ class Audit(Asking):
     def log_checkpoint(self) -> Document:
         return self._ask(lib.gate_log_checkpoint)
 
-    def log_prove(self, index: int | None = None, *, checkpoint: str | None = None, **options: Any) -> Document:
+    def log_prove(
+        self, index: int | None = None, *, checkpoint: str | None = None, **options: Any
+    ) -> Document:
         """Proves that a record is in the log, or that the log has only grown since a checkpoint."""
         return self._ask(lib.gate_log_prove, index=index, checkpoint=checkpoint, **options)
 
