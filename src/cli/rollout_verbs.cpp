@@ -58,11 +58,11 @@ int move_brake(Call& call, Gate::Call function) {
 }
 
 std::vector<Parameter> with_activation_flags(Parameter first) {
-  return {
-      std::move(first),
-      {"--dry-run", "", "Only show what would change"},
-      {"--reset-counts", "", "Go on though a limit's count would start again from nothing"},
-      {"--rename-resources", "", "Go on though a running write holds a resource by its old name"}};
+  return {std::move(first),
+          {"--dry-run", "", "Only show what would change"},
+          {"--reset-counts", "", "Go on though the log cannot tell all that a limit has counted"},
+          {"--rename-resources", "",
+           "Go on though some recent writes cannot be given their new names"}};
 }
 
 }  // namespace

@@ -9,17 +9,6 @@
 namespace wg::policy {
 namespace {
 
-bool is_named_like_money(std::string name) {
-  if (name.ends_with("Id") || name.ends_with("ID")) return false;
-  for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? char(letter | 0x20) : letter;
-  const auto holds_any = [&](const Words& words) {
-    return std::any_of(words.begin(), words.end(),
-                       [&](std::string_view word) { return name.find(word) != std::string::npos; });
-  };
-  return holds_any({"amount", "cents", "price", "cost", "total", "credits", "quantity", "qty"}) &&
-         !holds_any({"_id", "code", "type", "center", "centre"});
-}
-
 using Weighings = std::vector<std::pair<std::string, Read>>;  // by a rule or limit of this id
 
 Weighings weighings_in(const Program& program) {
@@ -54,6 +43,17 @@ bool weigh_place(Amount& place, const Weighings& weighings) {
 }
 
 }  // namespace
+
+bool is_named_like_money(std::string name) {
+  if (name.ends_with("Id") || name.ends_with("ID")) return false;
+  for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? char(letter | 0x20) : letter;
+  const auto holds_any = [&](const Words& words) {
+    return std::any_of(words.begin(), words.end(),
+                       [&](std::string_view word) { return name.find(word) != std::string::npos; });
+  };
+  return holds_any({"amount", "cents", "price", "cost", "total", "credits", "quantity", "qty"}) &&
+         !holds_any({"_id", "code", "type", "center", "centre"});
+}
 
 std::vector<Amount> amounts_of(const Program& program) {
   // A recursive schema has no end of places, so each shape is opened a few times, nearest first.

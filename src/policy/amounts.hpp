@@ -21,6 +21,9 @@ struct Amount {
 
 std::vector<Amount> amounts_of(const Program& program);
 
+// Such as amount, price or total_cents, but not price_id.
+bool is_named_like_money(std::string name);
+
 // The least difference between two numbers of the shape, if there is one.
 std::optional<Decimal> step_of(const schema::Shape& shape);
 

@@ -16,7 +16,6 @@ json::Value catalog(const Policy& policy, std::string_view agent) {
         {"input_schema", capability.program->args.to_json()},
         {"resource", capability.resource},
         {"unattended", capability.unattended},
-        {"needs_writ", capability.needs_writ},
         {"overwrites", capability.overwrites},
         {"idempotent_for", capability.idempotent_for
                                ? json::Value(format_duration(*capability.idempotent_for))

@@ -9,7 +9,7 @@ namespace wg::policy {
 
 // One agent's capabilities as tool definitions, without their rules, limits or facts:
 // {"policy": "shop@1", "tenants", "tools": [{"name", "description", "effect", "input_schema",
-// "resource", "unattended", "needs_writ", "overwrites", "idempotent_for"}]}
+// "resource", "unattended", "overwrites", "idempotent_for"}]}
 json::Value catalog(const Policy& policy, std::string_view agent);
 
 }  // namespace wg::policy

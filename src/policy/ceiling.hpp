@@ -16,6 +16,10 @@ inline Most product(const Most& a, const Most& b) { return a && b ? a->times(*b)
 // The most that a field, or an expression, can be in a request that runs with no approval, by the
 // schemas and the rules. Never below 0.
 Most field_ceiling(const Program& program, const cel::Path& field);
-Most ceiling_of(const Program& program, const cel::Node& expression);
+// `expression` is the meter's `sum` or `max`.
+Most ceiling_of(const Program& program, const Meter& meter, const cel::Node& expression);
+
+// The field that a limit adds up just as it is, whenever the request has it.
+std::optional<cel::Path> summed_field(const Meter& meter);
 
 }  // namespace wg::policy

@@ -208,7 +208,11 @@ json::Array checks_of(const Capability& capability, const std::vector<Exposure>&
   check("agents", {}, listed(capability.agents));
   check("roles", {},
         capability.unattended ? "unattended: acts for no user" : listed(capability.roles));
-  if (capability.needs_writ) check("writ", {}, "required");
+  if (capability.needs_writ) {
+    check("writ",
+          {R"(this version has no writs, so "writ: required" denies every request; remove it)"},
+          "");
+  }
   const auto warning = [](bool given, std::string text) {
     return given ? Names{std::move(text)} : Names();
   };

@@ -76,7 +76,8 @@ std::int64_t fills_in_a_day(const Window& window) {
 }
 
 Most highest_max(const Program& program, const Meter& meter) {
-  return meter.max.expression ? ceiling_of(program, meter.max.expression->root()) : meter.max.fixed;
+  return meter.max.expression ? ceiling_of(program, meter, meter.max.expression->root())
+                              : meter.max.fixed;
 }
 
 // In the units that the limit adds.
@@ -96,10 +97,7 @@ Most in_one_request(const Program& program, const Meter& meter) {
   };
   Most most = longest(counted_list(meter));
   if (!meter.sum.expression) return most;
-  const cel::Node& sum = meter.sum.expression->root();
-  const auto field = field_of(sum);
-  most =
-      lesser(most, field ? field_ceiling(program, meter.traced(*field)) : ceiling_of(program, sum));
+  most = lesser(most, ceiling_of(program, meter, meter.sum.expression->root()));
   most = lesser(most, highest_max(program, meter));
   return meter.each ? product(most, longest(meter.each_field)) : most;
 }

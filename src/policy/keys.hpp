@@ -3,7 +3,8 @@
 #include "policy/judge.hpp"
 #include "policy/mapping.hpp"
 
-// The words of a policy file. docs/policy.schema.json has the same, and a test holds it to them.
+// The words of a policy file. docs/policy.schema.json has the same but for "writ", and a test holds
+// it to them.
 namespace wg::policy::keys {
 
 inline const Words kPolicy{"policy",  "version", "description",  "constants",

@@ -1,1 +1,1 @@
-writgate_suite(policy writgate_policy)
+writgate_suite(policy VECTORS writgate_policy)

@@ -13,6 +13,15 @@ std::string with_resource(const std::string& resource, const std::string& a, con
       "account: {type: integer, minimum: 1}", fmt::format("a: {}\n        b: {}", a, b));
 }
 
+VECTOR_TEST("policies written as other teams write them load") {
+  const auto loaded = [](const char* name) {
+    return load(testing::slurp(testing::vectors(fmt::format("../{}", name))), name)
+        ->capabilities.size();
+  };
+  CHECK(loaded("faults/inputs.yaml") == 4);
+  CHECK(loaded("billing-policy.yaml") == 4);
+}
+
 TEST_CASE("an error shows its place, inside an expression too, and a suggestion") {
   const std::string error = load_error(pay_with("args.amount < 50", "args.amout < 50"));
   CHECK(error.starts_with("p.yaml:17:33: error: "));
@@ -188,7 +197,7 @@ TEST_CASE("a mistake in a key that spans requests or capabilities has its place 
       {"each: args.items, ", "", R"(with the key "each")"},
       {"  goodwill: 1000", "  goodwill: 1000\n  item: 1", "give the constant"},
       {"  goodwill: 1000", "  goodwill: 1000\n  tenant: 1", "a variable's name"},
-      {"writ: required", "writ: true", "the choices are optional, required"},
+      {"idempotent_for: 24h", "writ: true", "the choices are optional, required"},
       {"mode: auto\n    reversible", "mode: observe\n    reversible", "accept_risk"},
       {"schemas/id\"", "schemas/ids\"", "ids"},
       {"integer, minimum: 1}", "integer, minimun: 1}", "p.yaml:8:23: "},
@@ -246,7 +255,9 @@ TEST_CASE("the published schema has the loader's words") {
   };
   const json::Value& parts = published.at("$defs");
   CHECK(same_keys(published, keys::kPolicy));
-  CHECK(same_keys(parts.at("capability"), keys::kCapability));
+  Words usable = keys::kCapability;
+  std::erase(usable, "writ");  // it loads, and can only deny
+  CHECK(same_keys(parts.at("capability"), usable));
   CHECK(same_keys(parts.at("rule"), keys::kRule));
   CHECK(same_keys(parts.at("limit"), keys::kLimit));
   CHECK(same_keys(parts.at("approval"), keys::kApproval));

@@ -2,10 +2,9 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstdlib>
-#include <filesystem>
 
 #include "base/text.hpp"
+#include "base/zone.hpp"
 #include "cel/calendar.hpp"
 #include "cel/functions/table.hpp"
 
@@ -13,42 +12,15 @@
 namespace wg::cel {
 namespace {
 
-// cctz opens any path that it is given, and "localtime" differs between machines. Each part of an
-// IANA name starts with a capital and has no dot, which rules out both.
-bool is_zone_name(std::string_view name) {
-  char before = '/';
-  for (const char c : name) {
-    const bool capital = c >= 'A' && c <= 'Z';
-    const bool plain = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ||
-                       std::string_view("/_+-").find(c) != std::string_view::npos;
-    if (!capital && (before == '/' || !plain)) return false;
-    before = c;
-  }
-  return before != '/' && name.size() <= 64;
-}
-
-// cctz remembers every name that it is asked for, so it is asked only for those that exist.
-bool is_installed_zone(std::string_view name) {
-  const char* folder = std::getenv("TZDIR");
-  if (folder == nullptr || *folder == '\0') folder = "/usr/share/zoneinfo";
-  std::error_code error;
-  return std::filesystem::is_regular_file(std::filesystem::path(folder) / name, error);
-}
-
 struct Zone {
   cctz::time_zone rules = cctz::utc_time_zone();
   int offset = 0;  // in seconds, on top of the rules
 };
 
 std::optional<Zone> find_zone(std::string_view name) {
-  Zone zone;
-  if (const auto offset = parse_utc_offset(name)) {
-    zone.offset = *offset;
-  } else if (name != "UTC" && !(is_zone_name(name) && is_installed_zone(name) &&
-                                cctz::load_time_zone(std::string(name), &zone.rules))) {
-    return std::nullopt;
-  }
-  return zone;
+  if (const auto offset = parse_utc_offset(name)) return Zone{.offset = *offset};
+  const auto rules = load_zone(name);
+  return rules ? std::optional(Zone{*rules}) : std::nullopt;
 }
 
 std::shared_ptr<const void> prepare_zone(std::string_view name, std::string& problem) {
