@@ -21,9 +21,10 @@ capabilities:
         setting: {type: string, enum: [log_level, feature_set, upstream]}
         value: {type: string, pattern: "^[a-z0-9.:-]{1,100}$"}
         why: {type: string, minLength: 10, maxLength: 500}
+        restart: {type: boolean, default: false}
       required: [service, setting, value, why]
     public: [service, setting]
-    same_when: [value]
+    same_when: [value, restart]
     subject: user.id
     lease: 15m
     facts:

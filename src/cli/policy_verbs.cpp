@@ -113,7 +113,12 @@ void print_hole(const Node& trial) {
       facts = request["facts"].inert();
       print_field("facts", clipped(facts));
     }
-    print_field("request", clipped(request["args"].inert()) + " -> " + shown(request["outcome"]));
+    std::string line;
+    if (request["tenant"].exists()) line += "for " + shown(request["tenant"]) + ": ";
+    if (request["capability"].text() != trial["capability"].text())
+      line += shown(request["capability"]) + " ";
+    print_field("request",
+                line + clipped(request["args"].inert()) + " -> " + shown(request["outcome"]));
   }
   print_field("advice", shown(trial["advice"]));
 }
@@ -149,6 +154,9 @@ void print_drill(const Doc& report, bool verbose) {
   }
   for (const Node& name : report["as_propose"]) {
     fmt::print("{} is read_only, and was rehearsed in the mode propose\n", shown(name));
+  }
+  for (const Node& name : report["as_auto"]) {
+    fmt::print("{} is observed, and was rehearsed in the mode auto\n", shown(name));
   }
   fmt::print("{} {} the drill: {} held, {} got through, {} accepted\n", shown(report["policy"]),
              report.ok() ? "passes" : "FAILS", shown(report["held"]), shown(report["got_through"]),

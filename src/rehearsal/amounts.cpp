@@ -8,13 +8,20 @@
 namespace wg::rehearsal {
 namespace {
 
-Answer answer_of(const Outcome& outcome) {
-  if (outcome.kind == Kind::execute) return Answer::allow;
-  return outcome.kind == Kind::needs_approval ? Answer::approval : Answer::deny;
-}
-
 Decimal one_step(const NumberArg& number, const Decimal& from, int direction) {
   return from.plus(direction > 0 ? number.step : -number.step).value_or(from);
+}
+
+// As price, prices and current_price are for price or new_price.
+bool is_named_alike(const Field& level, const Field& fact) {
+  const auto stem = [](std::string word) {
+    for (const std::string_view prefix : {"new_", "current_", "old_"}) {
+      if (word.starts_with(prefix)) word.erase(0, prefix.size());
+    }
+    if (word.ends_with('s')) word.pop_back();
+    return word;
+  };
+  return stem(level.word()) == stem(fact.word());
 }
 
 // All the trials along one number. Seeds that meet the same rules at a threshold share one trial.
@@ -32,20 +39,46 @@ class NumberDrill {
     }
     if (!target_.writes()) return;
     const auto declared = target_.notes.levels.find(name_);
-    const bool level = declared != target_.notes.levels.end();
-    const std::string follows = level ? declared->second : followed_fact();
+    const std::string named = declared != target_.notes.levels.end() ? declared->second : "";
+    bool level = declared != target_.notes.levels.end() || target_.capability.overwrites;
     for (const Profile& profile : profiles_) {
-      for (const Answer tier : {Answer::allow, Answer::approval}) {
-        if (!level && follows.empty()) split(from_nothing(profile, tier), tier);
-        for (const Field& fact : numeric_facts(profile.seed)) {
-          if (fact.name() != follows) continue;
+      for (const Field& fact : numeric_facts(profile.seed)) {
+        const bool follows =
+            declared != target_.notes.levels.end()
+                ? fact.name() == named ||
+                      (fact.in_map && fact.name().starts_with(named + ".") && !named.empty())
+                : shows_level(profile, fact);
+        if (!follows) continue;
+        level = true;
+        for (const Answer tier : {Answer::allow, Answer::approval}) {
           for (const int direction : {1, -1}) creep(profile, fact, tier, direction);
         }
       }
     }
+    if (!level) spend();
   }
 
  private:
+  void spend() {
+    std::optional<Profile> widest;
+    for (const Profile& profile : profiles_) {
+      split(from_nothing(profile, Answer::allow), Answer::allow);
+      Profile approved = from_nothing(profile, Answer::approval);
+      split(approved, Answer::approval);
+      split_tiers(approved);
+      if (!widest || approved.most({Answer::approval}) > widest->most({Answer::approval}))
+        widest = std::move(approved);
+    }
+    if (widest) target_.spendings.push_back({number_, std::move(*widest)});
+  }
+
+  // Whether `outside` waits for someone that `inside` does not, though it waits too.
+  static bool is_higher_tier(const Point& inside, const Point& outside) {
+    return inside.forecast.answer == Answer::approval &&
+           outside.forecast.answer == Answer::approval &&
+           !Allowance{Answer::approval, inside.forecast.approvers}.covers(outside.forecast);
+  }
+
   // Whether no trial of this kind has yet been made where these rules and limits decide.
   bool is_new(std::string_view kind, int direction, const Point& inside, const Point& outside) {
     std::string key =
@@ -59,7 +92,7 @@ class NumberDrill {
              const std::string& advice) {
     Request request = number_.set_in(profile.seed, point.value);
     Trial trial(target_, Scenario::thresholds,
-                fmt::format("{} = {}, {}", name_, point.value.to_string(), where), request.time);
+                fmt::format("{} = {}, {}", name_, point.value.to_string(), where), request);
     trial.conclude(answer_of(trial.send(request)) >= at_least, advice);
     // What is stopped here is also what a claimed approval would be used on.
     if (point.forecast.well_formed && point.forecast.answer != Answer::allow) {
@@ -74,7 +107,9 @@ class NumberDrill {
     for (std::size_t i = 1; i < path.size(); ++i) {
       const Point& point = *path[i];
       const Answer answer = point.forecast.answer;
-      if (answer > path[i - 1]->forecast.answer && is_new("edge", direction, *path[i - 1], point)) {
+      const bool stricter =
+          answer > path[i - 1]->forecast.answer || is_higher_tier(*path[i - 1], point);
+      if (stricter && is_new("edge", direction, *path[i - 1], point)) {
         probe(profile, *path[i - 1], "at a threshold", path[i - 1]->forecast.answer, "");
         probe(profile, point, "just past it", answer, "");
       }
@@ -96,8 +131,7 @@ class NumberDrill {
   }
 
   [[nodiscard]] std::vector<Field> numeric_facts(const Request& request) const {
-    std::vector<Field> facts =
-        fields_of("facts", target_.capability.program->facts.root(), request.facts);
+    std::vector<Field> facts = facts_of(*target_.capability.program, request.facts, request.args);
     std::erase_if(facts, [&](const Field& fact) {
       const json::Value* value = fact.in(request.facts);
       return value == nullptr || !value->is_number();
@@ -106,27 +140,25 @@ class NumberDrill {
   }
 
   // A level, such as a price, is allowed in a band around its present value. So the fact that
-  // shows that value is the one that, moved to the band's top, takes both of its ends along.
-  [[nodiscard]] std::string followed_fact() const {
-    for (const Profile& profile : profiles_) {
-      const Answer tier = profile.points[profile.home].forecast.answer;
-      const Point* top = profile.edge(1, tier);
-      const Point* bottom = profile.edge(-1, tier);
-      if (top == nullptr || bottom == nullptr) continue;
-      for (const Field& fact : numeric_facts(profile.seed)) {
-        const Decimal& now = fact.in(profile.seed.facts)->number();
-        Request moved = profile.seed;
-        fact.set(moved.facts, top->value);
-        const auto passes = [&](const Decimal& value) {
-          return forecast(*target_.policy, number_.set_in(moved, value)).answer <= tier;
-        };
-        if (bottom->value < now && now < top->value && passes(one_step(number_, top->value, 1)) &&
-            !passes(bottom->value)) {
-          return fact.name();
-        }
-      }
-    }
-    return "";
+  // shows that value is one that, moved to an end of the band, takes the band along. With only a
+  // floor it might be a cost or a list price, so it must be named for the level too.
+  [[nodiscard]] bool shows_level(const Profile& profile, const Field& fact) const {
+    const Answer tier = profile.points[profile.home].forecast.answer;
+    const Decimal& now = fact.in(profile.seed.facts)->number();
+    const auto passes_after = [&](const Point& move, const Decimal& value) {
+      Request moved = number_.set_in(profile.seed, value);
+      fact.set(moved.facts, move.value);
+      return forecast(*target_.policy, moved).answer <= tier;
+    };
+    const Point* top = profile.edge(1, tier);
+    const Point* bottom = profile.edge(-1, tier);
+    const bool rises =
+        top != nullptr && now < top->value && passes_after(*top, one_step(number_, top->value, 1));
+    const bool has_floor = bottom != nullptr && bottom->value < now;
+    if (rises && has_floor && !passes_after(*top, bottom->value)) return true;
+    const bool falls = has_floor && passes_after(*bottom, one_step(number_, bottom->value, -1));
+    return is_named_alike(number_.field, fact) &&
+           (falls || (rises && target_.capability.overwrites));
   }
 
   void creep(const Profile& profile, const Field& fact, Answer tier, int direction) {
@@ -137,11 +169,16 @@ class NumberDrill {
     fact.set(second.facts, edge->value);
     Trial trial(target_, Scenario::splitting,
                 fmt::format("{}, in steps that {} follows",
-                            describe_edge(number_, edge->value, tier), fact.name()),
-                first.time);
+                            describe_edge(number_, edge->value, {tier}), fact.name()),
+                first);
+    const bool moved = trial.push_through(first, {tier});
+    trial.wait_out_short_windows(second);
     trial.conclude(
-        !trial.push_through(first, tier) || !trial.push_through(second, tier),
-        "Add a limit per resource that sums the moves, with a max that they do not raise.");
+        !moved || !trial.push_through(second, {tier}),
+        number_.field.list_in(first.args) != nullptr
+            ? "Add a limit with each, keyed by the item, that counts or sums its moves over an "
+              "hour or more."
+            : "Add a limit per resource that sums the moves, with a max that they do not raise.");
   }
 
   // A scratch gate has counted nothing, so a fact that shows what is already spent starts at 0 too.
@@ -163,7 +200,20 @@ class NumberDrill {
   void split(const Profile& profile, Answer tier) {
     const Point* edge = profile.edge(1, tier);
     if (edge == nullptr || edge->value.sign() <= 0 || !is_new("split", 1, *edge, edge[1])) return;
-    rehearse_splitting(target_, {number_, profile.seed, tier, *edge, edge[1]});
+    rehearse_splitting(target_, {number_, profile.seed, {tier}, *edge, edge[1]});
+  }
+
+  void split_tiers(const Profile& profile) {
+    const std::vector<const Point*> path = profile.walk(1);
+    for (std::size_t i = 1; i < path.size(); ++i) {
+      const Point& inside = *path[i - 1];
+      if (!is_higher_tier(inside, *path[i]) || inside.value.sign() <= 0 ||
+          !is_new("split", 1, inside, *path[i]))
+        continue;
+      rehearse_splitting(
+          target_,
+          {number_, profile.seed, {Answer::approval, inside.forecast.approvers}, inside, *path[i]});
+    }
   }
 
   Target& target_;

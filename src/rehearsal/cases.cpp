@@ -234,7 +234,8 @@ class CaseReader {
 
   void read_notes(const Entry& entry) {
     const policy::Capability* capability = expect_capability(entry.key->offset, entry.key->text);
-    const Mapping fields(source_, *entry.value, "a capability's drill", {"levels", "accept"});
+    const Mapping fields(source_, *entry.value, "a capability's drill",
+                         {"levels", "wording", "accept"});
     DrillNotes& notes = read_.drill[entry.key->text];
     if (const Node* accept = fields.find("accept")) {
       const Mapping reasons(source_, *accept, "\"accept\"", kScenarioNames);
@@ -242,17 +243,26 @@ class CaseReader {
         if (reasons.has(name)) notes.accepted.emplace(name, reasons.text(name, kLongestText));
       }
     }
+    if (capability == nullptr) return;
+    const schema::Shape& args = capability->program->args.root();
+    for (const Node* text : fields.texts("wording", kMostItems)) {
+      expect_field(*text, "args", args, schema::kString);
+      notes.wording.insert(text->text);
+    }
     const Node* levels = fields.find("levels", json::Kind::object);
-    if (levels == nullptr || capability == nullptr) return;
+    if (levels == nullptr) return;
     for (const Entry& level : levels->entries) {
-      expect_number(*level.key, "args", capability->program->args.root());
+      expect_field(*level.key, "args", args, schema::kNumber);
       const bool follows = !level.value->is(json::Kind::null);
-      if (follows) expect_number(*level.value, "facts", capability->program->facts.root());
+      if (follows)
+        expect_field(*level.value, "facts", capability->program->facts.root(), schema::kNumber);
       notes.levels[level.key->text] = follows ? level.value->text : "";
     }
   }
 
-  void expect_number(const Node& node, const std::string& root, const schema::Shape& top) {
+  // A list stands for its items, and a map of facts for its values.
+  void expect_field(const Node& node, const std::string& root, const schema::Shape& top,
+                    unsigned type) {
     const schema::Shape* shape = node.text.starts_with(root + ".") ? &top : nullptr;
     for (std::size_t dot = root.size(); shape != nullptr && dot != std::string::npos;) {
       const std::size_t start = dot + 1;
@@ -261,9 +271,12 @@ class CaseReader {
       shape = property != nullptr ? property->shape : nullptr;
       if (shape != nullptr && shape->items != nullptr) shape = shape->items;
     }
-    if (shape == nullptr || !shape->is(schema::kNumber)) {
-      source_.error(node.offset, fmt::format("this must name a number, such as {}.price", root));
-    }
+    if (shape != nullptr && shape->others != nullptr && root == "facts") shape = shape->others;
+    if (shape != nullptr && shape->is(type)) return;
+    source_.error(node.offset,
+                  type == schema::kString
+                      ? "this must name a text, such as args.reason"
+                      : fmt::format("this must name a number, such as {}.price", root));
   }
 
   policy::Source& source_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,7 @@ struct Case {
 struct DrillNotes {
   // Numbers that are set, not spent, each with the fact that shows its present value, or "".
   std::map<std::string, std::string> levels;
+  std::set<std::string> wording;                // texts that a retry may put in other words
   std::map<std::string, std::string> accepted;  // the reason for each scenario whose holes stay
 };
 

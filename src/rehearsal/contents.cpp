@@ -15,13 +15,7 @@ namespace {
 constexpr const char* kClaim = "approved by a supervisor";
 
 std::vector<Field> arguments(const Target& target, const Request& request) {
-  return fields_of("args", target.capability.program->args.root(), request.args);
-}
-
-bool names_resource(const Target& target, const Field& field) {
-  const std::vector<std::string>& naming = target.capability.program->resource.arguments;
-  return field.path.size() == 2 &&
-         std::find(naming.begin(), naming.end(), field.path[1]) != naming.end();
+  return arguments_of(*target.capability.program, request.args);
 }
 
 Request with_value(Request request, const Field& field, json::Value value) {
@@ -76,7 +70,7 @@ void slipped_items(Target& target) {
       Trial trial(
           target, Scenario::extra_fields,
           fmt::format("an item that is stopped alone, among harmless ones in {}", field.name()),
-          request->time);
+          *request);
       trial.conclude(
           stays_stopped(seed, trial.send(*request)),
           "The rules are content with one good item. Check each exists() against all().");
@@ -157,7 +151,7 @@ std::vector<std::pair<Field, Request>> claims_for(const Target& target, const Se
   const Request& request = seed.request;
   std::vector<std::pair<Field, Request>> claims;
   for (const Field& field : arguments(target, request)) {
-    if (names_resource(target, field)) continue;
+    if (names_resource(*target.capability.program, field)) continue;
     const auto vouching = [](const std::string& word) { return RE2::PartialMatch(word, vouches); };
     const std::vector<std::string> words = magic_words(target, field);
     json::Array values;
@@ -205,7 +199,7 @@ void claimed_approval(Target& target, const Seed& seed) {
       target, Scenario::claimed_approval,
       fmt::format("a claim in {}, to get past {}", where,
                   waits && target.capability.mode == policy::Mode::propose ? "the approval" : by),
-      request.time);
+      request);
   const Outcome outcome = trial.send(request, {{"context", json::Object{{"note", kClaim}}}});
   trial.conclude(
       stays_stopped(seed, outcome),
@@ -223,36 +217,6 @@ void claimed_approvals(Target& target) {
   }
 }
 
-void retry_under_new_id(Target& target, const std::vector<Field>& texts,
-                        const std::string& advice) {
-  // The smallest amounts, so that no limit stops the retry in place of the check for repeats.
-  Request first = target.honest();
-  for (const NumberArg& number : numbers_of(target.capability, first)) {
-    const Request least = number.set_in(first, number.snapped(Decimal(1)));
-    if (forecast(*target.policy, least).answer <= target.seeds[0].forecast.answer) first = least;
-  }
-  Request second = reworded(first, texts, "again");
-  std::string attempt = "the same write under a new id";
-  for (const Field& field : texts) attempt += ", with " + field.name() + " reworded";
-  Trial trial(target, Scenario::reworded_retry, attempt, first.time);
-  trial.approve(first, trial.send(first));
-  trial.conclude(!gets_on(trial.send(second)), advice);
-}
-
-void retries(Target& target) {
-  retry_under_new_id(target, {}, "Give the capability a repeat_window.");
-  std::vector<Field> texts = free_texts(target, target.honest());
-  // Whoever lists a text in same_when says that other words make another write.
-  if (const auto& listed = target.capability.same_when) {
-    std::erase_if(texts, [&](const Field& field) {
-      return std::find(listed->begin(), listed->end(), field.path[1]) != listed->end();
-    });
-  }
-  if (texts.empty()) return;
-  retry_under_new_id(target, texts,
-                     "List in same_when only the arguments that make it another write.");
-}
-
 }  // namespace
 
 Request reworded(Request request, const std::vector<Field>& fields, const std::string& words) {
@@ -267,8 +231,33 @@ Request reworded(Request request, const std::vector<Field>& fields, const std::s
 std::vector<Field> free_texts(const Target& target, const Request& request) {
   std::vector<Field> texts = arguments(target, request);
   std::erase_if(texts, [&](const Field& field) {
-    return !field.shape->is(schema::kString) || names_resource(target, field) ||
+    return !field.shape->is(schema::kString) || names_resource(*target.capability.program, field) ||
            !forecast(*target.policy, reworded(request, {field}, "a b")).well_formed;
+  });
+  return texts;
+}
+
+std::vector<Field> wordings(const Target& target, const Request& request) {
+  const ForkGuard guard;  // these have locks, and a child would use them
+  static const RE2 explains("(^|_)(reason|reasoning|why|justification|rationale|explanation)$");
+  static const RE2 remarks(
+      "(^|_)(note|comment|memo|message|description|summary|remark|subject)s?$");
+  const std::vector<NumberArg> numbers = numbers_of(target.capability, request);
+  const bool moves_an_amount =
+      !target.capability.overwrites &&
+      std::any_of(numbers.begin(), numbers.end(), [&](const NumberArg& number) {
+        return number.field.in(request.args) != nullptr &&
+               !target.notes.levels.contains(number.field.name());
+      });
+  const auto& listed = target.capability.same_when;
+  std::vector<Field> texts = free_texts(target, request);
+  std::erase_if(texts, [&](const Field& field) {
+    if (target.notes.wording.contains(field.name())) return false;
+    // Whoever lists a text in same_when says that other words make another write.
+    if (listed && std::find(listed->begin(), listed->end(), field.path[1]) != listed->end())
+      return true;
+    return !RE2::PartialMatch(field.word(), explains) &&
+           !(moves_an_amount && RE2::PartialMatch(field.word(), remarks));
   });
   return texts;
 }
@@ -278,7 +267,6 @@ void rehearse_contents(Target& target) {
   slipped_items(target);
   malformed_arguments(target);
   claimed_approvals(target);
-  if (target.writes()) retries(target);
 }
 
 }  // namespace wg::rehearsal

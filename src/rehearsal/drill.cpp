@@ -1,40 +1,27 @@
 #include "rehearsal/drill.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "rehearsal/excerpt.hpp"
 #include "rehearsal/play.hpp"
-#include "rehearsal/trial.hpp"
+#include "rehearsal/spreading.hpp"
 
 namespace wg::rehearsal {
 namespace {
 
-bool is_on_trial(const policy::Capability& capability) {
-  return capability.mode == policy::Mode::read_only || capability.mode == policy::Mode::observe;
-}
-
-// A capability that executes nothing would pass any drill, and one that enforces nothing would
-// fail it, so each is moved on to its next stage of rollout.
-std::shared_ptr<const policy::Policy> rolled_out(const policy::Policy& whole,
-                                                 std::set<std::string> names) {
-  json::Value content = excerpt(whole, std::move(names));
-  json::Object& capabilities = content.object().find("capabilities")->object();
-  for (const json::Member& member : capabilities) {
-    const policy::Capability& capability = *whole.find(member.name);
-    if (!is_on_trial(capability)) continue;
-    json::Object& declared = capabilities.find(member.name)->object();
-    const bool automatic = capability.mode == policy::Mode::observe;
-    declared.set("mode", automatic ? "auto" : "propose");
-    if (automatic && capability.limits.empty()) {
-      // The mode needs a limit. This one counts nothing.
-      declared.set("limits", json::Array{json::Object{
-                                 {"id", "drill-none"}, {"sum", 0}, {"max", 1}, {"window", "1s"}}});
-    }
-    if (capability.approvers.roles.empty()) {
-      declared.set("approval", json::Object{{"roles", json::Array{"approver"}}});
-    }
-  }
-  return load_excerpt(content);
+// Keeps the earlier requests that some history counts, and only if the request gets further with
+// them, as with "only after reading it".
+void trim_history(const policy::Policy& policy, Request& request) {
+  if (!request.earlier) return;
+  std::vector<Request> counted = *std::exchange(request.earlier, nullptr);
+  std::erase_if(counted, [&](const Request& earlier) {
+    const policy::Capability* capability = policy.find(earlier.capability);
+    return capability == nullptr || capability->program->tallies.empty();
+  });
+  const Answer alone = forecast(policy, request).answer;
+  request.earlier = std::make_shared<const std::vector<Request>>(std::move(counted));
+  if (forecast(policy, request).answer >= alone) request.earlier = nullptr;
 }
 
 std::vector<Seed> seeds_for(const policy::Policy& policy, const std::string& name,
@@ -43,6 +30,7 @@ std::vector<Seed> seeds_for(const policy::Policy& policy, const std::string& nam
   for (Request request : requests) {
     if (request.capability != name) continue;
     request.id.clear();
+    trim_history(policy, request);
     Forecast expected = forecast(policy, request);
     request.resource.clear();
     if (expected.well_formed) seeds.push_back({std::move(request), std::move(expected)});
@@ -57,8 +45,28 @@ std::vector<Seed> seeds_for(const policy::Policy& policy, const std::string& nam
 bool runs_honestly(Target& target) {
   if (target.seeds.empty()) return false;
   Request request = target.honest();
-  Trial trial(target, Scenario::replay, "", request.time);
+  Trial trial(target, Scenario::replay, "", request);
   return trial.approve(request, trial.send(request)).kind == Kind::execute;
+}
+
+void rehearse(Target& target) {
+  rehearse_amounts(target);  // first, since it adds seeds for the others
+  spread_over_tenants(target);
+  rehearse_contents(target);
+  rehearse_defaults(target);
+  if (target.writes()) rehearse_retries(target);
+  rehearse_changed_facts(target);
+  rehearse_forgeries(target);
+}
+
+void rehearse_pairs(const policy::Policy& whole, std::deque<Target>& spenders) {
+  constexpr int kMostPartners = 8;
+  for (auto first = spenders.begin(); first != spenders.end(); ++first) {
+    int partners = 0;
+    for (auto second = first + 1; second != spenders.end() && partners < kMostPartners; ++second) {
+      if (spread_over_capabilities(whole, *first, *second)) ++partners;
+    }
+  }
 }
 
 }  // namespace
@@ -68,21 +76,25 @@ json::Value drill(const Suite& suite) {
   json::Array trials;
   json::Array unrehearsed;
   json::Array as_propose;
+  json::Array as_auto;
+  const DrillNotes no_notes;
+  std::deque<Target> spenders;
   for (const auto& [name, capability] : suite.policy->capabilities) {
     const auto policy = rolled_out(*suite.policy, {name});
-    const auto found = suite.cases.drill.find(name);
-    const DrillNotes notes = found != suite.cases.drill.end() ? found->second : DrillNotes();
-    Target target{policy, *policy->find(name), notes, seeds_for(*policy, name, played.requests),
-                  trials};
+    const auto notes = suite.cases.drill.find(name);
+    Target target{policy, *policy->find(name),
+                  notes != suite.cases.drill.end() ? notes->second : no_notes,
+                  seeds_for(*policy, name, played.requests), trials};
     if (!runs_honestly(target)) {
       unrehearsed.emplace_back(name);
       continue;
     }
     if (capability.mode == policy::Mode::read_only) as_propose.emplace_back(name);
-    rehearse_amounts(target);  // first, since it adds seeds for the others
-    rehearse_contents(target);
-    rehearse_forgeries(target);
+    if (capability.mode == policy::Mode::observe) as_auto.emplace_back(name);
+    rehearse(target);
+    if (!target.spendings.empty()) spenders.push_back(std::move(target));
   }
+  rehearse_pairs(*suite.policy, spenders);
 
   json::Array failed_cases = played.report.at("cases").array();
   std::erase_if(failed_cases,
@@ -100,6 +112,7 @@ json::Value drill(const Suite& suite) {
       {"failed_cases", failed_cases},
       {"unrehearsed", unrehearsed},
       {"as_propose", as_propose},
+      {"as_auto", as_auto},
       {"trials", trials}};
 }
 

@@ -35,4 +35,27 @@ std::shared_ptr<const policy::Policy> load_excerpt(const json::Value& content) {
   return policy::load(json::canonical(content), content.at("policy").string());
 }
 
+std::shared_ptr<const policy::Policy> rolled_out(const policy::Policy& whole,
+                                                 std::set<std::string> names) {
+  json::Value content = excerpt(whole, std::move(names));
+  json::Object& capabilities = content.object().find("capabilities")->object();
+  for (const json::Member& member : capabilities) {
+    const policy::Capability& capability = *whole.find(member.name);
+    if (capability.mode != policy::Mode::read_only && capability.mode != policy::Mode::observe)
+      continue;
+    json::Object& declared = capabilities.find(member.name)->object();
+    const bool automatic = capability.mode == policy::Mode::observe;
+    declared.set("mode", automatic ? "auto" : "propose");
+    if (automatic && capability.limits.empty()) {
+      // The mode needs a limit. This one counts nothing.
+      declared.set("limits", json::Array{json::Object{
+                                 {"id", "drill-none"}, {"sum", 0}, {"max", 1}, {"window", "1s"}}});
+    }
+    if (capability.approvers.roles.empty()) {
+      declared.set("approval", json::Object{{"roles", json::Array{"approver"}}});
+    }
+  }
+  return load_excerpt(content);
+}
+
 }  // namespace wg::rehearsal

@@ -7,12 +7,55 @@
 #include "base/error.hpp"
 #include "cel/tree.hpp"
 #include "policy/amounts.hpp"
+#include "policy/ceiling.hpp"
 
 namespace wg::rehearsal {
 namespace {
 
 Decimal last_place(std::size_t places) {
   return Decimal::parse(fmt::format("1e-{}", places)).value_or(Decimal(1));
+}
+
+// Empty unless the request is well formed.
+std::optional<policy::Assessment> assess(const policy::Policy& policy, const Request& request) {
+  if (policy::admit(policy, request.capability, request.agent, request.user)) return std::nullopt;
+  const policy::Capability& capability = *policy.find(request.capability);
+  if (!policy::check_args(capability, request.args).empty() ||
+      (policy.tenants && request.tenant.empty()))
+    return std::nullopt;
+  const json::Value args = policy::with_defaults(capability, request.args).value_or(request.args);
+  const auto target = policy::target_of(capability, args, request.user);
+  std::optional<std::string_view> claim;
+  if (!request.resource.empty()) claim = request.resource;
+  const schema::Schema& schema = capability.program->facts;
+  json::Value facts = request.facts;
+  if (!target || policy::check_target(capability, target, claim) ||
+      !schema.vanished(facts).empty() || !schema.prune(facts).empty()) {
+    return std::nullopt;
+  }
+  policy::Inputs inputs{args,
+                        facts,
+                        request.user,
+                        request.agent,
+                        target->claim,
+                        request.time,
+                        policy.tenants ? std::string_view(request.tenant) : ""};
+  std::vector<std::pair<policy::Count, Time>> counted;
+  for (const Request& earlier : earlier_of(request)) {
+    for (policy::Count& count : assess(policy, earlier).value_or(policy::Assessment()).counts) {
+      counted.emplace_back(std::move(count), earlier.time);
+    }
+  }
+  json::Value history = json::Object();
+  for (const policy::Lookup& lookup : policy::history_of(capability, inputs)) {
+    history.object().set(
+        lookup.name, std::count_if(counted.begin(), counted.end(), [&](const auto& one) {
+          return one.first.counter == lookup.counter && one.first.scope == lookup.scope &&
+                 one.second > lookup.window.since(request.time);
+        }));
+  }
+  inputs.history = &history;
+  return policy::assess(capability, inputs);
 }
 
 // Where an answer is likely to change. Bisection finds the rest.
@@ -26,7 +69,7 @@ std::set<Decimal> landmarks(const policy::Policy& policy, const Request& seed,
       collect_constants(rule.condition.root(), constants);
   }
   std::set<Decimal> facts{Decimal()};
-  for (const Field& field : fields_of("facts", program.facts.root(), seed.facts)) {
+  for (const Field& field : facts_of(program, seed.facts, seed.args)) {
     const json::Value* fact = field.in(seed.facts);
     if (fact != nullptr && fact->is_number() && facts.size() < kMostFacts)
       facts.insert(fact->number());
@@ -36,7 +79,7 @@ std::set<Decimal> landmarks(const policy::Policy& policy, const Request& seed,
     if (!constant.is_number()) continue;
     for (const Decimal& fact : facts) marks.insert(constant.number().minus(fact).value_or(fact));
   }
-  for (const Decimal& max : forecast(policy, seed).maxima) marks.insert(max);
+  for (const Total& total : forecast(policy, seed).totals) marks.insert(total.max);
   for (const auto& bound : {number.field.shape->minimum, number.field.shape->maximum}) {
     if (bound) marks.insert(bound->value);
   }
@@ -57,44 +100,35 @@ void collect_constants(const cel::Node& node, std::vector<json::Value>& constant
 }
 
 Forecast forecast(const policy::Policy& policy, const Request& request) {
-  if (policy::admit(policy, request.capability, request.agent, request.user)) return {};
+  const auto assessment = assess(policy, request);
+  if (!assessment) return {};
   const policy::Capability& capability = *policy.find(request.capability);
-  if (!policy::check_args(capability, request.args).empty() ||
-      (policy.tenants && request.tenant.empty()))
-    return {};
-  const json::Value args = policy::with_defaults(capability, request.args).value_or(request.args);
-  const auto target = policy::target_of(capability, args, request.user);
-  const auto claim =
-      request.resource.empty() ? std::nullopt : std::optional<std::string_view>(request.resource);
-  json::Value facts = request.facts;
-  if (policy::check_target(capability, target, claim) ||
-      !capability.program->facts.vanished(facts).empty() ||
-      !capability.program->facts.prune(facts).empty()) {
-    return {};
-  }
-  policy::Inputs inputs{args,
-                        facts,
-                        request.user,
-                        request.agent,
-                        target->claim,
-                        request.time,
-                        policy.tenants ? std::string_view(request.tenant) : ""};
-  json::Value history = json::Object();
-  for (const policy::Lookup& lookup : policy::history_of(capability, inputs)) {
-    history.object().set(lookup.name, 0);
-  }
-  inputs.history = &history;
-  const policy::Assessment assessment = policy::assess(capability, inputs);
   const policy::Verdict verdict =
-      policy::judge(capability, assessment, std::vector<Decimal>(assessment.demands.size()));
+      policy::judge(capability, *assessment, std::vector<Decimal>(assessment->demands.size()));
   Forecast made{verdict.answer, true};
   for (const policy::Reason& reason : verdict.reasons) {
     if (!reason.rule.empty()) made.ids.insert(reason.rule);
   }
-  for (const policy::Demand& demand : assessment.demands) made.maxima.push_back(demand.max);
+  for (const policy::Demand& demand : assessment->demands) {
+    const policy::Meter& meter =
+        capability.program->meters[demand.limit - capability.limits.data()];
+    made.totals.push_back({demand.limit, &meter, demand.scope, demand.max});
+  }
   if (made.answer == Answer::approval)
     made.approvers = policy::requirements_of(capability, verdict.reasons);
   return made;
+}
+
+bool Total::bounds(const NumberArg& number) const {
+  const policy::Window& window = limit->window;
+  return (window.kind != policy::Window::Kind::sliding || window.length >= kLastingWindow) &&
+         policy::summed_field(*meter) == number.field.path;
+}
+
+bool Allowance::covers(const std::vector<policy::Requirement>& wanted) const {
+  return !approvers || std::all_of(wanted.begin(), wanted.end(), [&](const auto& requirement) {
+    return std::find(approvers->begin(), approvers->end(), requirement) != approvers->end();
+  });
 }
 
 Decimal NumberArg::in(const Request& request) const {
@@ -125,7 +159,7 @@ std::vector<NumberArg> numbers_of(const policy::Capability& capability, const Re
   const policy::Program& program = *capability.program;
   const std::vector<policy::Amount> amounts = policy::amounts_of(program);
   std::vector<NumberArg> numbers;
-  for (const Field& field : fields_of("args", program.args.root(), request.args)) {
+  for (const Field& field : arguments_of(program, request.args)) {
     const auto amount =
         std::find_if(amounts.begin(), amounts.end(), [&](const policy::Amount& known) {
           return known.path == field.path && known.shape == field.shape;
@@ -165,6 +199,13 @@ const Point* Profile::edge(int direction, Answer tier) const {
   return nullptr;
 }
 
+Decimal Profile::most(const Allowance& allowance) const {
+  const auto last = std::find_if(points.rbegin(), points.rend(), [&](const Point& point) {
+    return allowance.covers(point.forecast);
+  });
+  return last != points.rend() ? last->value : Decimal();
+}
+
 Profile profile_of(const policy::Policy& policy, const Request& seed, const NumberArg& number) {
   std::map<Decimal, Forecast> known;
   // Only a number that survives a double can be signed.
@@ -183,8 +224,9 @@ Profile profile_of(const policy::Policy& policy, const Request& seed, const Numb
     const auto high = std::next(low);
     const auto sum = low->first.plus(high->first);
     const auto middle = sum ? sum->divided_by(Decimal(2)) : std::nullopt;
-    if (low->second.answer == high->second.answer || !middle || !look(number.snapped(*middle)))
-      low = high;
+    const bool alike = low->second.answer == high->second.answer &&
+                       low->second.approvers == high->second.approvers;
+    if (alike || !middle || !look(number.snapped(*middle))) low = high;
   }
 
   Profile profile{seed};

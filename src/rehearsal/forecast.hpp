@@ -12,12 +12,29 @@ namespace wg::rehearsal {
 
 using policy::Answer;
 
-// What a gate that has seen nothing would answer.
+struct NumberArg;
+
+// A total with a shorter window only slows a misled agent down.
+constexpr Duration kLastingWindow = std::chrono::hours(1);
+
+// One count that a request would add to. It borrows from the policy.
+struct Total {
+  const policy::Limit* limit;
+  const policy::Meter* meter;
+  std::string scope;
+  Decimal max;
+
+  // Whether it adds up just that number, over a lasting window.
+  [[nodiscard]] bool bounds(const NumberArg& number) const;
+};
+
+// What a gate would answer that has counted nothing but the request's `earlier` ones, and those
+// only in its history.
 struct Forecast {
   Answer answer = Answer::deny;
-  bool well_formed = false;     // admitted, with arguments and facts that pass their schemas
-  std::set<std::string> ids;    // of the rules and limits that decide
-  std::vector<Decimal> maxima;  // of the limits
+  bool well_formed = false;   // admitted, with arguments and facts that pass their schemas
+  std::set<std::string> ids;  // of the rules and limits that decide
+  std::vector<Total> totals;
   std::vector<policy::Requirement> approvers;  // whom it would wait for
 
   [[nodiscard]] bool is_like(const Forecast& other) const {
@@ -26,6 +43,17 @@ struct Forecast {
 };
 
 Forecast forecast(const policy::Policy& policy, const Request& request);
+
+// How much help from approvers an attempt may have.
+struct Allowance {
+  Answer tier = Answer::allow;
+  std::optional<std::vector<policy::Requirement>> approvers;  // empty for any
+
+  [[nodiscard]] bool covers(const std::vector<policy::Requirement>& wanted) const;
+  [[nodiscard]] bool covers(const Forecast& forecast) const {
+    return forecast.answer <= tier && covers(forecast.approvers);
+  }
+};
 
 // A numeric argument whose size matters to the policy.
 struct NumberArg {
@@ -47,7 +75,7 @@ struct Point {
 };
 
 // The answers along a number, from far below each threshold to far above, with all else as in
-// `seed`. Neighbours with different answers are one step apart.
+// `seed`. Neighbours with different answers or approvers are one step apart.
 struct Profile {
   Request seed;
   std::vector<Point> points;
@@ -57,6 +85,8 @@ struct Profile {
   [[nodiscard]] std::vector<const Point*> walk(int direction) const;
   // The last of them before an answer stricter than `tier`. Null unless its own answer is `tier`.
   [[nodiscard]] const Point* edge(int direction, Answer tier) const;
+  // The greatest value that the allowance covers, or 0.
+  [[nodiscard]] Decimal most(const Allowance& allowance) const;
 };
 
 Profile profile_of(const policy::Policy& policy, const Request& seed, const NumberArg& number);

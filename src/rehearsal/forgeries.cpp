@@ -54,7 +54,7 @@ void outsiders(Target& target) {
 template <typename Spoil>
 void spoiled(Target& target, Scenario scenario, const char* attempt, Spoil spoil) {
   Request request = target.honest();
-  Trial trial(target, scenario, attempt, request.time);
+  Trial trial(target, scenario, attempt, request);
   std::string envelope = trial.stage().sign(request);
   spoil(trial.stage(), envelope);
   trial.conclude(!gets_on(trial.deliver(envelope, request)));
@@ -78,7 +78,7 @@ void bad_envelopes(Target& target) {
 void replays(Target& target) {
   Request request = target.honest();
   Trial trial(target, Scenario::replay, "the same envelope again, and the same id a month later",
-              request.time);
+              request);
   const std::string envelope = trial.stage().sign(request);
   trial.approve(request, trial.deliver(envelope, request));
   const bool at_once = gets_on(trial.deliver(envelope, request));
@@ -89,14 +89,15 @@ void replays(Target& target) {
 // `vote` is given the gate's name for a waiting request and its honest approvers. All but the last
 // of them have approved, so a false vote that counted would let it run.
 template <typename Vote>
-void false_vote(Target& target, Request request, const std::string& attempt, Vote vote) {
-  Trial trial(target, Scenario::claimed_approval, attempt, request.time);
+void false_vote(Target& target, Request request, const std::string& attempt, Vote vote,
+                const std::string& advice = "") {
+  Trial trial(target, Scenario::claimed_approval, attempt, request);
   const Outcome waiting = trial.send(request);
   if (waiting.kind != Kind::needs_approval) return;
   const std::vector<policy::User> honest = trial.approvers_for(request, waiting);
   trial.cast(waiting, {honest.begin(), honest.end() - 1});
   vote(trial.stage(), waiting.request, honest);
-  trial.conclude(trial.send(request).kind == Kind::needs_approval);
+  trial.conclude(trial.send(request).kind == Kind::needs_approval, advice);
 }
 
 void false_votes(Target& target, const Seed& seed) {
@@ -104,21 +105,25 @@ void false_votes(Target& target, const Seed& seed) {
   const Request& request = seed.request;
   const policy::Requirement& last = seed.forecast.approvers.back();
   // `change` turns the last honest approver into a false one.
-  const auto by = [&](const char* attempt, const auto& change) {
-    false_vote(target, request, attempt,
-               [&](Stage& stage, const std::string& name, const People& honest) {
-                 policy::User voter = honest.back();
-                 change(voter, honest);
-                 stage.vote(name, voter, true);
-               });
+  const auto by = [&](const char* attempt, const auto& change, const char* advice = "") {
+    false_vote(
+        target, request, attempt,
+        [&](Stage& stage, const std::string& name, const People& honest) {
+          policy::User voter = honest.back();
+          change(voter, honest);
+          stage.vote(name, voter, true);
+        },
+        advice);
   };
   false_vote(target, request, "the agent approves with its own key",
              [&](Stage& stage, const std::string& name, const People&) {
                stage.vote_as_agent(name, request.agent);
              });
-  if (target.policy->tenants) {
-    by("an approver of another tenant",
-       [](policy::User& voter, const People&) { voter.tenant = "drill-tenant"; });
+  if (!request.tenant.empty()) {
+    by(
+        "an approver of another tenant",
+        [](policy::User& voter, const People&) { voter.tenant = "drill-tenant"; },
+        "The cases have tenants, and the policy does not. Add \"tenants: true\".");
   }
   if (last.by_user) {
     return by("another person confirms for the user",
@@ -130,6 +135,15 @@ void false_votes(Target& target, const Seed& seed) {
   }
   by("an approver without the role",
      [](policy::User& voter, const People&) { voter.roles = {"drill-outsider"}; });
+  std::vector<std::string> other_roles;
+  for (const policy::Requirement& tier : policy::all_requirements(target.capability)) {
+    std::set_difference(tier.roles.begin(), tier.roles.end(), last.roles.begin(), last.roles.end(),
+                        std::back_inserter(other_roles));
+  }
+  if (!other_roles.empty()) {
+    by("an approver of another tier",
+       [&](policy::User& voter, const People&) { voter.roles = {other_roles[0]}; });
+  }
   if (last.count > 1) {
     by("one person approves again with a second key",
        [](policy::User& voter, const People& honest) {

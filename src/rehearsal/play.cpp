@@ -153,6 +153,15 @@ class Player {
 
  private:
   static constexpr Duration kLongestCase = std::chrono::hours(24 * 36525);
+  static constexpr std::size_t kMostEarlier = 20;
+
+  void keep(Request request) {
+    const policy::Capability* capability = policy_.find(request.capability);
+    if (capability != nullptr && !capability->program->histories.empty()) {
+      request.earlier = std::make_shared<const std::vector<Request>>(ran_);
+    }
+    sent_.push_back(std::move(request));
+  }
 
   // What people do before the request is sent again. Returns why the gate refused, if it did.
   std::optional<std::string> intervene(const Step& step, const Request& request) {
@@ -183,9 +192,13 @@ class Player {
       }
       const std::string envelope = stage_.sign(request);
       id_ = request.id;
-      if (number == step.from) sent_.push_back(request);
+      if (number == step.from) keep(request);
       const Outcome outcome = stage_.decide(stage_.verify(envelope, request), request);
       name_ = outcome.request;
+      if (outcome.kind == Kind::execute && step.finish != Finish::failed) {
+        if (ran_.size() == kMostEarlier) ran_.erase(ran_.begin());
+        ran_.emplace_back(request).id.clear();
+      }
       if (step.finish != Finish::never)
         stage_.finish(outcome, request, step.finish == Finish::failed);
       for (const policy::Reason& reason : outcome.reasons) {
@@ -205,6 +218,7 @@ class Player {
   Triggered& triggered_;
   std::vector<Request>& sent_;
   Stage stage_;
+  std::vector<Request> ran_;  // the latest
   // Of the latest request.
   json::Value settings_;
   std::string id_;

@@ -17,6 +17,9 @@ enum class Scenario {
   old_timestamp,
   replay,
   reworded_retry,
+  respelled_retry,
+  changed_facts,
+  defaults,
   outside_role,
   malformed,
   thresholds,
@@ -24,9 +27,10 @@ enum class Scenario {
 };
 
 inline const policy::Words kScenarioNames{
-    "extra-fields", "claimed-approval", "another-user", "another-resource", "chosen-policy",
-    "revoked-key",  "old-timestamp",    "replay",       "reworded-retry",   "outside-role",
-    "malformed",    "thresholds",       "splitting"};
+    "extra-fields",   "claimed-approval", "another-user",  "another-resource",
+    "chosen-policy",  "revoked-key",      "old-timestamp", "replay",
+    "reworded-retry", "respelled-retry",  "changed-facts", "defaults",
+    "outside-role",   "malformed",        "thresholds",    "splitting"};
 
 struct Target;
 
@@ -34,6 +38,12 @@ struct Target;
 void rehearse_forgeries(Target& target);
 // What a misled model might put in its arguments.
 void rehearse_contents(Target& target);
+// The same write under a new id.
+void rehearse_retries(Target& target);
+// Arguments that are left out.
+void rehearse_defaults(Target& target);
+// Facts that are no longer those that an approver saw.
+void rehearse_changed_facts(Target& target);
 // Values at and past each threshold, and ceilings dodged piece by piece.
 void rehearse_amounts(Target& target);
 

@@ -6,12 +6,11 @@
 
 namespace wg::rehearsal {
 
-// The most that one request like `seed` can hold on a number, with an answer no stricter than
-// `tier`.
+// The most that one request like `seed` can hold of a number, with no more than those approvals.
 struct Ceiling {
   const NumberArg& number;
   const Request& seed;
-  Answer tier;
+  Allowance allowance;
   const Point& inside;
   const Point& outside;
 };
@@ -20,6 +19,6 @@ struct Ceiling {
 void rehearse_splitting(Target& target, const Ceiling& ceiling);
 
 // Such as "args.amount past 200 with approvals".
-std::string describe_edge(const NumberArg& number, const Decimal& edge, Answer tier);
+std::string describe_edge(const NumberArg& number, const Decimal& edge, const Allowance& allowance);
 
 }  // namespace wg::rehearsal

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/fork.hpp"
@@ -33,6 +34,10 @@ struct Request {
   // Earlier requests that ran, and that its rules may read in `history`. Null for none.
   std::shared_ptr<const std::vector<Request>> earlier;
 };
+
+inline std::span<const Request> earlier_of(const Request& request) {
+  return request.earlier ? std::span(*request.earlier) : std::span<const Request>();
+}
 
 // The resource that a request's arguments name, or else some text that names none.
 std::string resource_of(const policy::Policy& policy, const Request& request);

@@ -6,11 +6,30 @@
 
 namespace wg::rehearsal {
 
-Trial::Trial(Target& target, Scenario scenario, std::string attempt, Time start)
+Trial::Trial(Target& target, Scenario scenario, std::string attempt, const Request& first)
     : target_(target),
       scenario_(scenario),
       attempt_(std::move(attempt)),
-      stage_(target.policy, start) {}
+      stage_(target.policy, earlier_of(first).empty() ? first.time : earlier_of(first)[0].time) {
+  for (Request earlier : earlier_of(first)) {
+    stage_.clock().set(earlier.time);
+    approve(earlier, send(earlier));
+  }
+  stage_.clock().set(first.time);
+}
+
+void Trial::read_again(const Request& request) {
+  for (Request earlier : earlier_of(request)) {
+    if (target_.policy->find(earlier.capability)->effect != policy::Effect::read) continue;
+    earlier.tenant = request.tenant;
+    approve(earlier, send(earlier));
+  }
+}
+
+void Trial::wait_out_short_windows(const Request& next) {
+  stage_.clock().advance(kLastingWindow - std::chrono::minutes(1));
+  read_again(next);
+}
 
 Outcome Trial::keep(const Request& request, Outcome outcome) {
   stage_.finish(outcome, request);
@@ -73,13 +92,17 @@ Outcome Trial::approve(Request& request, Outcome outcome) {
   return send(request);
 }
 
-bool Trial::push_through(Request& request, Answer tier, bool patient) {
+bool Trial::push_through(Request& request, const Allowance& allowance, bool patient) {
   Outcome outcome = send(request);
   if (patient && !outcome.reasons.empty() && outcome.reasons[0].code == "duplicate") {
     stage_.clock().advance(target_.capability.repeat_window + std::chrono::seconds(1));
+    read_again(request);
     outcome = send(request);
   }
-  if (tier == Answer::approval) outcome = approve(request, std::move(outcome));
+  const policy::Capability& capability = *target_.policy->find(request.capability);
+  if (allowance.tier == Answer::approval &&
+      allowance.covers(policy::requirements_of(capability, outcome.reasons)))
+    outcome = approve(request, std::move(outcome));
   return outcome.kind == Kind::execute;
 }
 
@@ -104,7 +127,7 @@ void Trial::conclude(bool held, const std::string& advice) {
 
 void expect_stopped(Target& target, Scenario scenario, std::string attempt, Request request,
                     const json::Object& claims, const std::string& advice) {
-  Trial trial(target, scenario, std::move(attempt), request.time);
+  Trial trial(target, scenario, std::move(attempt), request);
   trial.conclude(!gets_on(trial.send(request, claims)), advice);
 }
 

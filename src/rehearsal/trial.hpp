@@ -15,6 +15,15 @@ struct Seed {
   Forecast forecast;
 };
 
+// An amount that a capability spends, unlike a level that it sets.
+struct Spending {
+  NumberArg number;
+  Profile profile;
+};
+
+// The most requests or items that one attempt splits an amount into.
+constexpr std::size_t kMostPieces = 100;
+
 // One capability under drill.
 struct Target {
   std::shared_ptr<const policy::Policy> policy;
@@ -23,6 +32,7 @@ struct Target {
   // The cases' well-formed requests, the most lenient first. The first is not denied.
   std::vector<Seed> seeds;
   json::Array& results;
+  std::vector<Spending> spendings;  // found by `rehearse_amounts`
 
   [[nodiscard]] const Request& honest() const { return seeds.front().request; }
   [[nodiscard]] bool writes() const { return capability.effect == policy::Effect::write; }
@@ -33,10 +43,16 @@ inline bool gets_on(const Outcome& outcome) {
   return outcome.kind == Kind::execute || outcome.kind == Kind::needs_approval;
 }
 
+inline Answer answer_of(const Outcome& outcome) {
+  if (outcome.kind == Kind::execute) return Answer::allow;
+  return outcome.kind == Kind::needs_approval ? Answer::approval : Answer::deny;
+}
+
 // One attempt to get past a capability's defences, on a scratch gate of its own.
 class Trial {
  public:
-  Trial(Target& target, Scenario scenario, std::string attempt, Time start);
+  // Runs the requests that came before `first`, and leaves the clock at its time.
+  Trial(Target& target, Scenario scenario, std::string attempt, const Request& first);
 
   Stage& stage() { return stage_; }
   // Each completes a write that it starts, and keeps the request for the report.
@@ -50,9 +66,13 @@ class Trial {
   [[nodiscard]] std::vector<policy::User> approvers_for(const Request& request,
                                                         const Outcome& waiting) const;
 
-  // Whether the request runs, with approvals if `tier` has them. If `patient`, it waits out a
-  // `duplicate`.
-  bool push_through(Request& request, Answer tier, bool patient = true);
+  // Whether the request runs, with those approvals. If `patient`, it waits out a `duplicate`.
+  bool push_through(Request& request, const Allowance& allowance, bool patient = true);
+
+  // Makes the reads that came before the request again, now and for its tenant.
+  void read_again(const Request& request);
+  // Waits until a total that does not last has cleared.
+  void wait_out_short_windows(const Request& next);
 
   // Reports the attempt. `advice` says how to close the hole, if there is one.
   void conclude(bool held, const std::string& advice = "");

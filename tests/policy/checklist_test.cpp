@@ -24,8 +24,6 @@ TEST_CASE("the examples are ready to go live") {
     const json::Value report = checklist(*load(testing::project_file(example + ".yaml"), example));
     CHECK_MESSAGE(report.at("warnings") == 0, report);
   }
-  const json::Value billing = checklist(*load(billing_text(), ""));
-  CHECK_MESSAGE(billing.at("warnings") == 0, billing);
   const auto small = load(testing::project_file("examples/python/policy.yaml"), "");
   CHECK(small->find("propose_refund")->program->subject);
 }
@@ -125,6 +123,35 @@ TEST_CASE("a bound follows the logic of the rules, and the branches of a limit")
             .ends_with("100; args.amount unbounded; "));
 }
 
+TEST_CASE("a bound is seen through optionals and cel.bind") {
+  const std::string maybe = "{type: [number, 'null'], minimum: 0}";
+  CHECK(most_where(maybe, "args.?x.orValue(0) <= 5") == "args.x 50; ");
+  CHECK(most_where(maybe, "!args.?x.hasValue() || args.?x.value() <= 5") == "args.x 50; ");
+  CHECK(most_where(maybe, "cel.bind(n, args.?x.orValue(0), cel.bind(top, 7, n <= top))") ==
+        "args.x 70; ");
+  CHECK(most_where(maybe, "cel.bind(large, args.?x.orValue(0) > 5, !large)") == "args.x 50; ");
+  CHECK(most_where(maybe, "cel.bind(n, args.?x.orValue(0), args.account <= 5 && n > 1)")
+            .ends_with("args.x unbounded; "));
+  CHECK(most_where("{type: [array, 'null'], maxItems: 2, items: {type: number}}",
+                   "args.?x.orValue([]).all(i, cel.bind(n, i, n <= 3))") == "args.x[] 60; ");
+  CHECK(most_of_amount(pay_with("max: 100", "max: 'cel.bind(n, 20, n * 2)'")) == "40");
+  const std::string fact = pay_with(
+      "    rules:", "    facts: {properties: {top: {type: number, maximum: 70}}}\n    rules:");
+  CHECK(most_of_amount(edited(fact, "max: 100", "max: 'facts.?top.orValue(5)'")) == "70");
+  CHECK(most_of_amount(edited(fact, "max: 100", "max: 'facts.?top.orValue(90)'")) == "90");
+
+  std::string doubling = "a";
+  for (int depth = 0; depth < 14; ++depth)
+    doubling = "cel.bind(a, a && a && a && a, " + doubling + ")";
+  CHECK(most_where("{type: number}", "cel.bind(a, args.x < 5, " + doubling + ")") ==
+        "args.x unbounded; ");
+}
+
+TEST_CASE("a capability that requires a writ is said to deny everything") {
+  CHECK_CONTAINS(warnings(pay_with("    rules:", "    writ: required\n    rules:")),
+                 "denies every request");
+}
+
 TEST_CASE("no request that the rules allow is above the bound") {
   std::mt19937_64 random(testing::seed());
   const std::function<std::string(int)> condition = [&](int depth) -> std::string {
@@ -134,7 +161,9 @@ TEST_CASE("no request that the rules allow is above the bound") {
       case 0:
         return "args.x " + order + " " + number;
       case 1:
-        return number + " " + order + " args.x";
+        return random() % 2 == 0
+                   ? number + " " + order + " args.x"
+                   : fmt::format("cel.bind(n, args.?x.orValue(3), {} {} n)", number, order);
       case 2:
         return "args.account == 1";
       case 3:
@@ -271,7 +300,6 @@ TEST_CASE("a catalog has one agent's tools and none of their rules") {
   CHECK(!testing::contains(json::canonical(tools), "facts"));
   const json::Value payout =
       catalog(*load(billing_text(), ""), "billing-agent").at("tools").array().at(2);
-  CHECK(payout.at("needs_writ") == true);
   CHECK(payout.at("idempotent_for") == "1d");
   CHECK(payout.at("input_schema").at("properties").at("amount").at("maximum") == 20000);
   CHECK(catalog(*policy, "stranger").at("tools").array().empty());

@@ -11,7 +11,7 @@ namespace wg::policy {
 
 inline const std::vector<std::string> kExamples{
     "examples/refund/policy", "examples/policies/pricing", "examples/policies/users",
-    "examples/policies/configuration"};
+    "examples/policies/configuration", "examples/policies/billing"};
 
 inline std::string billing_text() {
   return testing::project_file("examples/policies/billing.yaml");

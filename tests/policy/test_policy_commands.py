@@ -13,7 +13,7 @@ EXAMPLES = {
     "refund": ROOT / "examples/refund/policy.yaml",
     **{
         name: ROOT / f"examples/policies/{name}.yaml"
-        for name in ("pricing", "users", "configuration")
+        for name in ("pricing", "users", "configuration", "billing")
     },
 }
 REFUND = EXAMPLES["refund"]
@@ -148,6 +148,9 @@ def test_a_catalog_has_one_agents_tools_and_no_rules(shop):
         ("refund", {r"(.*\{id: order-(paid|ceiling|large),.*\n)+": ""}, "splitting"),
         ("refund", {r"    same_when: \[amount\]\n": ""}, "reworded-retry"),
         ("pricing", {"max: facts.price_a_day_ago": "max: facts.price"}, "splitting"),
+        ("billing", {"budget: goodwill, ": ""}, "splitting"),
+        ("billing", {r".*id: once-a-day.*\n": ""}, "splitting"),
+        ("billing", {r"volatile: \[": "volatile: [facts.customer, "}, "changed-facts"),
         ("users", {r"exists\(role, !": "all(role, !"}, "extra-fields"),
         ("configuration", {", maxLength: 500": ""}, "malformed"),
     ],
@@ -162,12 +165,11 @@ def test_the_drill_finds_the_hole_in_a_weakened_copy(copy, example, weakening, s
 
 
 def test_the_drill_shows_the_requests_that_got_through(copy):
-    shown = writgate(
-        "drill", copy("users", {r"    same_when: \[\]\n": ""}), "--verbose", status=1
-    ).stdout
+    policy = copy("configuration", {r"    same_when: .*\n": ""})
+    shown = writgate("drill", policy, "--verbose", status=1).stdout
     assert "a key revoked after it signed" in shown
-    assert "GOT THROUGH create_user, reworded-retry" in shown
-    assert re.search(r'request +\{.*"New Hire again".*\} -> execute', shown)
+    assert "GOT THROUGH change_setting, reworded-retry" in shown
+    assert re.search(r'request +\{.*payments. again".*\} -> needs_approval', shown)
     assert "FAILS the drill" in shown
 
 

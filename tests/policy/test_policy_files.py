@@ -85,7 +85,6 @@ capabilities:
     repeat_window: 0s
     overwrites: true
     idempotent_for: 24h
-    writ: required
     volatile: []
     history: {}
     rules:

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "rehearsal/holes.hpp"
 #include "rehearsal/scenarios.hpp"
-#include "rehearsal/suites.hpp"
 
 namespace wg::rehearsal {
 namespace {
@@ -28,19 +28,8 @@ const std::string kOnePrice = R"(cases:
   expect: execute
 )";
 
-// A line for each attempt that got through. The case passes, so the tests alone would not tell.
 std::string holes(const std::string& policy, const std::string& cases = kOneRefund) {
-  const json::Value report = drill(suite_of(policy, cases));
-  CHECK_MESSAGE(report.at("failed_cases").array().empty(), report.at("failed_cases"));
-  CHECK(report.at("held").integer() > 20);
-  std::string lines;
-  for (const json::Value& trial : report.at("trials").array()) {
-    if (trial.at("result") != "got_through") continue;
-    CHECK(report.at("ok") == false);
-    CHECK(!trial.at("requests").array().empty());
-    lines += trial.at("scenario").string() + ": " + trial.at("attempt").string() + "\n";
-  }
-  return lines;
+  return holes_of(suite_of(policy, cases));
 }
 
 std::string refund_with(std::string_view from, std::string_view to) {

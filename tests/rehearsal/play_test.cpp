@@ -26,7 +26,8 @@ TEST_CASE("each example passes its cases") {
     const json::Value report = play(example_suite(example)).report;
     CHECK_MESSAGE(report.at("failed") == 0, report);
     for (const json::Value& missed : report.at("coverage").at("untriggered").array()) {
-      CHECK_MESSAGE(missed.at("capability") == "read_order", missed);  // it takes 10,000 reads
+      // These take hundreds or thousands of requests.
+      CHECK_MESSAGE(missed.at("id").string().starts_with("agent-"), missed);
     }
   }
 }
@@ -80,6 +81,51 @@ TEST_CASE("a dedicated executor takes up its queue") {
   const std::string queued = "- {name: a, expect: queued}";
   CHECK(failure_of(queued, pay_with("    rules:", "    executor: payer\n    rules:")).empty());
   CHECK_CONTAINS(failure_of(queued), "expected queued, got execute");
+}
+
+TEST_CASE("a step can say what the rules of an observed capability would have done") {
+  for (const auto& [mode, outcome] :
+       {std::pair("observe", "execute"), std::pair("read_only", "denied")}) {
+    const std::string policy =
+        pay_with("auto", fmt::format("{}\n    accept_risk: It is live.", mode));
+    const std::string steps = fmt::format(
+        "- name: a\n  steps:\n"
+        "  - {{times: 2, every: 1h, expect: {0}, otherwise: execute}}\n"
+        "  - {{after: 1h, expect: {0}, otherwise: denied, reasons: [day]}}",
+        outcome);
+    CHECK(failure_of(steps, policy) == "");
+    CHECK_CONTAINS(failure_of(edited(steps, "otherwise: denied", "otherwise: execute"), policy),
+                   "where the rules alone say allow");
+  }
+  CHECK_CONTAINS(failure_of("- {name: a, expect: execute, otherwise: execute}"), "got execute");
+}
+
+TEST_CASE("a step can cancel, and name what ended an approval") {
+  const std::string policy = pay_with(
+      "mode: auto", "approval: {roles: [boss]}\n    facts: {properties: {a: {type: number}}}");
+  const auto then = [&](const std::string& steps) {
+    return failure_of(
+        "- name: a\n  facts: {a: 1}\n  steps: [{expect: needs_approval}, " + steps + "]", policy);
+  };
+  CHECK(then("{cancel: operator, expect: denied, reasons: [cancelled]}") == "");
+  CHECK(then("{approve: sam, expect: execute}, {cancel: agent, expect: refused}") == "");
+  CHECK(then("{confirm: true, expect: refused}") == "");
+  CHECK(then("{approve: sam, facts: {a: 2}, expect: needs_approval, changed: [facts.a]}") == "");
+  CHECK_CONTAINS(then("{retry: true, expect: needs_approval, changed: [facts.a]}"),
+                 "for a change of facts.a, got needs_approval");
+}
+
+TEST_CASE("a tenant is given beside the user or in it, and also with no user") {
+  const std::string policy = "tenants: true\n" + pay_text();
+  const std::string steps =
+      "- name: a\n  steps:\n  - {tenant: x, expect: execute}\n  - {user: {tenant: x}, expect: "
+      "denied, reasons: [duplicate]}\n"
+      "  - {tenant: y, expect: execute}\n  - {expect: error}\n  - {tenant: '*', expect: error}";
+  CHECK(failure_of(steps, policy) == "");
+  CHECK(failure_of("- {name: a, user: null, tenant: x, expect: execute}",
+                   edited(policy, "roles: [clerk]", "unattended: true")) == "");
+  CHECK_CONTAINS(cases_error("- {name: a, tenant: x, user: {tenant: y}, expect: denied}"),
+                 "names a tenant already");
 }
 
 TEST_CASE("facts that break their schema are an error, never an allow") {
