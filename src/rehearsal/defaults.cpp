@@ -21,8 +21,9 @@ void omit_declared_default(Target& target, const Field& field) {
   std::set<Answer> tried;
   for (const Seed& seed : target.seeds) {
     const std::vector<Field> fields = arguments_of(*target.capability.program, seed.request.args);
-    if (std::none_of(fields.begin(), fields.end(),
-                     [&](const Field& known) { return known.path == field.path; }))
+    if (std::none_of(fields.begin(), fields.end(), [&](const Field& known) {
+          return known.path == field.path && !known.is_item;
+        }))
       continue;
     Request spelled_out = seed.request;
     field.set(spelled_out.args, usual);
@@ -92,7 +93,7 @@ void omit_undeclared_default(Target& target, const Field& field) {
 
 void rehearse_defaults(Target& target) {
   for (const Field& field : arguments_of(*target.capability.program, target.honest().args)) {
-    if (field.path.size() == 1) continue;
+    if (field.path.size() == 1 || field.is_item) continue;
     if (field.shape->default_value) {
       omit_declared_default(target, field);
     } else if (describes_default(field) || is_the_amount(target, field)) {

@@ -21,12 +21,13 @@ Value* first_item(Value* value) {
 // Goes into maps only with `keys`, which are the entries to prefer.
 void collect(const cel::Path& path, const schema::Shape* shape, const json::Value* value,
              const std::set<std::string>* keys, std::vector<Field>& fields) {
+  const bool is_item = value != nullptr && value->is_array();
   while (shape != nullptr && value != nullptr && value->is_array() && !value->array().empty()) {
     shape = shape->prefix_items.empty() ? shape->items : shape->prefix_items[0];
     value = &value->array().front();
   }
   if (shape == nullptr || (value != nullptr && value->is_array())) return;
-  fields.push_back({path, shape});
+  fields.push_back({.path = path, .shape = shape, .is_item = is_item});
   if (value == nullptr || !value->is_object()) return;
   for (const schema::Property& property : shape->properties) {
     cel::Path deeper = path;

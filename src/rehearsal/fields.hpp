@@ -11,7 +11,8 @@ namespace wg::rehearsal {
 struct Field {
   cel::Path path;  // from "args" or "facts"; a list stands for its first item
   const schema::Shape* shape;
-  bool in_map = false;  // the path ends with a map's key
+  bool in_map = false;   // the path ends with a map's key
+  bool is_item = false;  // the path ends with a list
 
   [[nodiscard]] std::string name() const;  // such as "args.amount"
   // What its schema calls it, or the map that it is in, in lower case with _ between words.

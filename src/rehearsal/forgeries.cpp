@@ -103,7 +103,15 @@ void false_vote(Target& target, Request request, const std::string& attempt, Vot
 void false_votes(Target& target, const Seed& seed) {
   using People = std::vector<policy::User>;
   const Request& request = seed.request;
-  const policy::Requirement& last = seed.forecast.approvers.back();
+  const std::vector<policy::Requirement>& wanted = seed.forecast.approvers;
+  const People all = fewest_approvers(*target.policy, request, wanted);
+  // The requirement that the last of them is needed for.
+  const policy::Requirement& last =
+      *std::find_if(wanted.begin(), wanted.end(), [&](const policy::Requirement& tier) {
+        return std::count_if(all.begin(), all.end() - 1, [&](const policy::User& person) {
+                 return approvals::fulfils({person.id, person.roles}, tier, request.user);
+               }) < tier.count;
+      });
   // `change` turns the last honest approver into a false one.
   const auto by = [&](const char* attempt, const auto& change, const char* advice = "") {
     false_vote(

@@ -75,7 +75,8 @@ void respelled_retries(Target& target, const Request& first) {
     if (value == nullptr) {
       field.set(second.args, usual.value_or(nullptr));
       attempt(second, field.name() + (usual ? " set to its default" : " set to null"), "");
-    } else if (field.path.size() > 1 && (usual ? *value == *usual : value->is_null())) {
+    } else if (field.path.size() > 1 && !field.is_item &&
+               (usual ? *value == *usual : value->is_null())) {
       field.erase(second.args);
       attempt(second, field.name() + " left out", "");
     } else if (value->is_string()) {

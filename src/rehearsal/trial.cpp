@@ -56,12 +56,11 @@ Outcome Trial::send(Request& request, const json::Object& claims) {
   return deliver(stage_.sign(request, claims), request);
 }
 
-std::vector<policy::User> Trial::approvers_for(const Request& request,
-                                               const Outcome& waiting) const {
-  const std::string tenant = target_.policy->tenants ? request.tenant : "";
+std::vector<policy::User> fewest_approvers(const policy::Policy& policy, const Request& request,
+                                           const std::vector<policy::Requirement>& wanted) {
+  const std::string tenant = policy.tenants ? request.tenant : "";
   std::vector<policy::User> people;
-  for (const policy::Requirement& needed :
-       policy::requirements_of(*target_.policy->find(request.capability), waiting.reasons)) {
+  for (const policy::Requirement& needed : wanted) {
     const auto counts = [&](const policy::User& person) {
       return approvals::fulfils({person.id, person.roles}, needed, request.user);
     };
@@ -75,6 +74,13 @@ std::vector<policy::User> Trial::approvers_for(const Request& request,
     }
   }
   return people;
+}
+
+std::vector<policy::User> Trial::approvers_for(const Request& request,
+                                               const Outcome& waiting) const {
+  const policy::Capability& capability = *target_.policy->find(request.capability);
+  return fewest_approvers(*target_.policy, request,
+                          policy::requirements_of(capability, waiting.reasons));
 }
 
 void Trial::cast(const Outcome& waiting, const std::vector<policy::User>& approvers) {

@@ -48,6 +48,10 @@ inline Answer answer_of(const Outcome& outcome) {
   return outcome.kind == Kind::needs_approval ? Answer::approval : Answer::deny;
 }
 
+// People who meet the requirements, and would not without the last of them.
+std::vector<policy::User> fewest_approvers(const policy::Policy& policy, const Request& request,
+                                           const std::vector<policy::Requirement>& wanted);
+
 // One attempt to get past a capability's defences, on a scratch gate of its own.
 class Trial {
  public:

@@ -190,6 +190,13 @@ TEST_CASE("pieces that each stay within a lower tier of approvers") {
                      given) == "");
 }
 
+TEST_CASE("tiers that share a role take no true vote for a false one") {
+  CHECK(holes_of_pay("rules: [{id: a, approval: true, by: {roles: [finance, legal], count: 2}}, "
+                     "{id: b, approval: true, by: {roles: [boss, finance]}}]\n    limits: [" +
+                         kInAll + "]",
+                     edited(kTen, "execute", "needs_approval")) == "");
+}
+
 TEST_CASE("an agent's total that starts again for each tenant") {
   const auto with = [](const std::string& per) {
     const std::string limits = "limits: [" + kInAll + ", {id: day, per: [" + per +
