@@ -14,9 +14,11 @@ struct Input {
   enum class Form {
     options,  // a JSON object of known members
     json,
-    text,   // any UTF-8
-    path,   // any bytes but NUL
-    bytes,  // an envelope, a policy, a name: the call judges them itself
+    facts,   // JSON, of which only what the policy declares must be faultless
+    result,  // any bytes, since a write that has finished must be recorded
+    text,    // any UTF-8
+    path,    // any bytes but NUL
+    bytes,   // an envelope, a policy, a name: the call judges them itself
   };
   Form form;
   std::string value;

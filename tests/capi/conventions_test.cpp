@@ -40,6 +40,23 @@ void spoil_json(const Invocation& invocation, std::size_t parameter, const std::
   }
 }
 
+void spoil_facts(const Invocation& invocation, std::size_t parameter, const std::string& right) {
+  for (const std::string& wrong :
+       {right.substr(0, right.size() - 1), right + "x", right + "\0 "s}) {
+    check_invalid(invocation.with_text(parameter, wrong), "not valid JSON");
+  }
+  const auto edited = [&](std::string_view from, std::string_view to) {
+    return invocation.with_text(parameter,
+                                std::string(right).replace(right.find(from), from.size(), to));
+  };
+  for (const char* paid : {"NaN", "-Infinity", "1e999999999", R"(149, "paid": 150)"}) {
+    check_invalid(edited(R"("paid": 149)", R"("paid": )"s + paid), "facts.order.paid");
+  }
+  for (const char* country : {"\xff", R"(\udc00)"}) {
+    check_invalid(edited("FR", country), "facts.order.country");
+  }
+}
+
 void spoil_options(const Invocation& invocation, std::size_t parameter, const json::Value& right) {
   const auto with_member = [&](std::string_view name, json::Value value) {
     json::Value wrong = right;
@@ -62,6 +79,11 @@ void spoil_input(const Invocation& invocation, std::size_t parameter, const Inpu
       [[fallthrough]];
     case Input::Form::json:
       spoil_json(invocation, parameter, input.value);
+      break;
+    case Input::Form::facts:
+      spoil_facts(invocation, parameter, input.value);
+      break;
+    case Input::Form::result:
       break;
     case Input::Form::text:
       check_invalid(invocation.with_text(parameter, "\xc3\x28"), "UTF-8");
@@ -117,6 +139,21 @@ TEST_CASE("a wrong argument of any call is named, prints nothing and spoils noth
     }
   });
   CHECK(transcript == "exit 0");
+}
+
+TEST_CASE("a write is recorded as finished, whatever its result holds") {
+  Shop shop;
+  for (const std::string& result :
+       {""s, "{"s, "7\0x"s, "\xff"s, R"({"a": 1, "a": 2})"s, R"("\udc00")"s, "NaN"s, "1e999999999"s,
+        std::string(1 << 20, '['), std::string(500, '[') + std::string(500, ']'),
+        std::string((8 << 20) + 1, 'x')}) {
+    CAPTURE(result.substr(0, 20));
+    const std::string request = shop.submit();
+    CHECK(shop.gate.complete(request, WRITGATE_DONE, result).receipt().has_value());
+    const std::string asked = json::canonical(json::Object{{"request", request}});
+    CHECK(shop.gate.call(writgate_gate_status, asked)["state"].text() == "done");
+  }
+  shop.require_log_verifies();
 }
 
 TEST_CASE("a failure needs no place for an error") {

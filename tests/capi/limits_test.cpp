@@ -69,22 +69,25 @@ TEST_CASE("no call reads an input of gigabytes before it refuses it") {
   const std::string transcript = transcript_of([] {
     const std::string_view endless = endless_text();
     cap_memory_and_time();
-    Shop shop;
     for (const Call& call : every_call()) {
       CAPTURE(call.name);
+      Shop shop;
       const Invocation invocation(call, shop);
       invocation.each_input([&](std::size_t parameter, const Input& input) {
         CAPTURE(parameter);
+        if (input.form == Input::Form::result) return;  // it is never refused, and so is hashed
         const Reply reply = invocation.with_text(parameter, endless);
         CHECK(reply.status != WRITGATE_OK);
         CHECK_MESSAGE(reply.status <= WRITGATE_NOT_FOUND, reply.text);
-        if (input.form != Input::Form::options && input.form != Input::Form::json) return;
+        const bool is_facts = input.form == Input::Form::facts;
+        if (input.form != Input::Form::options && input.form != Input::Form::json && !is_facts)
+          return;
         CHECK_CONTAINS(reply.text, "8 MiB");
         CHECK_CONTAINS(invocation.with_text(parameter, std::string(1 << 20, '[')).text,
                        "64 levels");
-        CHECK_CONTAINS(invocation.with_text(parameter, "1e999999999").text, "JSON");
+        CHECK_CONTAINS(invocation.with_text(parameter, "1e999999999").text,
+                       is_facts ? "out of range" : "JSON");
       });
-      if (call.name == "writgate_gate_unpause") invocation.run();
     }
   });
   CHECK(transcript == "exit 0");

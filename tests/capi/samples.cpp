@@ -1,6 +1,7 @@
 // Right arguments for every call of the ABI that returns a status.
 #include <thread>
 
+#include "base/time.hpp"
 #include "capi/calls.hpp"
 #include "support/postgres.hpp"
 #include "webauthn/authenticator.hpp"
@@ -47,7 +48,7 @@ Sample of_a_request(Shop& shop, Input input, writgate_status status, int number,
 
 Sample deciding(Shop& shop, int amount, writgate_status status) {
   const int number = shop.next();
-  return of_a_request(shop, {Form::json, Shop::facts(number)}, status, number, amount);
+  return of_a_request(shop, {Form::facts, Shop::facts(number)}, status, number, amount);
 }
 
 json::Value marked_write(Shop& shop) {
@@ -217,7 +218,7 @@ void add_calls_of_requests(std::vector<Call>& calls) {
   WG_CASE(usual, gate_decide, " to ask", return deciding(shop, 60, WRITGATE_NO));
   WG_CASE(usual, gate_decide, " to deny", return deciding(shop, 300, WRITGATE_NO));
   WG_CASE(of_a_request, gate_complete, "",
-          return {{bytes(shop.submit()), {Form::json, R"({"payment": "pay_7"})"}}});
+          return {{bytes(shop.submit()), {Form::result, R"({"payment": "pay_7"})"}}});
   WG_CALL(gate_refuse,
           return of_a_request(shop, {Form::text, "No such order."}, WRITGATE_NO, shop.next()));
   WG_CALL(gate_resume, const std::string request = shop.submit(60);

@@ -29,6 +29,7 @@ TEST_CASE("a clock that jumps back reopens no id, window or doubt, and stale fac
   trial.jump(10min);
   trial->pay(lone_refund(3));
   const requests::Verified verified = trial->verified(lone_refund(4));
+  trial->ledger().catch_up();  // a decision sets the gate's time once it is chained
 
   trial.jump(-10min);
   CHECK(told(trial->send(old_envelope, lone_refund(1))) == "replayed");
