@@ -54,7 +54,7 @@ def test_archiving_survives_a_kill_and_an_erasure_reaches_its_files(tmp_path, st
             assert "4 archived records that the gate still needs" in shop.run(*archive).stdout
             assert sorted(file.suffix for file in folder.iterdir()) == [".evidence", ".jsonl"]
             assert shop.run("log", "export", "--evidence").stdout.startswith(before)
-            assert pay(1).kind == "replayed"
+            assert pay(1).outcome == "replayed"
 
         assert shop.json("log", "erase", "--subject", "of-ord_1")["records"] == 2
         moved = folder.rename(tmp_path / "moved")
