@@ -69,7 +69,10 @@ void check(benchmark::State& state, crypto::Algorithm algorithm, std::size_t key
     require(request.jws.signed_by(signers[n % keys]->public_key()), "a signature was refused");
     require(!policy::admit(*policy, request.capability, request.agent, item.user), "not admitted");
     const policy::Capability& capability = *policy->find(request.capability);
-    require(policy::check_args(capability, request.args(), request.resource).empty(), "bad args");
+    require(policy::check_args(capability, request.args()).empty(), "bad args");
+    require(!policy::with_defaults(capability, request.args()), "an argument is missing");
+    const auto target = policy::target_of(capability, request.args(), item.user);
+    require(!policy::check_target(capability, target, request.resource), "another resource");
     const json::Value facts = policy::conform_facts(capability, json::parse(item.facts, "facts"));
     const policy::Assessment assessment = policy::assess(
         capability, {request.args(), facts, item.user, request.agent, request.resource, {}});

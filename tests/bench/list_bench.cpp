@@ -8,7 +8,7 @@
 namespace wg::bench {
 namespace {
 
-constexpr std::string_view kPricesPolicy = R"(
+constexpr std::string_view kPricesPolicy = R"yaml(
 policy: prices
 version: 1
 capabilities:
@@ -36,10 +36,9 @@ capabilities:
       properties:
         items: {type: array, minItems: 1, maxItems: 200, items: *price}
       required: [items]
-    rules: [{id: cheap, allow: "args.items.all(item, item.price < 500)"
-}]
+    rules: [{id: cheap, allow: "args.items.all(item, item.price < 500)"}]
     limits: *limits
-)";
+)yaml";
 
 json::Value price_claims(std::int64_t first, int count) {
   json::Array items;
