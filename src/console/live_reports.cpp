@@ -43,8 +43,9 @@ class Selection {
       if (total["over"].text() == "approval" || !total["counter"].exists()) continue;
       const std::string counter(total["counter"].text());
       const Figure before = Figure(total["total"].json()) + approved_[counter];
-      Limit& limit = limits_.try_emplace(counter, Limit{.before = before}).first->second;
-      limit.name = total["limit"].text();
+      // Two limits may share a counter.
+      Limit& limit = limits_[{counter, std::string(total["limit"].text())}];
+      limit.before = before;
       limit.max = Figure(total["max"].json());
       limit.added = limit.added + Figure(total["amount"].json());
     }
@@ -58,15 +59,16 @@ class Selection {
 
   [[nodiscard]] Names warnings() const {
     Names lines;
-    for (const auto& [counter, limit] : limits_) {
+    for (const auto& [key, limit] : limits_) {
+      const std::string& name = key.second;
       const Figure after = limit.before + limit.added;
       if (!after.is_known() || !limit.max.is_known()) {
-        lines.insert(fmt::format("These cannot be added up against the limit {}.", limit.name));
+        lines.insert(fmt::format("These cannot be added up against the limit {}.", name));
       } else if (after > limit.max) {
         lines.insert(fmt::format(
             "This would pass the limit {}: {} used or approved and {} selected, of at most {}. "
             "What does not fit will not run now.",
-            limit.name, limit.before.text(), limit.added.text(), limit.max.text()));
+            name, limit.before.text(), limit.added.text(), limit.max.text()));
       }
     }
     if (repeats_ > 0) {
@@ -77,15 +79,14 @@ class Selection {
 
  private:
   struct Limit {
-    std::string name;
     Figure before;
     Figure added;
     Figure max;
   };
 
   Charges approved_;
-  std::map<std::string, Figure> sums_;  // by currency
-  std::map<std::string, Limit> limits_;
+  std::map<std::string, Figure> sums_;                           // by currency
+  std::map<std::pair<std::string, std::string>, Limit> limits_;  // by counter and name
   std::set<std::pair<std::string, std::string>> resources_;
   std::size_t repeats_ = 0;
 };

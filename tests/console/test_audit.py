@@ -52,7 +52,7 @@ def test_search_and_inbox_go_page_by_page(shop, client):
             path = "".join(re.findall(rf'href="([^"]*)">{label}', page))
         return seen
 
-    assert follow("/", "Next") == [requests[:50], requests[50:]]
+    assert follow("/?show=others", "Next") == [requests[:50], requests[50:]]
     # The oldest request has a record on each page, and is listed once.
     shop.run("cancel", requests[0])
     pages = [[requests[0], *requests[:2:-1]], requests[2:0:-1]]
