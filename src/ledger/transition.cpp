@@ -188,6 +188,7 @@ class Transition {
       // A trial in read_only keeps running totals of what it would have run.
       if (row_.state == State::denied) return decision->otherwise == records::Otherwise::allow;
     }
+    if (event_.is<records::Fence>()) return row_.state == State::queued;
     // A result that contradicts a resolution leaves the write counted, whichever way round.
     const auto* result = event_.as<records::Result>();
     return row_.state == State::running || row_.state == State::done || row_.state == State::read ||
