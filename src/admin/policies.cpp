@@ -4,6 +4,7 @@
 
 #include "admin/carry_over.hpp"
 #include "policy/changes.hpp"
+#include "policy/succession.hpp"
 
 namespace wg::admin {
 namespace {
@@ -22,6 +23,20 @@ void check_version(const View& view, const policy::Policy& policy) {
   if (!view.chained.range(key, store::prefix_end(prefix), 1).empty()) {
     fail(Fault::refused, "versions only rise, and this gate has had a later one than {}",
          policy.label());
+  }
+}
+
+// A new name does not release a brake.
+void pause_heirs(Writer& writer, const policy::Policy& before, const policy::Policy& after,
+                 const std::string& by) {
+  const std::vector<std::string> paused = writer.control().paused_capabilities;
+  for (const std::string& name : paused) {
+    const policy::Capability* capability = before.find(name);
+    if (capability == nullptr) continue;
+    for (const policy::Capability* heir : policy::heirs_of(before, *capability, after)) {
+      if (std::find(paused.begin(), paused.end(), heir->name) != paused.end()) continue;
+      writer.append({.body = records::Pause{by}, .capability = heir->name});
+    }
   }
 }
 
@@ -59,6 +74,7 @@ json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Po
         {records::Activation{policy->label(), policy->name, policy->version, policy->digest, how.by,
                              rollback, !gaps.counts.empty(), !gaps.holds.empty(), policy->tenants}},
         {records::to_members(evidence)});
+    if (before) pause_heirs(writer, *before, *policy, how.by);
   });
   report.set("activated", true);
   return report;
