@@ -48,9 +48,10 @@ std::string Books::decide(Entry& entry, bool by_worker, bool yields) {
       return summary("needs_approval", verdict.approvals);
     }
   }
-  if (job == Job::boost && !by_worker) {
-    if (entry.state == State::queued) return "queued";
-    if (verdict.approvals.empty()) entry.asking.reset();
+  const bool queues = job == Job::boost && !by_worker;
+  if (queues && entry.state == State::queued) return "queued";
+  if (verdict.approvals.empty()) entry.asking.reset();
+  if (queues) {
     take(entry, State::queued);
     return "queued";
   }
@@ -245,6 +246,17 @@ bool Books::resolve(Entry& entry, bool failed) {
   if (entry.state != State::running || now < entry.deadline) return false;
   finish(entry, failed);
   return true;
+}
+
+void Books::fence(Entry& entry) {
+  touch(entry);
+  const bool queues = entry.order.job == Job::boost;
+  entry.state = queues ? State::queued : entry.asking ? State::waiting : State::denied;
+  entry.counted = queues;
+  entry.outdated = false;
+  entry.decided = now;
+  entry.deadline = now + kExpiry;
+  entry.ended = Time();
 }
 
 bool Books::vote(Entry& entry, const Person& person, bool approves) {

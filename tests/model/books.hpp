@@ -50,6 +50,7 @@ struct Entry {
   std::uint64_t turn = 0;  // the order of endings
   std::optional<Time> started;
   int attempts = 0;
+  std::optional<std::int64_t> marker;  // of its attempt, if it writes to the host's own database
 
   [[nodiscard]] bool is_pending() const {
     return state == State::waiting || state == State::queued;
@@ -69,6 +70,9 @@ class Books {
   bool vote(Entry& entry, const Person& person, bool approves);
   bool cancel(Entry& entry);
   bool resolve(Entry& entry, bool failed);
+
+  // Its marker shows that a write in doubt never happened.
+  void fence(Entry& entry);
 
   // Returns whether anything lapsed.
   bool set_time(Time time);

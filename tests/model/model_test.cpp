@@ -96,6 +96,10 @@ class Run {
     const int roll = dice_.below(100);
     if (roll < 15 || entry.state == State::unknown) return decide(entry, false);
     if (roll < 18) return cancel(entry);
+    if (roll < 50 && entry.state == State::running && entry.marker &&
+        books_.now >= entry.deadline) {
+      return fence(entry);
+    }
     if (roll < 30) return resolve(entry, dice_.one_in(3));
     if (entry.state == State::running && roll < 85) return complete(entry, dice_.one_in(5));
     if (entry.state == State::waiting && roll < 65) return canvass(entry);
@@ -154,9 +158,13 @@ class Run {
   }
 
   static testing::Ask ask_of(const Entry& entry) {
-    return {entry.id,         entry.capability,
-            entry.args,       entry.order.job == Job::inspect ? "{}" : entry.facts.text(),
-            entry.order.user, entry.claim};
+    return {entry.id,
+            entry.capability,
+            entry.args,
+            entry.order.job == Job::inspect ? "{}" : entry.facts.text(),
+            entry.order.user,
+            entry.claim,
+            entry.order.job == Job::book ? requests::Marker::none : requests::Marker::written};
   }
 
   [[nodiscard]] const crypto::Signer* executor_of(const Entry& entry) const {
@@ -178,6 +186,7 @@ class Run {
     if (!outcome.changed.empty()) ++seen_["asked again"];
 
     if (outcome.kind == Kind::execute && !outcome.attempt) {
+      entry.marker = outcome.marker;
       expect("run", entry, ran_.insert(key_of(entry)).second ? "once" : "twice", "once");
     }
     if (!outcome.earlier || !books_.terms.tenants) return;
@@ -202,6 +211,14 @@ class Run {
     });
     expect_accepted(failed ? "resolve as failed" : "resolve", entry, error,
                     books_.resolve(entry, failed));
+  }
+
+  void fence(Entry& entry) {
+    note(key_of(entry) + " fence");
+    rig_.gate->settle_by_marker({entry.request, entry.marker.value(), entry.marker.value()});
+    books_.fence(entry);
+    forget(entry);
+    ++seen_["fence"];
   }
 
   void cancel(Entry& entry) {
@@ -446,9 +463,10 @@ TEST_CASE("every answer of the gate is the one that the business's own books for
   }
   if (runs < 4) return;
   INFO(fmt::format("{}", seen));
-  for (const char* often : {"execute", "execute after asking", "execute again", "asked again",
-                            "queued", "replayed", "denied duplicate", "approve", "cancel",
-                            "resolve", "activate", "mend", "lose writes", "restore", "erase"}) {
+  for (const char* often :
+       {"execute", "execute after asking", "execute again", "asked again", "queued", "replayed",
+        "denied duplicate", "approve", "cancel", "resolve", "activate", "mend", "lose writes",
+        "restore", "erase", "fence"}) {
     CHECK_MESSAGE(seen.contains(often), std::string(often));
   }
 }

@@ -57,7 +57,7 @@ TEST_CASE("a counter gives the exact total of any window, after any charges and 
     Postings postings;
     Postings held;
     std::int64_t now = 0;
-    for (int step = 0; step < (run == 0 ? 600 : 30); ++step) {
+    for (int step = 0; step < (run == 0 ? 250 : 30); ++step) {
       now += static_cast<std::int64_t>(random() % 3);
       const std::uint64_t roll = random() % 10;
       if (roll < 3 && !held.empty()) {

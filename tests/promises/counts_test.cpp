@@ -86,6 +86,18 @@ TEST_CASE("a history remembers a capability that has been switched off") {
   CHECK(firm.run(gift("b", 1, 5)) == "denied cooling-off");
 }
 
+TEST_CASE("a result that contradicts a resolution counts under a limit that came in between") {
+  Payables firm;
+  const std::string request = firm.ask(Pay{"a", 1, "100"}).request;
+  firm.clock->advance(6min);
+  requests::resolve(firm.ledger(), request, Ending::failed, "Looked.", "op");
+  firm.revise({{"per: [agent], sum", "per: [user], sum"}, {"invoices/", "bills/"}});
+  REQUIRE(firm.run(Pay{"b", 2, "100"}) == "ran");
+  firm.end(request);
+  CHECK(firm.run(Pay{"c", 3, "1"}) == "denied day");
+  CHECK(firm.run(Pay{"d", 1, "100"}) == "denied duplicate");
+}
+
 TEST_CASE("no allowed amount makes a later one fail, or is lost from a total") {
   Payables firm({kQueued});
   const auto treasury = firm.new_key(records::Role::executor, "treasury");

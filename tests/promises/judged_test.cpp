@@ -1,4 +1,5 @@
 // What runs is what was judged, and what was approved.
+#include "admin/brake.hpp"
 #include "promises/payables.hpp"
 
 namespace wg::promises {
@@ -103,6 +104,15 @@ TEST_CASE("once a policy has tenants, only a request's own tenant decides it") {
   CHECK(firm.listed("ready").empty());
   CHECK(firm.cast(*north, request) == "no error");
   CHECK(firm.take_up(request, pay).kind == records::Kind::execute);
+}
+
+TEST_CASE("a paused capability stays paused under a new name") {
+  Payables firm;
+  admin::pause(firm.ledger(), "pay", "op");
+  firm.revise({kRenamed});
+  CHECK(firm.run(Pay{.id = "a", .capability = "settle"}) == "denied paused");
+  admin::unpause(firm.ledger(), "settle", false, "op");
+  CHECK(firm.run(Pay{.id = "b", .capability = "settle"}) == "ran");
 }
 
 TEST_CASE("defaults are filled in before the rules, at any depth, and are what runs") {

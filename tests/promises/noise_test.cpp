@@ -62,6 +62,19 @@ TEST_CASE("what is queued counts against limits, can be cancelled, and lapses") 
   CHECK(told(firm.take_up(lapses, pay(4), treasury.get())) == "denied lapsed");
 }
 
+TEST_CASE("a write that a fence puts back in the queue still counts") {
+  const Payables firm({kQueued});
+  const auto treasury = firm.new_key(records::Role::executor, "treasury");
+  Ask pay = Pay{"a", 1, "100"};
+  pay.marker = requests::Marker::written;
+  const Outcome started = firm.take_up(firm.ask(pay).request, pay, treasury.get());
+  firm.clock->advance(6min);
+  firm.gate->settle_by_marker({started.request, started.marker.value(), started.marker.value()});
+  CHECK(firm.ask(Pay{"b", 2, "100"}).kind == records::Kind::queued);
+  CHECK(firm.run(Pay{"c", 3, "1"}) == "denied day");
+  CHECK(firm.take_up(started.request, pay, treasury.get()).kind == records::Kind::execute);
+}
+
 // Each takes some twenty of an allowance's thousand records.
 std::string bulky_facts(int due) {
   return fmt::format(R"({{"account": "{}", "due": {}, "age": 1}})", std::string(80000, 'x'), due);

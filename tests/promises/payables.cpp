@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "audit/verify.hpp"
 #include "gate/doctor.hpp"
 #include "requests/listing.hpp"
 
@@ -143,6 +144,15 @@ Ask set_prices(std::string id, const std::vector<std::pair<int, int>>& prices) {
 Ask of_tenant(std::string tenant, Ask ask) {
   ask.user.tenant = std::move(tenant);
   return ask;
+}
+
+Payables::~Payables() {
+  if (!gate) return;
+  const std::string error = error_of([&] {
+    ledger().catch_up();
+    CHECK(audit::verify_gate(ledger(), std::nullopt, {}).at("problems") == J("[]"));
+  });
+  CHECK(error == "no error");
 }
 
 std::vector<std::string> Payables::listed(std::string state,

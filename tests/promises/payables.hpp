@@ -39,6 +39,9 @@ struct Payables : Business {
   explicit Payables(const Edits& edits = {}) : Business(payables_policy(edits)) {}
   explicit Payables(std::initializer_list<Edits::value_type> edits) : Payables(Edits(edits)) {}
 
+  // Whatever a test did, its log must verify.
+  ~Payables();
+
   // Activates the next version: the first policy with these edits alone.
   void revise(const Edits& edits = {}, bool force = false) {
     activate(payables_policy(edits, ++version), force);

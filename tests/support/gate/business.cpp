@@ -11,9 +11,9 @@ namespace wg::testing {
 namespace {
 
 requests::Outcome decide_with(gate::Gate& gate, requests::Verification verification,
-                              const std::string& facts) {
+                              const Ask& ask) {
   if (auto* outcome = std::get_if<requests::Outcome>(&verification)) return std::move(*outcome);
-  return gate.decide(std::get<requests::Verified>(verification), J(facts));
+  return gate.decide(std::get<requests::Verified>(verification), J(ask.facts), {}, ask.marker);
 }
 
 }  // namespace
@@ -67,12 +67,12 @@ std::string Business::signed_envelope(const Ask& ask) const {
 }
 
 requests::Outcome Business::deliver(std::string_view envelope, const Ask& ask) const {
-  return decide_with(*gate, requests::verify(ledger(), envelope, ask.user), ask.facts);
+  return decide_with(*gate, requests::verify(ledger(), envelope, ask.user), ask);
 }
 
 std::string Business::run(const Ask& ask) const {
   const auto verification = requests::verify(ledger(), signed_envelope(ask), ask.user);
-  const requests::Outcome outcome = decide_with(*gate, verification, ask.facts);
+  const requests::Outcome outcome = decide_with(*gate, verification, ask);
   if (outcome.kind != records::Kind::execute) return told(outcome);
   if (std::get<requests::Verified>(verification).capability().effect == policy::Effect::write) {
     end(outcome.request);
@@ -82,7 +82,7 @@ std::string Business::run(const Ask& ask) const {
 
 requests::Outcome Business::take_up(const std::string& request, const Ask& ask,
                                     const crypto::Signer* executor) const {
-  return decide_with(*gate, requests::resume(ledger(), request, ask.user, executor), ask.facts);
+  return decide_with(*gate, requests::resume(ledger(), request, ask.user, executor), ask);
 }
 
 requests::Outcome Business::end(const std::string& request, requests::Ending ending,

@@ -12,6 +12,7 @@ struct Ask {
   std::string facts = "{}";
   policy::User user{"u-1", {"staff"}};
   std::string resource;  // by default, as the active policy names it
+  requests::Marker marker = requests::Marker::none;
 };
 
 // A rig for any policy that is named "biz" and admits the agent "support-agent". Its gate runs no
