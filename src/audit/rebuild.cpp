@@ -14,7 +14,7 @@
 namespace wg::audit {
 namespace {
 
-constexpr std::uint64_t kNoEnd = store::Scan().end;
+constexpr std::uint64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
 
 // Opening a store may write to it, so only a copy is opened.
 std::unique_ptr<PartialFile> copy_store_file(const std::string& path, const std::string& target) {

@@ -71,7 +71,7 @@ class Reporter {
       return true;
     });
     return finish(ledger_.inspect([&](const ledger::View& view) {
-      const auto active = view.active(view.control());
+      auto active = view.active(view.control());
       count_requests(view);
       return active;
     }));

@@ -8,7 +8,8 @@
 
 namespace wg::audit {
 
-// Finds the top-level members of a record without building a tree, for passes over a whole log.
+// Finds the top-level members of a record without building a tree, which verifying a plain export
+// has no time for.
 // Text inside a value, such as an agent's public arguments, is never taken for a member.
 class Skim {
  public:

@@ -4,6 +4,7 @@
 
 #include "audit/leftovers.hpp"
 #include "audit/search.hpp"
+#include "audit/skim.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"

@@ -69,12 +69,6 @@ void check_place_in_log(const ledger::View& view, std::uint64_t from) {
   }
 }
 
-void skim_entry(Skim& skim, const store::EntryView& entry) {
-  if (!skim.read(entry.line)) {
-    fail(Fault::store, "record {} is damaged; run `writgate log verify`", entry.index);
-  }
-}
-
 Time parse_moment(std::string_view text, Time now, std::string_view what) {
   const std::string spelled(trim_saved_text(text));
   if (const auto then = time_before(now, spelled)) return *then;
@@ -94,15 +88,6 @@ Time parse_moment(std::string_view text, Time now, std::string_view what) {
        "{} must be a date with the year first, such as 2027-01-31, a time such as "
        "2027-01-31T09:30:00Z, or an age such as 24h, 6mo or 7y, not {}",
        what, quote(text));
-}
-
-std::optional<Time> time_of_record(store::Reader& rows, std::uint64_t index) {
-  std::optional<Time> time;
-  rows.scan({.first = index, .end = index + 1}, [&](const store::EntryView& entry) {
-    if (Skim skim; skim.read(entry.line)) time = parse_time(skim.text("time"));
-    return false;
-  });
-  return time;
 }
 
 store::Scan Period::records(ledger::Ledger& ledger) const {

@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "audit/archive_files.hpp"
-#include "audit/skim.hpp"
 #include "ledger/ledger.hpp"
 
 // Long reads of a live log. Each page has a snapshot of its own, because one that stayed open for
@@ -13,7 +12,7 @@ namespace wg::audit {
 // Hears how far a long call is, and may throw to stop it.
 using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
-// Records a page, for a pass that skims lines and for one that opens their evidence.
+// Records a page, for a pass that reads only lines and for one that opens their evidence.
 constexpr std::uint64_t kSkimPage = 65536;
 constexpr std::uint64_t kEvidencePage = 2048;
 
@@ -31,13 +30,9 @@ void scan_with_archive(const ledger::View& view, ArchiveFiles& files, store::Sca
 // restore would otherwise miss the records that now take those places.
 void check_place_in_log(const ledger::View& view, std::uint64_t from);
 
-// Throws Fault::store for a line that is no record.
-void skim_entry(Skim& skim, const store::EntryView& entry);
-
 // An RFC 3339 time, a date or a date and time in UTC, or an age such as "24h" or "1y6mo". `what`
 // names it in the Fault::invalid.
 Time parse_moment(std::string_view text, Time now, std::string_view what);
-std::optional<Time> time_of_record(store::Reader& rows, std::uint64_t index);
 
 struct Period {
   std::optional<Time> since;
