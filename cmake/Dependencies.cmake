@@ -13,6 +13,7 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(idn2 REQUIRED IMPORTED_TARGET libidn2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(libpq REQUIRED libpq>=14) # its header only: it is loaded when first used
+find_path(WRITGATE_Z3_HEADERS z3.h PATH_SUFFIXES z3 REQUIRED) # the same
 find_library(WRITGATE_CCTZ cctz REQUIRED)
 
 # RE2's pkg-config file asks for C++11, which would override this project's standard.

@@ -16,6 +16,9 @@ writgate_layer(log writgate_crypto)
 writgate_layer(policy writgate_crypto writgate_schema writgate_cel PkgConfig::yaml)
 writgate_layer(sandbox writgate_schema)
 
+writgate_layer(analysis writgate_policy ${CMAKE_DL_LIBS})
+target_include_directories(writgate_analysis SYSTEM PUBLIC ${WRITGATE_Z3_HEADERS})
+
 writgate_layer(store writgate_json SQLite::SQLite3 ${CMAKE_DL_LIBS})
 target_include_directories(writgate_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
 

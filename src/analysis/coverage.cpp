@@ -1,0 +1,162 @@
+#include "analysis/coverage.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/translator.hpp"
+#include "json/canonical.hpp"
+#include "policy/recipes.hpp"
+#include "policy/rules.hpp"
+
+namespace wg::analysis {
+namespace {
+
+using policy::Capability;
+using policy::Meter;
+
+std::string resource_text(const Capability& capability) {
+  return json::canonical(policy::recipe_of(capability.program->resource));
+}
+
+std::string expression_text(const Capability& capability, const cel::Program& expression) {
+  return fingerprint(expression.root()) +
+         (policy::mentions(expression.root(), "resource") ? resource_text(capability) : "");
+}
+
+std::string quantity_text(const Capability& capability, const policy::Quantity& quantity) {
+  return quantity.expression ? expression_text(capability, *quantity.expression)
+                             : quantity.fixed.to_string();
+}
+
+// A meter, with the capability whose requests it measures.
+struct Source {
+  const Capability* capability;
+  const Meter* meter;
+
+  [[nodiscard]] std::string each() const {
+    return meter->each ? expression_text(*capability, *meter->each) : "";
+  }
+  [[nodiscard]] std::vector<std::string> key() const {
+    std::vector<std::string> parts;
+    if (meter->per_tenant) parts.emplace_back("tenant");
+    for (const policy::ScopePart& part : meter->per) {
+      parts.push_back(expression_text(*capability, part.expression) +
+                      std::string(part.format != nullptr ? part.format->name : ""));
+    }
+    return parts;
+  }
+};
+
+std::vector<Source> sources_of(const policy::Policy& policy, const std::string& counter) {
+  std::vector<Source> sources;
+  for (const std::string& name : policy.counters.at(counter).capabilities) {
+    const Capability* capability = policy.find(name);
+    for (const Meter& meter : capability->program->meters) {
+      if (std::count(meter.adds_to.begin(), meter.adds_to.end(), counter) > 0) {
+        sources.push_back({capability, &meter});
+      }
+    }
+  }
+  return sources;
+}
+
+// For each part of a key, where it is in a finer one.
+using Projection = std::vector<std::size_t>;
+
+std::optional<Projection> project(const Source& coarse, const Source& fine) {
+  const std::vector<std::string> parts = fine.key();
+  Projection places;
+  for (const std::string& part : coarse.key()) {
+    places.push_back(std::find(parts.begin(), parts.end(), part) - parts.begin());
+    if (places.back() == parts.size()) return std::nullopt;
+  }
+  return places;
+}
+
+// Whether each request adds at least as much through `high`, under the key that `projection` makes
+// of its key in `low`.
+bool source_covers(const Source& high, const Source& low, const Projection& projection,
+                   const AddsNoLess* adds_no_less) {
+  if (high.capability->name != low.capability->name || high.each() != low.each() ||
+      project(high, low) != projection) {
+    return false;
+  }
+  const Meter& above = *high.meter;
+  const Meter& below = *low.meter;
+  const bool same_sum =
+      quantity_text(*high.capability, above.sum) == quantity_text(*low.capability, below.sum);
+  if (high.capability->mode == policy::Mode::observe) {
+    // A request runs there even if its limit fails to evaluate, and is then not counted.
+    return same_sum && (!above.max.expression || quantity_text(*high.capability, above.max) ==
+                                                     quantity_text(*low.capability, below.max));
+  }
+  if (same_sum) return true;
+  if (!above.sum.expression && !below.sum.expression) return above.sum.fixed >= below.sum.fixed;
+  return adds_no_less != nullptr && !above.each && (*adds_no_less)(above, below);
+}
+
+bool is_counted_in(const Capability* capability, std::string_view counter) {
+  return capability != nullptr &&
+         std::any_of(capability->program->tallies.begin(), capability->program->tallies.end(),
+                     [&](const policy::Tally& tally) { return tally.counter == counter; });
+}
+
+}  // namespace
+
+bool covers(const policy::Window& wide, const policy::Window& narrow) {
+  using Span = policy::Window::Kind;
+  if (wide.kind == Span::forever || narrow.kind == Span::forever) return wide.kind == Span::forever;
+  if (wide.kind != Span::sliding) {
+    return narrow.kind != Span::sliding && wide.zone == narrow.zone &&
+           (wide.kind == narrow.kind || narrow.kind == Span::day ||
+            (narrow.kind == Span::month && wide.kind == Span::year));
+  }
+  if (narrow.kind == Span::sliding) return wide.length >= narrow.length;
+  const int days = narrow.kind == Span::day     ? 1
+                   : narrow.kind == Span::week  ? 7
+                   : narrow.kind == Span::month ? 31
+                                                : 366;
+  // Clocks that are put back lengthen a period.
+  return wide.length >= std::chrono::hours(24 * days + (narrow.zone.empty() ? 0 : 3));
+}
+
+bool limit_covers(Version high, std::size_t high_index, Version low, std::size_t low_index,
+                  const AddsNoLess& adds_no_less) {
+  const policy::Limit& above = high.capability->limits[high_index];
+  const policy::Limit& below = low.capability->limits[low_index];
+  const Source high_reader{high.capability, &high.capability->program->meters[high_index]};
+  const Source low_reader{low.capability, &low.capability->program->meters[low_index]};
+  if (!covers(above.window, below.window) || high_reader.each() != low_reader.each()) return false;
+  const auto projection = project(high_reader, low_reader);
+  if (!projection) return false;
+  std::vector<Source> spare = sources_of(*high.policy, above.counter);
+  for (const Source& needed : sources_of(*low.policy, below.counter)) {
+    const auto match = std::find_if(spare.begin(), spare.end(), [&](const Source& source) {
+      return source_covers(source, needed, *projection,
+                           needed.capability == low.capability ? &adds_no_less : nullptr);
+    });
+    if (match == spare.end()) return false;
+    spare.erase(match);
+  }
+  return true;
+}
+
+bool history_covers(Version high, const policy::History& above, Version low,
+                    const policy::History& below) {
+  const policy::Same& more = below.same;
+  const policy::Same& less = above.same;
+  if (!covers(above.window, below.window) || (less.agent && !more.agent) ||
+      (less.user && !more.user) || (less.resource && !more.resource) ||
+      (high.policy->tenants && !low.policy->tenants) ||
+      (less.resource && resource_text(*high.capability) != resource_text(*low.capability))) {
+    return false;
+  }
+  const std::vector<std::string>& counted = low.policy->counters.at(below.counter).capabilities;
+  return std::all_of(counted.begin(), counted.end(), [&](const std::string& name) {
+    const Capability* source = high.policy->find(name);
+    return is_counted_in(source, above.counter) &&
+           (!less.resource || resource_text(*source) == resource_text(*low.policy->find(name)));
+  });
+}
+
+}  // namespace wg::analysis

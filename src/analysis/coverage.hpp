@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "policy/program.hpp"
+
+// When one count is never below another, whatever requests have run. This is how limits over time
+// come into a formula about one request.
+namespace wg::analysis {
+
+// A capability of one policy. `capability` is null if the policy has none of that name.
+struct Version {
+  const policy::Policy* policy = nullptr;
+  const policy::Capability* capability = nullptr;
+};
+
+// Whether `wide` holds all that `narrow` does, at every moment.
+bool covers(const policy::Window& wide, const policy::Window& narrow);
+
+// Whether the first adds at least as much as the second for any request, though their `sum` is
+// written differently. Both belong to the capability in hand.
+using AddsNoLess = std::function<bool(const policy::Meter&, const policy::Meter&)>;
+
+// Whether a request's total on the limit at `high_index`, with the request in it, is at least that
+// on the one at `low_index`. The two versions are of one capability.
+bool limit_covers(Version high, std::size_t high_index, Version low, std::size_t low_index,
+                  const AddsNoLess& adds_no_less);
+
+bool history_covers(Version high, const policy::History& above, Version low,
+                    const policy::History& below);
+
+}  // namespace wg::analysis

@@ -1,0 +1,1 @@
+writgate_suite(analysis writgate_analysis)
