@@ -160,6 +160,17 @@ WRITGATE_CHECKED writgate_status writgate_policy_check(const char* text, size_t 
                                                        writgate_doc** report,
                                                        writgate_error** error);
 
+/* Whether the policy `after` allows anything that `before` does not. It loads Z3 (libz3.so.4).
+ * Options: {"old"?, "new"?: their names, "time_limit"?: "30s"}. Gives {"ok", "verdict", "old",
+ * "new", "findings": [{"capability"?, "verdict", "detail"?, "settings"?, "expressions"?,
+ * "example"?, "case"?}]}. A verdict is "same" or "tighter", which are proved, or else, with
+ * WRITGATE_NO, "looser" or "unknown". See docs/policy-diff.md. */
+WRITGATE_CHECKED writgate_status writgate_policy_diff(const char* before, size_t before_size,
+                                                      const char* after, size_t after_size,
+                                                      const char* options, size_t options_size,
+                                                      writgate_doc** report,
+                                                      writgate_error** error);
+
 /* Options: {"agent", "file"?}. Gives that agent's capabilities without their rules: {"policy",
  * "tools": [{"name", "description", "effect", "input_schema", "resource", "unattended"}]}. */
 WRITGATE_CHECKED writgate_status writgate_policy_catalog(const char* text, size_t text_size,
@@ -330,7 +341,8 @@ WRITGATE_GATE_CALL(writgate_gate_key_revoke);
 
 /* `text` is a policy file's content. Options: {"file"?: its name, for messages, "dry_run"?,
  * "reset_counts"?, "rename_resources"?, "by"?}. Gives {"policy", "previous"?, "digest", "changes",
- * "activated"}. */
+ * "activated"}, and after a previous policy the "verdict" and "findings" of writgate_policy_diff.
+ */
 WRITGATE_CHECKED writgate_status writgate_gate_policy_activate(
     writgate_gate* gate, const char* text, size_t text_size, const char* options,
     size_t options_size, writgate_doc** answer, writgate_error** error);

@@ -3,16 +3,14 @@
 
 #include <algorithm>
 
+#include "analysis/comparison.hpp"
 #include "analysis/finding.hpp"
-#include "analysis/model.hpp"
 #include "analysis/shapes.hpp"
 #include "base/text.hpp"
 #include "policy/keys.hpp"
 
 namespace wg::analysis {
 namespace {
-
-constexpr int kMostLessons = 12;  // of the real functions, for one question
 
 std::string limit_text(const policy::Capability& capability, std::size_t index) {
   const policy::Limit& limit = capability.limits[index];
@@ -101,118 +99,54 @@ std::vector<std::string> changed_expressions(Version before, Version after) {
   return changes;
 }
 
-class Comparison {
- public:
-  Comparison(Version before, Version after, Deadline deadline)
-      : before_(before),
-        after_(after),
-        model_(deadline),
-        theory_(model_.theory),
-        // No one question may take all the time, since an easier one may follow.
-        patience_(std::chrono::ceil<std::chrono::milliseconds>(
-            (deadline - std::chrono::steady_clock::now()) / 4)) {
-    const Decision& old_decision = model_.decide(before, after.capability);
-    const Decision& new_decision = model_.decide(after, before.capability);
-    looser_ = model_.is_more_lenient(new_decision, old_decision);
-    tighter_ = model_.is_more_lenient(old_decision, new_decision);
-    theory_.settle();
+Finding looser(Version before, Version after, Confirmed found) {
+  Finding made{Verdict::looser};
+  const bool waits = found.after.answer == policy::Answer::approval;
+  if (found.before.answer == policy::Answer::deny) {
+    made.detail = waits ? "A request that was denied can now be approved."
+                        : "A request that was denied now runs.";
+  } else {
+    made.detail = waits ? "A request needs fewer approvers, or others."
+                        : "A request that needed an approval now runs with none.";
   }
+  const std::optional<Series>& series = found.example.series;
+  if (!series || series->repeats > 0) made.settings = changed_counts(before, after);
+  made.example = std::move(found);
+  return made;
+}
 
-  Finding run() {
-    if (!is_impossible({looser_}, 0)) {
-      if (auto found = find_example()) return looser(std::move(*found));
-      if (!is_impossible({looser_}, kMostLessons)) return unsettled();
-    }
-    try {
-      if (is_impossible({tighter_}, 2)) return {Verdict::same};
-    } catch (const Unsolved&) {
-      return {Verdict::tighter};  // which claims no more than was proved
-    }
-    return {Verdict::tighter};
+Finding unsettled(Version before, Version after, std::string detail) {
+  return {Verdict::unknown, std::move(detail), changed_counts(before, after),
+          changed_expressions(before, after)};
+}
+
+// Examples come first, since a solver is slow to find one among all that a proof must allow for.
+Finding settle(Version before, Version after, Deadline deadline) {
+  Comparison search(Purpose::example, before, after, deadline);
+  if (auto found = search.find_example()) return looser(before, after, std::move(*found));
+
+  Comparison proof(Purpose::proof, before, after, deadline);
+  const auto possible = proof.can_hold({proof.looser});
+  if (!possible) throw Unsolved("the time ran out");
+  if (*possible) {
+    const bool only_out_of_range =
+        proof.can_hold({proof.looser, proof.theory().hints(Hint::in_range)}) == false;
+    return unsettled(before, after,
+                     only_out_of_range
+                         ? "It is no looser, unless a request overflows a decimal or runs out of "
+                           "steps under the old version. To settle it, give each number that is "
+                           "computed with a minimum, a maximum and a multipleOf, and each list a "
+                           "maxItems."
+                         : "No proof was found, and no example.");
   }
-
- private:
-  bool is_impossible(const Terms& assumed, int lessons) {
-    for (;; --lessons) {
-      const auto possible = theory_.solver.can_hold(assumed, patience_);
-      out_of_patience_ = !possible;
-      if (possible != true) return possible.has_value();
-      if (lessons == 0 || !theory_.learn()) return false;
-    }
+  try {
+    const bool same =
+        search.can_hold({search.tighter}) == false && proof.can_hold({proof.tighter}) == false;
+    return {same ? Verdict::same : Verdict::tighter};
+  } catch (const Unsolved&) {
+    return {Verdict::tighter};  // which claims no more than was proved
   }
-
-  std::optional<Confirmed> try_for(Terms assumed, std::optional<std::int64_t> repeats,
-                                   Duration spacing) {
-    assumed.insert(assumed.end(), {looser_, theory_.hints(Hint::in_range), Term()});
-    for (int lessons = 0; lessons < kMostLessons; ++lessons) {
-      assumed.back() = theory_.hints(Hint::concrete);
-      if (theory_.solver.can_hold(assumed, patience_) != true) break;
-      if (auto example = model_.example()) {
-        example->repeats = repeats;
-        example->spacing = spacing;
-        if (auto confirmed = confirm(before_, after_, *example)) return confirmed;
-      }
-      if (!theory_.learn()) break;
-    }
-    return std::nullopt;
-  }
-
-  // The simplest first: one request alone, then one that is repeated, then one after any others.
-  std::optional<Confirmed> find_example() {
-    Duration spacing = after_.capability->repeat_window;
-    if (before_.capability != nullptr)
-      spacing = std::max(spacing, before_.capability->repeat_window);
-    spacing += std::chrono::minutes(1);
-    for (const Term& size : {theory_.hints(Hint::small), theory_.solver.truth(true)}) {
-      if (auto found = try_for({size, model_.is_after_repeats(0, spacing)}, 0, spacing))
-        return found;
-      auto counted = try_for({size}, std::nullopt, spacing);
-      if (!counted) continue;
-      for (const std::int64_t repeats : {1, 2, 3, 5, 10, 50}) {
-        auto found = try_for({size, model_.is_after_repeats(repeats, spacing)}, repeats, spacing);
-        if (found) return found;
-      }
-      return counted;
-    }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] Finding looser(Confirmed found) const {
-    Finding made{Verdict::looser};
-    const bool waits = found.after.answer == policy::Answer::approval;
-    made.detail = found.before.answer != policy::Answer::deny
-                      ? waits ? "A request needs fewer approvers, or others."
-                              : "A request that needed an approval now runs with none."
-                  : waits ? "A request that was denied can now be approved."
-                          : "A request that was denied now runs.";
-    if (found.example.repeats != 0) made.settings = changed_counts(before_, after_);
-    made.example = std::move(found);
-    return made;
-  }
-
-  Finding unsettled() {
-    Finding made{Verdict::unknown, "No proof was found, and no example.",
-                 changed_counts(before_, after_), changed_expressions(before_, after_)};
-    if (out_of_patience_) {
-      made.detail = "It was not settled: the time ran out.";
-    } else if (is_impossible({looser_, theory_.hints(Hint::in_range)}, kMostLessons)) {
-      made.detail =
-          "It is no looser, unless a request is so large that the old version overflows a decimal "
-          "or runs out of steps. To settle it, give each number that is computed with a minimum, a "
-          "maximum and a multipleOf, and each list a maxItems.";
-    }
-    return made;
-  }
-
-  Version before_;
-  Version after_;
-  Model model_;
-  Theory& theory_;
-  std::chrono::milliseconds patience_;
-  Term looser_;
-  Term tighter_;
-  bool out_of_patience_ = false;
-};
+}
 
 // Whether all that decides is written the same, which needs no solver.
 bool is_unchanged(Version before, Version after) {
@@ -225,10 +159,9 @@ bool is_unchanged(Version before, Version after) {
 Finding compare_decisions(Version before, Version after, Deadline deadline) {
   if (is_unchanged(before, after)) return {Verdict::same};
   try {
-    return Comparison(before, after, deadline).run();
+    return settle(before, after, deadline);
   } catch (const Unsolved& cause) {
-    return {Verdict::unknown, fmt::format("It was not settled: {}.", inert(cause.what())),
-            changed_counts(before, after), changed_expressions(before, after)};
+    return unsettled(before, after, fmt::format("It was not settled: {}.", inert(cause.what())));
   }
 }
 

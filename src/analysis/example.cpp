@@ -1,13 +1,16 @@
 #include "analysis/example.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/error.hpp"
 
 namespace wg::analysis {
 namespace {
 
-constexpr std::size_t kMostSimplifications = 300;
+constexpr std::string_view kNumberMark = "{n}";
+constexpr int kMostSimplifications = 300;
 
 bool can_be_signed(const json::Value& value) {
   if (value.is_array())
@@ -21,57 +24,56 @@ bool can_be_signed(const json::Value& value) {
 class Trial {
  public:
   Trial(Version version, const Example& example, const Counts& given)
-      : version_(version), example_(example), given_(example.repeats ? nullptr : &given) {
-    if (!example.user.is_object()) return;
-    user_ = policy::User{example.user.at("id").string(), {}, tenant()};
-    for (const json::Value& role : example.user.at("roles").array()) {
-      user_->roles.push_back(role.string());
-    }
-  }
+      : version_(version),
+        given_(example.series ? nullptr : &given),
+        tenant_(version.policy->tenants ? example.tenant : "") {}
 
-  Judgement decide(Time now) {
+  Judgement decide(const Example& example) {
+    std::optional<policy::User> user;
+    if (example.user.is_object()) {
+      user = policy::User{example.user.at("id").string(), {}, tenant_};
+      for (const json::Value& role : example.user.at("roles").array()) {
+        user->roles.push_back(role.string());
+      }
+    }
     const policy::Capability* capability = version_.capability;
     if (capability == nullptr) return {.reasons = {{"unknown_capability"}}};
-    if (auto reason = policy::admit(*version_.policy, capability->name, example_.agent, user_)) {
+    if (auto reason = policy::admit(*version_.policy, capability->name, example.agent, user)) {
       return {.reasons = {*reason}};
     }
-    if (auto reasons = policy::check_args(*capability, example_.args); !reasons.empty()) {
+    if (auto reasons = policy::check_args(*capability, example.args); !reasons.empty()) {
       return {.reasons = reasons};
     }
     const json::Value args =
-        policy::with_defaults(*capability, example_.args).value_or(example_.args);
-    const auto target = policy::target_of(*capability, args, user_);
+        policy::with_defaults(*capability, example.args).value_or(example.args);
+    const auto target = policy::target_of(*capability, args, user);
     if (!target) return {.reasons = {{"invalid_args"}}};
     json::Value facts;
     try {
-      facts = policy::conform_facts(*capability, example_.facts);
+      facts = policy::conform_facts(*capability, example.facts);
     } catch (const Error&) {
       return {.refuses_facts = true};
     }
-    const std::string own_tenant = tenant();
-    return judge({args, facts, user_, example_.agent, target->claim, now, own_tenant});
+    const bool writes = capability->effect == policy::Effect::write;
+    const auto [earlier, fresh] =
+        written_.try_emplace(target->claim + target->sameness, example.now);
+    if (writes && !fresh &&
+        example.now - std::exchange(earlier->second, example.now) <= capability->repeat_window) {
+      return {.is_duplicate = true};
+    }
+    return judge({args, facts, user, example.agent, target->claim, example.now, tenant_});
   }
 
  private:
-  struct Counted {
-    policy::Count count;
-    Time at;
-  };
-
-  [[nodiscard]] std::string tenant() const {
-    return version_.policy->tenants ? example_.tenant : "";
-  }
-
   [[nodiscard]] Decimal total(std::string_view counter, const std::string& scope,
                               const policy::Window& window, Time now) const {
+    const auto found = counted_.find({counter, scope});
+    if (found == counted_.end()) return {};
+    const std::map<Time, Decimal>& sums = found->second;
     const auto since = window.since(now);
-    Sum sum;
-    for (const auto& [count, at] : counted_) {
-      if (count.counter == counter && count.scope == scope && (!since || at > *since)) {
-        sum += count.amount;
-      }
-    }
-    return sum.rounded_up();
+    const auto first = since ? sums.upper_bound(*since) : sums.begin();
+    const Decimal all = sums.rbegin()->second;
+    return first == sums.begin() ? all : all.minus(std::prev(first)->second).value_or(all);
   }
 
   Judgement judge(policy::Inputs inputs) {
@@ -97,8 +99,12 @@ class Trial {
                            : total(limit.counter, demand.scope, limit.window, inputs.now));
     }
     policy::Verdict verdict = policy::judge(capability, assessment, totals);
-    for (const policy::Count& count : assessment.counts) counted_.push_back({count, inputs.now});
-    Judgement made{verdict.answer, false, std::move(verdict.reasons)};
+    for (const policy::Count& count : assessment.counts) {
+      std::map<Time, Decimal>& sums = counted_[{count.counter, count.scope}];
+      const Decimal so_far = sums.empty() ? Decimal() : sums.rbegin()->second;
+      sums[inputs.now] = so_far.plus(count.amount).value_or(so_far);
+    }
+    Judgement made{.answer = verdict.answer, .reasons = std::move(verdict.reasons)};
     if (made.answer == policy::Answer::approval) {
       made.requirements = policy::requirements_of(capability, made.reasons);
     }
@@ -106,10 +112,11 @@ class Trial {
   }
 
   Version version_;
-  const Example& example_;
   const Counts* given_;
-  std::optional<policy::User> user_;
-  std::vector<Counted> counted_;
+  std::string tenant_;
+  // Running sums, by counter and scope.
+  std::map<std::pair<std::string_view, std::string>, std::map<Time, Decimal>> counted_;
+  std::map<std::string, Time> written_;
 };
 
 bool is_more_lenient(const Judgement& after, const Judgement& before) {
@@ -121,19 +128,77 @@ bool is_more_lenient(const Judgement& after, const Judgement& before) {
   return !std::all_of(before.requirements.begin(), before.requirements.end(), is_met);
 }
 
+void fill_in(json::Value& value, std::int64_t number) {
+  if (value == json::Value(kNumberMark)) {
+    value = number;
+  } else if (value.is_string() && value.string().ends_with(kNumberMark)) {
+    const std::string& text = value.string();
+    value = text.substr(0, text.size() - kNumberMark.size()) + std::to_string(number);
+  } else if (value.is_array()) {
+    for (json::Value& item : value.array()) fill_in(item, number);
+  } else if (value.is_object()) {
+    for (const json::Member& member : value.object())
+      fill_in(*value.object().find(member.name), number);
+  }
+}
+
+// The request that comes after `sent` others.
+Example request_after(Example example, std::int64_t sent) {
+  if (!example.series) return example;
+  example.now += sent * example.series->spacing;
+  if (!example.series->numbered) return example;
+  for (json::Value* part : {&example.user, &example.args, &example.facts}) fill_in(*part, sent + 1);
+  return example;
+}
+
 std::optional<Confirmed> try_out(Version before, Version after, const Example& example) {
   if (!example.args.is_object() || !can_be_signed(example.args)) return std::nullopt;
   Trial old_trial(before, example, example.before);
   Trial new_trial(after, example, example.after);
   for (std::int64_t sent = 0;; ++sent) {
-    const Time now = example.now + sent * example.spacing;
-    Confirmed seen{example, old_trial.decide(now), new_trial.decide(now)};
-    if (is_more_lenient(seen.after, seen.before)) {
-      if (example.repeats) seen.example.repeats = sent;
+    const Example request = request_after(example, sent);
+    Judgement was = old_trial.decide(request);
+    Judgement is = new_trial.decide(request);
+    if (was.is_duplicate || is.is_duplicate) return std::nullopt;
+    if (is_more_lenient(is, was)) {
+      Confirmed seen{example, std::move(was), std::move(is)};
+      if (example.series) seen.example.series->repeats = sent;
       return seen;
     }
-    if (sent >= example.repeats.value_or(0) || seen.after.answer != policy::Answer::allow) {
+    if (!example.series || sent >= example.series->repeats || is.answer != policy::Answer::allow) {
       return std::nullopt;
+    }
+  }
+}
+
+// Puts {n} in each string and whole number that a key is made of, if the request then still runs.
+void add_numbers(Version after, Example& example) {
+  const policy::Program& program = *after.capability->program;
+  std::set<cel::Path> paths{{"user", "id"}};
+  for (const policy::ResourceTemplate::Part& part : program.resource.parts) {
+    if (part.of != policy::ResourceTemplate::Part::Of::user)
+      paths.insert(program.resource.path_of(part));
+  }
+  for (const policy::Meter& meter : program.meters) {
+    for (const policy::ScopePart& part : meter.per) {
+      for (const cel::Path& path : part.expression.paths()) paths.insert(meter.traced(path));
+    }
+  }
+  for (const cel::Path& path : paths) {
+    json::Value* value = path[0] == "args"    ? &example.args
+                         : path[0] == "facts" ? &example.facts
+                         : path[0] == "user"  ? &example.user
+                                              : nullptr;
+    for (std::size_t i = 1; i < path.size() && value != nullptr; ++i) {
+      if (value->is_array() && !value->array().empty()) value = value->array().data();
+      value = value->is_object() ? value->object().find(path[i]) : nullptr;
+    }
+    if (value == nullptr || (!value->is_string() && !value->is_number())) continue;
+    json::Value other = (value->is_string() ? value->string() : "") + std::string(kNumberMark);
+    std::swap(*value, other);
+    const Example last = request_after(example, example.series->repeats);
+    if (Trial(after, last, last.after).decide(last).answer != policy::Answer::allow) {
+      std::swap(*value, other);
     }
   }
 }
@@ -203,7 +268,7 @@ class Simplifier {
   Version after_;
   Example draft_;
   Confirmed best_;
-  std::size_t tries_ = 0;
+  int tries_ = 0;
 };
 
 }  // namespace
@@ -218,6 +283,19 @@ std::optional<Confirmed> confirm(Version before, Version after, const Example& e
   auto seen = try_out(before, after, example);
   if (!seen) return std::nullopt;
   return Simplifier(before, after, std::move(*seen)).run();
+}
+
+std::optional<Confirmed> confirm_series(Version before, Version after, const Example& example,
+                                        const Series& series) {
+  // It is made simple as one request, which is quicker.
+  const auto alone = confirm(before, after, example);
+  if (!alone) return std::nullopt;
+  for (Example one : {alone->example, example}) {
+    one.series = series;
+    if (series.numbered) add_numbers(after, one);
+    if (auto seen = try_out(before, after, one)) return seen;
+  }
+  return std::nullopt;
 }
 
 }  // namespace wg::analysis

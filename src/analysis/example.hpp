@@ -13,6 +13,14 @@ struct Counts {
   std::vector<Decimal> histories;
 };
 
+// So many earlier requests, each of which ran.
+struct Series {
+  std::int64_t repeats = 0;
+  Duration spacing{};
+  // They are not all the same, but have their number, from 1, for each {n} as in a test case.
+  bool numbered = false;
+};
+
 struct Example {
   std::string agent;
   json::Value user;  // {"id", "roles"}, or null
@@ -20,10 +28,8 @@ struct Example {
   json::Value args;
   json::Value facts;
   Time now;
-  // What came first: so many of the same request, `spacing` apart, or else requests that left the
-  // counts `before` and `after`.
-  std::optional<std::int64_t> repeats;
-  Duration spacing{};
+  // What came first: a series, or else requests that left the counts `before` and `after`.
+  std::optional<Series> series;
   Counts before;
   Counts after;
 };
@@ -31,6 +37,7 @@ struct Example {
 struct Judgement {
   policy::Answer answer = policy::Answer::deny;
   bool refuses_facts = false;
+  bool is_duplicate = false;
   std::vector<policy::Reason> reasons;
   std::vector<policy::Requirement> requirements;  // for an approval
 };
@@ -46,5 +53,8 @@ bool meets(const policy::Requirement& strict, const policy::Requirement& lax);
 
 // Empty unless `after` does treat it more leniently. The result has nothing that it can do without.
 std::optional<Confirmed> confirm(Version before, Version after, const Example& example);
+// The same, where `series` is to bring the counts to those of the example.
+std::optional<Confirmed> confirm_series(Version before, Version after, const Example& example,
+                                        const Series& series);
 
 }  // namespace wg::analysis

@@ -14,7 +14,7 @@ constexpr std::chrono::milliseconds kPatiencePerRule{500};
 
 // Why each such rule never decides.
 std::vector<std::string> idle_rules(Version version, Deadline deadline) {
-  Model model(deadline);
+  Model model(Purpose::proof, deadline);
   const Decision& decision = model.decide(version);
   model.theory.settle();
   const auto never = [&](Term also) {

@@ -42,6 +42,12 @@ const schema::Schema& likely_user_schema() {
   return likely;
 }
 
+// Whether a numbered series is likely to give it a new value each time.
+bool is_numbered(const policy::ScopePart& part) {
+  return part.of != policy::ScopePart::Of::agent &&
+         !policy::mentions(part.expression.root(), "tenant");
+}
+
 }  // namespace
 
 std::vector<Expression> expressions_of(const policy::Program& program) {
@@ -61,8 +67,8 @@ std::vector<Expression> expressions_of(const policy::Program& program) {
   return all;
 }
 
-Model::Model(Deadline deadline)
-    : theory(deadline),
+Model::Model(Purpose purpose, Deadline deadline)
+    : theory(purpose, deadline),
       solver_(theory.solver),
       documents_(theory),
       translator_(theory, documents_),
@@ -245,6 +251,9 @@ Decision::Limit Model::measure(const Decision& decision, std::size_t index, cons
     theory.hint(Hint::concrete, count == solver_.integer(0));
   }
   limit.each = list;
+  Scope first = scope;
+  first.variables["item"] = translator_.item(list, solver_.integer(0));
+  limit.amount = demand(first, solver_.integer(0)).amount;
   limit.error =
       solver_.any({meter.each_field.empty() ? translator_.fails_as_json(list) : list.error,
                    count > solver_.integer(policy::kMaxListed), some(&Demand::error)});
@@ -365,18 +374,19 @@ Term Model::is_more_lenient(const Decision& after, const Decision& before) {
   return after.may_run && !before.runs && (!before.may_run || solver_.any(unmet));
 }
 
-Term Model::is_after_repeats(std::int64_t count, Duration spacing) {
+Term Model::ends(const Series& series) {
   Terms known;
   for (const Decision& decision : decisions_) {
     for (std::size_t i = 0; i < decision.limits.size(); ++i) {
       const policy::Window& window = decision.version.capability->limits[i].window;
-      const std::int64_t held = window.kind == policy::Window::Kind::sliding
-                                    ? std::min(count, (window.length - Duration(1)) / spacing)
-                                    : count;
+      const policy::Meter& meter = decision.version.capability->program->meters[i];
+      std::int64_t held = series.repeats;
+      if (window.kind == policy::Window::Kind::sliding && series.spacing > Duration()) {
+        held = std::min(held, (window.length - Duration(1)) / series.spacing);
+      }
+      if (series.numbered && std::any_of(meter.per.begin(), meter.per.end(), is_numbered)) held = 0;
       const Decision::Limit& limit = decision.limits[i];
-      const policy::Quantity& sum = decision.version.capability->program->meters[i].sum;
-      known.push_back(limit.before ==
-                      solver_.real(held) * (limit.each ? solver_.real(sum.fixed) : limit.amount));
+      known.push_back(limit.before == solver_.real(held) * limit.amount);
     }
     for (const Term& history : decision.histories) known.push_back(history == solver_.real(0));
   }

@@ -14,7 +14,7 @@ struct Decision {
   struct Limit {
     Term error;
     Term over;
-    Term amount;  // of a limit without `each`
+    Term amount;  // with `each`, that of the first item
     std::optional<Value> each;
     Term before;  // what an example's counter holds
     // The total under an item's key, with all that the request adds. Without `each`, the item is 0.
@@ -37,7 +37,7 @@ struct Decision {
 // One request of which nothing is known, made after any others, and versions that decide it.
 class Model {
  public:
-  explicit Model(Deadline deadline);
+  Model(Purpose purpose, Deadline deadline);
 
   Theory theory;
 
@@ -46,8 +46,8 @@ class Model {
   // Whether `after` runs a request that `before` does not, or runs it with less approval.
   Term is_more_lenient(const Decision& after, const Decision& before);
 
-  // What makes the request the first that a gate sees, or else the next after `count` of the same.
-  Term is_after_repeats(std::int64_t count, Duration spacing);
+  // What makes the request the last of a series that starts on a new gate.
+  Term ends(const Series& series);
   // The request in the solution.
   std::optional<Example> example();
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -13,6 +14,18 @@ namespace wg::analysis {
 namespace {
 
 constexpr std::size_t kLongestSample = 20'000;
+constexpr std::size_t kUnbounded = std::numeric_limits<std::size_t>::max();
+
+using Count = std::pair<std::size_t, std::size_t>;
+
+// Such as {2}, {2,} or {2,8}.
+std::optional<Count> take_count(re2::StringPiece& input) {
+  static const RE2 kCount(R"(\{(\d{1,6})(?:(,)(\d{0,6}))?\})");
+  std::size_t least = 0;
+  std::string comma, most;
+  if (!RE2::Consume(&input, kCount, &least, &comma, &most)) return std::nullopt;
+  return Count(least, comma.empty() ? least : most.empty() ? kUnbounded : std::stoul(most));
+}
 
 // Writes one string that a regular expression is likely to match.
 class PatternSampler {
@@ -77,14 +90,13 @@ class PatternSampler {
   }
 
   std::size_t repeats() {
-    static const RE2 kCount(R"(\{(\d{1,6})(,?)(\d{0,6})\})");
     std::size_t least = 1;
     std::size_t most = 1;
     re2::StringPiece input(rest_.data(), rest_.size());
-    std::string comma, upper;
-    if (RE2::Consume(&input, kCount, &least, &comma, &upper)) {
+    if (const auto count = take_count(input)) {
       rest_ = {input.data(), input.size()};
-      most = comma.empty() ? least : upper.empty() ? least + 300 : std::stoul(upper);
+      least = count->first;
+      most = count->second == kUnbounded ? least + 300 : count->second;
     } else if (take("?")) {
       least = 0;
     } else if (const bool star = take("*"); star || take("+")) {
@@ -102,7 +114,32 @@ class PatternSampler {
   std::size_t pick_;
 };
 
+// The pattern without its counts, which are added to `counts`.
+std::string without_counts(const std::string& pattern, std::vector<Count>& counts) {
+  static const RE2 kPiece(R"((?s)(\\[pPux]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|.))");
+  std::string rest;
+  re2::StringPiece input(pattern);
+  for (std::string piece; !input.empty(); rest += piece) {
+    if (const auto count = take_count(input)) {
+      counts.push_back(*count);
+      piece = "{}";
+    } else if (!RE2::Consume(&input, kPiece, &piece)) {
+      return pattern;
+    }
+  }
+  return rest;
+}
+
 }  // namespace
+
+bool only_repeats_less(const std::string& narrow, const std::string& wide) {
+  std::vector<Count> inner, outer;
+  // Inside a negative lookahead, less is more.
+  return narrow.find("(?!") == std::string::npos &&
+         without_counts(narrow, inner) == without_counts(wide, outer) &&
+         std::equal(inner.begin(), inner.end(), outer.begin(), outer.end(),
+                    [](Count a, Count b) { return a.first >= b.first && a.second <= b.second; });
+}
 
 std::vector<std::string> sample_matches(const std::string& pattern) {
   std::vector<std::string> samples;

@@ -12,4 +12,8 @@ namespace wg::analysis {
 std::vector<std::string> sample_texts(const schema::Shape& shape);
 std::vector<std::string> sample_matches(const std::string& pattern);
 
+// Whether `narrow` is `wide` but for counts, such as {2,8}, that each lie within the other's. Then
+// all that matches it matches `wide`.
+bool only_repeats_less(const std::string& narrow, const std::string& wide);
+
 }  // namespace wg::analysis

@@ -36,7 +36,7 @@ json::Object describe_judgement(Version version, const Confirmed& confirmed,
                                                       {"count", needed.count}});
   }
   if (!approvers.empty()) made.set("by", std::move(approvers));
-  if (confirmed.example.repeats || version.capability == nullptr) return made;
+  if (confirmed.example.series || version.capability == nullptr) return made;
   json::Object held;
   for (std::size_t i = 0; i < counts.limits.size(); ++i) {
     if (counts.limits[i].sign() != 0) held.set(version.capability->limits[i].id, counts.limits[i]);
@@ -90,11 +90,12 @@ std::string case_text(const json::Object& request, const Confirmed& confirmed) {
   }
   text += "  steps:\n";
   std::string pause;
-  if (example.repeats > 0) {
-    const std::string spacing = format_duration(example.spacing);
+  if (const Series series = example.series.value_or(Series()); series.repeats > 0) {
+    const std::string spacing = format_duration(series.spacing);
     text +=
-        fmt::format("    - {{times: {}, every: {}, expect: execute}}\n", *example.repeats, spacing);
+        fmt::format("    - {{times: {}, every: {}, expect: execute}}\n", series.repeats, spacing);
     pause = fmt::format("after: {}, ", spacing);
+    if (series.numbered) pause += fmt::format("times: 1, from: {}, ", series.repeats + 1);
   }
   const json::Array reasons = reason_names(confirmed.before);
   text += fmt::format("    - {{{}expect: {}{}}}\n", pause, outcome_of(confirmed.before),
@@ -121,9 +122,9 @@ json::Object describe_example(Version before, Version after, const Confirmed& co
   }
   if (example.facts != json::Value(json::Object())) request.set("facts", example.facts);
   if (example.now != parse_time(kStartOfCases)) request.set("at", format_time(example.now));
-  if (example.repeats > 0) {
-    request.set("repeats", *example.repeats);
-    request.set("every", format_duration(example.spacing));
+  if (example.series && example.series->repeats > 0) {
+    request.set("repeats", example.series->repeats);
+    request.set("every", format_duration(example.series->spacing));
   }
   const std::string text = case_text(request, confirmed);
   return {{"example", std::move(request)}, {"case", text}};

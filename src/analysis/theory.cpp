@@ -192,6 +192,11 @@ std::string Theory::name_of(const std::function<Terms(Term)>& function) {
 }
 
 Term Theory::some(Term container, bool of_list, const Test& test) {
+  if (of_list && purpose_ == Purpose::example) {
+    Terms passes;
+    for (std::int64_t i = 0; i < kDistinctItems; ++i) passes.push_back(test(solver.integer(i)));
+    return solver.any(passes);
+  }
   bool never = false;
   const std::string name = name_of([&](Term key) {
     const Term passes = test(key);
@@ -204,12 +209,7 @@ Term Theory::some(Term container, bool of_list, const Test& test) {
   const Term witness = solver.apply("witness " + name, {}, Sort::integer);
   searches_.emplace(found.id(), Search{container, test, found, witness, depth_});
   use_key(container, witness);
-  if (!of_list) {
-    given_text(witness);
-    return found;
-  }
-  hint(Hint::concrete, witness >= solver.integer(0) && witness < solver.integer(kDistinctItems));
-  for (std::int64_t i = 0; i < kDistinctItems; ++i) use_key(container, solver.integer(i));
+  if (!of_list) given_text(witness);
   return found;
 }
 

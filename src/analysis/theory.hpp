@@ -35,9 +35,12 @@ struct Outcome {
   Term error;
 };
 
+// A theory for examples looks only at the first items of a list. It is quicker, and proves nothing.
+enum class Purpose : std::uint8_t { proof, example };
+
 class Theory {
  public:
-  explicit Theory(Deadline deadline) : solver(deadline) {}
+  Theory(Purpose purpose, Deadline deadline) : solver(deadline), purpose_(purpose) {}
 
   Solver solver;
 
@@ -99,6 +102,7 @@ class Theory {
   Term teach(const Application& application, const json::Array& arguments);
   void teach_neighbours(const Application& application, const json::Array& arguments);
 
+  Purpose purpose_;
   std::vector<std::string> texts_;
   std::map<std::string, std::int64_t> text_numbers_;
   std::map<unsigned, Term> given_texts_;

@@ -51,6 +51,7 @@ class Translator {
   // Whether it is an error, or has no form as JSON.
   Term fails_as_json(const Value& value);
   Term length(const Value& list);
+  Value item(const Value& list, Term index);
   // Whether `test` holds for the index and the value of some item.
   Term some_item(const Value& list, const std::function<Term(Term, const Value&)>& test);
 
@@ -75,7 +76,6 @@ class Translator {
   Value written_list(const cel::Type& type, const std::string& name, const Values& items);
   // With `present`, and an error only where a value that is there does not fit.
   Value member(const Value& object, Term key, const std::string* name, const cel::Type& type);
-  Value item(const Value& list, Term index);
   // As many items as an example can tell apart, each with whether the list has it.
   std::vector<std::pair<Term, Value>> first_items(const Value& list);
 

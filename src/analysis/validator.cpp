@@ -152,6 +152,29 @@ Term Validator::is_within(const schema::Extent& extent, Term count) {
          (extent.max ? count <= bound(*extent.max) : solver_.truth(true));
 }
 
+Term Validator::matches(const schema::Pattern& pattern, Term text) {
+  const auto test = [&](const schema::Pattern& one) {
+    return passes_test(theory_, "pattern " + json::canonical(one.source()), text,
+                       [&one](std::string_view given) { return one.matches(given); });
+  };
+  if (const auto [known, fresh] = patterns_.try_emplace(pattern.source(), Related{&pattern});
+      fresh) {
+    for (auto& [source, other] : patterns_) {
+      if (source == pattern.source()) continue;
+      if (only_repeats_less(pattern.source(), source)) known->second.wider.push_back(other.pattern);
+      if (only_repeats_less(source, pattern.source())) {
+        other.wider.push_back(&pattern);
+        known->second.narrower.push_back(other.pattern);
+      }
+    }
+  }
+  const Related& related = patterns_.at(pattern.source());
+  for (const auto* wider : related.wider) theory_.fact(implies(test(pattern), test(*wider)));
+  for (const auto* narrower : related.narrower)
+    theory_.fact(implies(test(*narrower), test(pattern)));
+  return test(pattern);
+}
+
 Term Validator::passes_text(const Shape& shape, Term text) {
   if (sampled_.insert(&shape).second) {
     for (const std::string& sample : sample_texts(shape)) theory_.text(sample);
@@ -164,11 +187,7 @@ Term Validator::passes_text(const Shape& shape, Term text) {
     checks.push_back(
         passes_test(theory_, "format " + std::string(format->name), text, format->accepts));
   }
-  for (const auto& pattern : shape.patterns) {
-    checks.push_back(
-        passes_test(theory_, "pattern " + json::canonical(pattern->source()), text,
-                    [pattern](std::string_view given) { return pattern->matches(given); }));
-  }
+  for (const auto& pattern : shape.patterns) checks.push_back(matches(*pattern, text));
   if (!shape.text_ranges.empty()) {
     checks.push_back(passes_test(
         theory_, "number as text " + digest_of(shape, Aspect::all), text,

@@ -18,11 +18,18 @@ class Validator {
   using Shape = schema::Shape;
   using Trail = std::vector<const Shape*>;  // from the root to the shape in hand
 
+  struct Related {
+    const schema::Pattern* pattern;
+    std::vector<const schema::Pattern*> wider;
+    std::vector<const schema::Pattern*> narrower;
+  };
+
   Term passes(const Shape& shape, Term place, Trail trail);
   Term has_type(unsigned types, Term place);
   Term is_among(const json::Array& values, Term place);
   Term passes_choice(const Shape& shape, Term place, const Trail& trail);
   Term passes_number(const Shape& shape, Term number);
+  Term matches(const schema::Pattern& pattern, Term text);
   Term passes_text(const Shape& shape, Term text);
   Term passes_array(const Shape& shape, Term array, const Trail& trail);
   Term passes_object(const Shape& shape, Term object, const Trail& trail);
@@ -36,6 +43,7 @@ class Validator {
   Documents& documents_;
   schema::Mode mode_;
   std::set<const Shape*> sampled_;
+  std::map<std::string, Related> patterns_;  // by their source
 };
 
 // In characters, as a real.

@@ -3,7 +3,7 @@ add_library(writgate SHARED ${sources})
 add_library(writgate::writgate ALIAS writgate)
 target_include_directories(writgate PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_definitions(writgate PRIVATE WRITGATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(writgate PRIVATE writgate_audit writgate_rehearsal writgate_sandbox)
+target_link_libraries(writgate PRIVATE writgate_analysis writgate_audit writgate_rehearsal writgate_sandbox)
 
 # Threads and fork handlers outlive any handle, so the library is never unloaded.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -3,6 +3,7 @@
 #include "approvals/votes.hpp"
 #include "base/text.hpp"
 #include "capi/boundary.hpp"
+#include "capi/diff.hpp"
 #include "gate/doctor.hpp"
 #include "gate/folder.hpp"
 #include "requests/closures.hpp"
@@ -151,14 +152,17 @@ writgate_status writgate_gate_policy_activate(writgate_gate* gate, const char* t
     const json::Fields fields(parsed, "the options",
                               {"file", "dry_run", "reset_counts", "rename_resources", "by"});
     const auto policy = policy_in(text, text_size, fields);
-    return give(slot,
-                admin::activate_policy(gate_in(gate).ledger(), policy, activation_in(fields)));
+    ledger::Ledger& ledger = gate_in(gate).ledger();
+    json::Value report = admin::activate_policy(ledger, policy, activation_in(fields));
+    return give(slot, with_verdict(std::move(report), ledger, policy.get()));
   });
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_policy_rollback, "version", "dry_run", "reset_counts",
                     "rename_resources", "by") {
-  return admin::roll_back_policy(gate.ledger(), options.integer("version"), activation_in(options));
+  return with_verdict(
+      admin::roll_back_policy(gate.ledger(), options.integer("version"), activation_in(options)),
+      gate.ledger(), nullptr);
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_policy_history, ) { return admin::policy_history(gate.ledger()); }

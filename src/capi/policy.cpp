@@ -1,5 +1,6 @@
 #include "policy/policy.hpp"
 
+#include "analysis/idle_rules.hpp"
 #include "boundary.hpp"
 #include "gate/gate.hpp"
 #include "policy/catalog.hpp"
@@ -31,7 +32,9 @@ writgate_status writgate_policy_check(const char* text, size_t text_size, const 
     const json::Value parsed = json_in(options, options_size, "the options");
     const json::Fields fields(parsed, "the options", {"file", "strict"});
     try {
-      json::Value list = policy::checklist(*policy_in(text, text_size, fields));
+      const auto loaded = policy_in(text, text_size, fields);
+      json::Value list = policy::checklist(*loaded);
+      analysis::check_for_idle_rules(*loaded, std::chrono::seconds(5), list);
       list.object().set("ok", !fields.flag("strict") || list.at("warnings") == 0);
       return give(slot, std::move(list));
     } catch (const Error& fault) {
@@ -53,7 +56,8 @@ writgate_status writgate_policy_catalog(const char* text, size_t text_size, cons
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_policy_catalog, "agent") {
-  const auto active = gate.ledger().read([](const ledger::View& view) { return view.active_policy(); });
+  const auto active =
+      gate.ledger().read([](const ledger::View& view) { return view.active_policy(); });
   return policy::catalog(*active, options.string("agent"));
 }
 

@@ -14,6 +14,7 @@ Verbs all_verbs() {
            gate_verbs,
            key_verbs,
            policy_verbs,
+           diff_verbs,
            rollout_verbs,
            request_verbs,
            approval_verbs,

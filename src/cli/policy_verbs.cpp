@@ -19,8 +19,11 @@ Doc on_policy_file(const Call& call, Function function, const std::vector<std::s
 void print_checklist(const Node& capability) {
   fmt::print("\n{} ({})\n", shown(capability["name"]), shown(capability["effect"]));
   for (const Node& check : capability["checks"]) {
-    fmt::print("  {:<6}{:<11}{}\n", check["ok"].is_true() ? "ok" : "WARN", shown(check["check"]),
-               shown(check["detail"]));
+    fmt::print("  {:<6}{:<11}{}\n",
+               check["skipped"].exists() ? "skip"
+               : check["ok"].is_true()   ? "ok"
+                                         : "WARN",
+               shown(check["check"]), shown(check["detail"]));
   }
   fmt::print("  The most for one agent in a day, with no approval:\n");
   for (const Node& bound : capability["daily_exposure"]) {

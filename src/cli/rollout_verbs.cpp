@@ -19,6 +19,7 @@ int print_activation(const Call& call, const Doc& report) {
     fmt::print("{} {}{}\n", report["activated"].is_true() ? "Activated" : "Would activate", policy,
                previous.empty() ? "" : " in place of " + previous);
     print_changes(report["changes"]);
+    print_verdict(report);
   });
 }
 

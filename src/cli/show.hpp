@@ -25,6 +25,8 @@ void print_totals(const Node& totals);
 void print_reasons(const Node& reasons);
 void print_hold(const Node& held);
 void print_outcome(const Node& outcome);
+// The "verdict" and "findings" of a comparison of policies, if the report has them.
+void print_verdict(const Node& report);
 // Aligns the columns. The first row is the heading.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 

@@ -16,11 +16,11 @@ capabilities:
         x: {type: [number, "null"]}
       required: [n]
     rules:
-      - {id: quotient, deny: args.n / args.m > 30}
+      - {id: quotient, deny: "args.n / args.?m.orValue(1) > 30"}
       - {id: remainder, deny: args.n % 7 == -1 || math.abs(args.n - 5) < 2}
       - {id: optional, deny: "args.?x.orValue(1.5) >= 25.5"}
       - {id: guarded, deny: has(args.x) && math.floor(args.x / 3) == 4}
-      - {id: rest, allow: "math.least(args.n + 1, 45) > args.m * 2"}
+      - {id: rest, allow: "math.least(args.n + 1, 45) > args.?m.orValue(0) * 2"}
   order:
     mode: auto
     reversible: true
@@ -51,9 +51,9 @@ capabilities:
     history:
       orders: {of: [order], same: [user], within: 1h}
     rules:
-      - {id: cap, deny: "args.lines.all(l, l.price > caps[args.currency]) && size(args.lines) > 0"}
+      - {id: cap, deny: "args.lines.all(l, l.price > caps[args.?currency.orValue('USD')]) && size(args.lines) > 0"}
       - {id: total, approval: "args.lines.map(l, l.price).sum() > 50", by: {roles: [b, c], count: 2}}
-      - {id: gifts, deny: 'size(args.lines.filter(l, l.tag == "gift")) > 1'}
+      - {id: gifts, deny: 'size(args.lines.filter(l, has(l.tag) && l.tag == "gift")) > 1'}
       - {id: note, deny: 'has(args.note) && args.note.startsWith("vip")'}
       - {id: fee, approval: has(args.to) && has(args.to.fee) && args.to.fee > 10}
       - {id: late, deny: 'has(facts.until) && now > facts.until + duration("2400h")'}
@@ -61,6 +61,6 @@ capabilities:
       - {id: busy, approval: history.orders >= 2}
       - {id: rest, allow: true}
     limits:
-      - {id: tags, each: args.lines, per: [item.tag], sum: item.price, max: 90, window: 12h}
+      - {id: tags, each: args.lines, per: ['item.?tag.orValue("")'], sum: item.price, max: 90, window: 12h}
       - {id: rate, per: [user], max: 4, window: day, over: approval}
     approval: {roles: [b]}

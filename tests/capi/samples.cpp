@@ -187,6 +187,7 @@ void add_calls_without_a_gate(std::vector<Call>& calls) {
       return only({{"receipt", shop.pay().at("receipt")},
                    {"key", shop.call(writgate_gate_key_list).at("keys").array()[0].at("jwk")}}));
   WG_CALL(policy_check, return {{bytes(Shop::policy()), options()}});
+  WG_CALL(policy_diff, return {{bytes(Shop::policy()), bytes(Shop::policy()), options()}});
   WG_CALL(policy_catalog, return {{bytes(Shop::policy()), options({{"agent", "support-agent"}})}});
   WG_CASE(slow, policy_test, "", return only({{"file", kRehearsed}, {"junit", true}}));
   WG_CASE(slow, drill, "", return only({{"file", kRehearsed}}));

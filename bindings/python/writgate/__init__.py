@@ -41,6 +41,7 @@ from writgate.model import (
 )
 from writgate.offline import (
     check_policy,
+    diff_policies,
     drill,
     migrate_store,
     policy_catalog,
@@ -91,6 +92,7 @@ __all__ = [
     "User",
     "Worker",
     "check_policy",
+    "diff_policies",
     "drill",
     "inert",
     "migrate_store",

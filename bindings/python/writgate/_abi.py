@@ -66,6 +66,7 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "gate_policy_backtest": (STATUS, HANDLE, *TEXT, *TEXT, *PROGRESS, *ANSWER),
     "export_verify": (STATUS, *TEXT, *PROGRESS, *ANSWER),
     "policy_check": (STATUS, *TEXT, *TEXT, *ANSWER),
+    "policy_diff": (STATUS, *TEXT, *TEXT, *TEXT, *ANSWER),
     "policy_catalog": (STATUS, *TEXT, *TEXT, *ANSWER),
     "policy_test": (STATUS, *TEXT, *ANSWER),
     "drill": (STATUS, *TEXT, *ANSWER),

@@ -16,6 +16,12 @@ def check_policy(file: Path, *, strict: bool = False) -> Document:
     return ask(lib.policy_check, *policy_in(file, strict=strict))
 
 
+def diff_policies(old: Path, new: Path, **options: Any) -> Document:
+    """Whether `new` allows anything that `old` does not: see "verdict". Option: `time_limit`."""
+    texts = (*policy_in(old)[:2], *policy_in(new)[:2])
+    return ask(lib.policy_diff, *texts, *options_in(old=old, new=new, **options))
+
+
 def run_policy_tests(file: Path, **options: Any) -> Document:
     """Runs a policy's cases on scratch gates. Options: `cases`, `strict` and `junit`."""
     return ask(lib.policy_test, *options_in(file=file, **options))
