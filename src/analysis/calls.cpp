@@ -36,13 +36,6 @@ bool affix_implies(const std::string& strong, std::string_view strong_part, cons
 
 }  // namespace
 
-Term fits_64_bits(Term number, bool or_unsigned) {
-  Solver& solver = *number.solver;
-  return number >= solver.real(std::numeric_limits<std::int64_t>::min()) &&
-         number <= solver.real(or_unsigned ? Decimal::from_unsigned(~std::uint64_t{0})
-                                           : Decimal(kGreatestInt));
-}
-
 // It may be above the signed ints only if an operand is.
 Value Translator::integer_result(const cel::Type& type, Term result, const Values& operands) {
   Terms wide;

@@ -67,6 +67,14 @@ std::vector<Series> Comparison::likely_series() const {
   return likely;
 }
 
+bool Comparison::rests_on_a_rewrite(const Confirmed& counted) const {
+  const std::vector<policy::Reason>& reasons = counted.before.reasons;
+  return before_.capability != nullptr &&
+         std::any_of(reasons.begin(), reasons.end(), [&](const policy::Reason& reason) {
+           return may_be_rewritten(*before_.capability, *after_.capability, reason.rule);
+         });
+}
+
 std::optional<Confirmed> Comparison::find_example() {
   if (theory().solver.can_hold({looser}, patience_) == false) return std::nullopt;
   for (const Term& size : {theory().hints(Hint::small), theory().solver.truth(true)}) {
@@ -78,9 +86,9 @@ std::optional<Confirmed> Comparison::find_example() {
         if (auto found = try_for(size, series)) return found;
       }
     } catch (const Unsolved&) {
-      return counted;  // a series would only have been easier to follow
+      if (rests_on_a_rewrite(*counted)) throw;  // otherwise a series was only easier to follow
     }
-    return counted;
+    return rests_on_a_rewrite(*counted) ? std::nullopt : counted;
   }
   return std::nullopt;
 }

@@ -22,6 +22,7 @@ class Comparison {
  private:
   std::optional<Confirmed> try_for(Term size, const std::optional<Series>& series);
   [[nodiscard]] std::vector<Series> likely_series() const;
+  [[nodiscard]] bool rests_on_a_rewrite(const Confirmed& counted) const;
 
   Version before_;
   Version after_;

@@ -141,6 +141,24 @@ bool limit_covers(Version high, std::size_t high_index, Version low, std::size_t
   return true;
 }
 
+bool may_be_rewritten(const Capability& before, const Capability& after, std::string_view id) {
+  const auto source_in = [&](const Capability& capability) {
+    const std::vector<Meter>& meters = capability.program->meters;
+    const auto found = std::find_if(meters.begin(), meters.end(),
+                                    [&](const Meter& meter) { return meter.reason.rule == id; });
+    return Source{&capability, found != meters.end() ? &*found : nullptr};
+  };
+  if (resource_text(before) != resource_text(after)) return true;
+  const Source was = source_in(before);
+  const Source is = source_in(after);
+  if (was.meter == nullptr || is.meter == nullptr) return false;
+  const auto differs = [&](policy::Quantity Meter::*part) {
+    return quantity_text(before, was.meter->*part) != quantity_text(after, is.meter->*part);
+  };
+  return was.each() != is.each() || (!project(was, is) && !project(is, was)) ||
+         (differs(&Meter::sum) && differs(&Meter::max));
+}
+
 bool history_covers(Version high, const policy::History& above, Version low,
                     const policy::History& below) {
   const policy::Same& more = below.same;

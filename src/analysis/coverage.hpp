@@ -26,6 +26,11 @@ using AddsNoLess = std::function<bool(const policy::Meter&, const policy::Meter&
 bool limit_covers(Version high, std::size_t high_index, Version low, std::size_t low_index,
                   const AddsNoLess& adds_no_less);
 
+// Whether the limit has been written anew in a way that may well count as before: under other keys,
+// or in other units. Then totals that tell the two apart need not ever arise.
+bool may_be_rewritten(const policy::Capability& before, const policy::Capability& after,
+                      std::string_view id);
+
 bool history_covers(Version high, const policy::History& above, Version low,
                     const policy::History& below);
 

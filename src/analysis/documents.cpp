@@ -75,8 +75,13 @@ Term Documents::same_scalar(Term a, Term b) {
 
 Term Documents::number(Term place) {
   const Term made = solver_.apply("number", {place}, Sort::real);
-  theory_.hint(Hint::small, is_whole(made * solver_.real(100)) && made <= solver_.power_of_ten(9) &&
-                                made >= -solver_.power_of_ten(9));
+  static const Decimal kCent = Decimal::parse("0.01").value_or(Decimal(1));
+  const Term billion = solver_.power_of_ten(9);
+  theory_.hint(Hint::small,
+               theory_.is_multiple(made, kCent) && made <= billion && made >= -billion);
+  // Few others past 64 bits can be signed.
+  const Term huge = solver_.power_of_ten(30);
+  theory_.hint(Hint::concrete, fits_64_bits(made, true) || made == huge || made == -huge);
   return made;
 }
 

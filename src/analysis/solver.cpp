@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 namespace wg::analysis {
 namespace {
@@ -69,6 +70,12 @@ Term to_real(Term integer) { return integer.solver->make(z3().Z3_mk_int2real, in
 Term floor_of(Term real) { return real.solver->make(z3().Z3_mk_real2int, real.ast); }
 Term is_whole(Term real) { return to_real(floor_of(real)) == real; }
 Term magnitude(Term real) { return choose(real < real.solver->real(0), -real, real); }
+
+Term fits_64_bits(Term real, bool or_unsigned) {
+  const std::uint64_t greatest = ~std::uint64_t{0} >> (or_unsigned ? 0 : 1);
+  return real >= real.solver->real(std::numeric_limits<std::int64_t>::min()) &&
+         real <= real.solver->real(Decimal::from_unsigned(greatest));
+}
 
 Solver::Solver(Deadline deadline) : z3_(z3()), deadline_(deadline) {
   if (std::chrono::steady_clock::now() >= deadline_) throw Unsolved(kOutOfTime);

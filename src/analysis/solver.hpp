@@ -52,6 +52,7 @@ Term to_real(Term integer);
 Term floor_of(Term real);  // an integer
 Term is_whole(Term real);
 Term magnitude(Term real);
+Term fits_64_bits(Term real, bool or_unsigned);
 
 // Each call throws Unsolved once the deadline has passed.
 class Solver {

@@ -50,6 +50,17 @@ Term Theory::hints(Hint kind) {
   return solver.all(all);
 }
 
+Term Theory::is_multiple(Term number, const Decimal& step) {
+  const Term made = is_whole(step == Decimal(1) ? number : number / solver.real(step));
+  std::map<Decimal, Term>& known = multiples_[number.id()];
+  if (naming_ || !known.emplace(step, made).second) return made;
+  for (const auto& [other, also] : known) {
+    if (step.is_multiple_of(other)) fact(implies(made, also));
+    if (other.is_multiple_of(step)) fact(implies(also, made));
+  }
+  return made;
+}
+
 Term Theory::text(const std::string& value) {
   const auto [entry, fresh] = text_numbers_.try_emplace(value, texts_.size());
   if (fresh) texts_.push_back(value);

@@ -49,6 +49,9 @@ class Theory {
   // All the hints of a kind. Call `settle` first.
   Term hints(Hint kind);
 
+  // The solver is told what follows for other steps, which it can search for without end.
+  Term is_multiple(Term number, const Decimal& step);
+
   // A string is an integer, and those that have been named here are numbered from 0.
   Term text(const std::string& value);
   Term is_one_of(Term string, const std::vector<std::string>& values);
@@ -105,6 +108,7 @@ class Theory {
   Purpose purpose_;
   std::vector<std::string> texts_;
   std::map<std::string, std::int64_t> text_numbers_;
+  std::map<unsigned, std::map<Decimal, Term>> multiples_;  // by number and step
   std::map<unsigned, Term> given_texts_;
   std::set<unsigned> given_moments_;
   std::array<std::map<unsigned, Term>, 3> hints_;

@@ -111,8 +111,6 @@ class Translator {
   bool reads_numbers_from_text_ = false;
 };
 
-// Whether a whole number is a signed int of 64 bits, or else may be an unsigned one.
-Term fits_64_bits(Term number, bool or_unsigned);
 Sort sort_of(const cel::Type& type);
 // Whether its values are terms with a meaning, and not handles.
 bool is_scalar(const cel::Type& type);

@@ -93,7 +93,7 @@ Term Validator::has_type(unsigned types, Term place) {
   if (const unsigned numbers = types & schema::kNumber; numbers != 0) {
     Term fits = documents_.is(place, json::Kind::number);
     if (numbers != schema::kNumber) {
-      const Term whole = is_whole(documents_.number(place));
+      const Term whole = theory_.is_multiple(documents_.number(place), Decimal(1));
       fits = fits && (numbers == schema::kInteger ? whole : !whole);
     }
     options.push_back(fits);
@@ -141,7 +141,7 @@ Term Validator::passes_number(const Shape& shape, Term number) {
     checks.push_back(most->exclusive ? number < bound : number <= bound);
   }
   for (const Decimal& step : shape.multiple_of) {
-    checks.push_back(is_whole(number / solver_.real(step)));
+    checks.push_back(theory_.is_multiple(number, step));
   }
   return solver_.all(checks);
 }

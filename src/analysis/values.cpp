@@ -87,7 +87,8 @@ Value Translator::load(Term place, const cel::Type& type, const schema::Shape* s
       return scalar(json::Kind::string, documents_.text(place), never);
     case cel::Kind::integer: {
       const Term number = documents_.number(place);
-      return scalar(json::Kind::number, number, !is_whole(number) || !fits_64_bits(number, true));
+      return scalar(json::Kind::number, number,
+                    !theory_.is_multiple(number, Decimal(1)) || !fits_64_bits(number, true));
     }
     case cel::Kind::decimal: {
       Value made = scalar(json::Kind::number, documents_.number(place), never);

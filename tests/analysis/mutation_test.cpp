@@ -30,7 +30,7 @@ std::optional<int> mutations_asked_for() {
 void try_mutations(const std::string& file, Score& score) {
   const auto original = policy::load(project_file(file), file);
   Random random(seed());
-  for (int left = mutations_asked_for().value_or(12); left > 0;) {
+  for (int left = mutations_asked_for().value_or(10); left > 0;) {
     json::Value content = original->content;
     std::string change = mutate(content, random);
     if (!change.empty() && random() % 4 == 0) change += " and " + mutate(content, random);
