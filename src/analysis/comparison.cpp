@@ -48,11 +48,16 @@ std::optional<Confirmed> Comparison::try_for(Term size, const std::optional<Seri
 }
 
 // A limit that counts needs just as many requests as it allows, and one that sums needs enough.
-std::vector<Series> Comparison::likely_series() const {
+std::vector<Series> Comparison::likely_series(const Confirmed& counted) const {
   if (before_.capability == nullptr) return {};
+  const policy::Program& program = *before_.capability->program;
   std::set<std::int64_t> lengths{1, 2, 10, 120, 1200};
-  for (const policy::Meter& meter : before_.capability->program->meters) {
-    if (!meter.sum.expression) lengths.insert(meter.max.fixed.to_int().value_or(1));
+  KeyInputs kept;
+  for (const policy::Reason& reason : counted.before.reasons) {
+    const policy::Meter* meter = meter_named(program, reason.rule);
+    if (meter == nullptr) continue;
+    kept.merge(key_inputs(program, *meter));
+    if (!meter->sum.expression) lengths.insert(meter->max.fixed.to_int().value_or(1));
   }
   const Duration past_duplicates =
       std::max(before_.capability->repeat_window, after_.capability->repeat_window) +
@@ -61,8 +66,8 @@ std::vector<Series> Comparison::likely_series() const {
   for (const std::int64_t length : lengths) {
     if (length < 1 || length > kLongestSeries) continue;
     likely.push_back({length, past_duplicates});
-    likely.push_back({length, std::chrono::seconds(1), true});
-    if (length > 100) likely.push_back({length, std::chrono::seconds(20), true});
+    likely.push_back({length, std::chrono::seconds(1), true, kept});
+    if (length > 100) likely.push_back({length, std::chrono::seconds(20), true, kept});
   }
   return likely;
 }
@@ -82,7 +87,7 @@ std::optional<Confirmed> Comparison::find_example() {
     auto counted = try_for(size, std::nullopt);
     if (!counted) continue;
     try {
-      for (const Series& series : likely_series()) {
+      for (const Series& series : likely_series(*counted)) {
         if (auto found = try_for(size, series)) return found;
       }
     } catch (const Unsolved&) {

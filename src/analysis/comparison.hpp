@@ -21,7 +21,7 @@ class Comparison {
 
  private:
   std::optional<Confirmed> try_for(Term size, const std::optional<Series>& series);
-  [[nodiscard]] std::vector<Series> likely_series() const;
+  [[nodiscard]] std::vector<Series> likely_series(const Confirmed& counted) const;
   [[nodiscard]] bool rests_on_a_rewrite(const Confirmed& counted) const;
 
   Version before_;

@@ -40,6 +40,11 @@ struct Source {
     std::vector<std::string> parts;
     if (meter->per_tenant) parts.emplace_back("tenant");
     for (const policy::ScopePart& part : meter->per) {
+      const cel::Node& root = part.expression.root();
+      if (root.op == cel::Op::variable && root.name == "tenant") {
+        parts.emplace_back("tenant");
+        continue;
+      }
       parts.push_back(expression_text(*capability, part.expression) +
                       std::string(part.format != nullptr ? part.format->name : ""));
     }
@@ -66,6 +71,12 @@ using Projection = std::vector<std::size_t>;
 std::optional<Projection> project(const Source& coarse, const Source& fine) {
   const std::vector<std::string> parts = fine.key();
   Projection places;
+  // With one agent, a count for each agent is one count.
+  const std::vector<std::string>& agents = coarse.capability->agents;
+  if (coarse.meter->is_per(policy::ScopePart::Of::agent) && !coarse.meter->in_budget &&
+      agents.size() == 1 && agents == fine.capability->agents) {
+    return places;
+  }
   for (const std::string& part : coarse.key()) {
     places.push_back(std::find(parts.begin(), parts.end(), part) - parts.begin());
     if (places.back() == parts.size()) return std::nullopt;
@@ -141,22 +152,41 @@ bool limit_covers(Version high, std::size_t high_index, Version low, std::size_t
   return true;
 }
 
+KeyInputs key_inputs(const policy::Program& program, const Meter& meter) {
+  KeyInputs inputs;
+  if (meter.per_tenant) inputs.insert({"tenant"});
+  for (const policy::ScopePart& part : meter.per) {
+    for (const cel::Path& path : part.expression.paths()) inputs.insert(meter.traced(path));
+  }
+  if (inputs.erase({"resource"}) == 0) return inputs;
+  for (const policy::ResourceTemplate::Part& part : program.resource.parts) {
+    inputs.insert(part.of == policy::ResourceTemplate::Part::Of::user
+                      ? cel::Path{"user", "id"}
+                      : program.resource.path_of(part));
+  }
+  return inputs;
+}
+
+const Meter* meter_named(const policy::Program& program, std::string_view id) {
+  const auto found = std::find_if(program.meters.begin(), program.meters.end(),
+                                  [&](const Meter& meter) { return meter.reason.rule == id; });
+  return found != program.meters.end() ? &*found : nullptr;
+}
+
 bool may_be_rewritten(const Capability& before, const Capability& after, std::string_view id) {
-  const auto source_in = [&](const Capability& capability) {
-    const std::vector<Meter>& meters = capability.program->meters;
-    const auto found = std::find_if(meters.begin(), meters.end(),
-                                    [&](const Meter& meter) { return meter.reason.rule == id; });
-    return Source{&capability, found != meters.end() ? &*found : nullptr};
-  };
   if (resource_text(before) != resource_text(after)) return true;
-  const Source was = source_in(before);
-  const Source is = source_in(after);
+  const Source was = {&before, meter_named(*before.program, id)};
+  const Source is = {&after, meter_named(*after.program, id)};
   if (was.meter == nullptr || is.meter == nullptr) return false;
   const auto differs = [&](policy::Quantity Meter::*part) {
     return quantity_text(before, was.meter->*part) != quantity_text(after, is.meter->*part);
   };
-  return was.each() != is.each() || (!project(was, is) && !project(is, was)) ||
-         (differs(&Meter::sum) && differs(&Meter::max));
+  // A key that reads something more can be made to differ where the old one did not.
+  const KeyInputs old_inputs = key_inputs(*before.program, *was.meter);
+  const KeyInputs new_inputs = key_inputs(*after.program, *is.meter);
+  const bool rekeyed = !project(is, was) && std::includes(old_inputs.begin(), old_inputs.end(),
+                                                          new_inputs.begin(), new_inputs.end());
+  return was.each() != is.each() || rekeyed || (differs(&Meter::sum) && differs(&Meter::max));
 }
 
 bool history_covers(Version high, const policy::History& above, Version low,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "policy/program.hpp"
 
@@ -25,6 +26,12 @@ using AddsNoLess = std::function<bool(const policy::Meter&, const policy::Meter&
 // on the one at `low_index`. The two versions are of one capability.
 bool limit_covers(Version high, std::size_t high_index, Version low, std::size_t low_index,
                   const AddsNoLess& adds_no_less);
+
+// The parts of a request that a limit's key is made of, such as {"args", "order_id"} or {"agent"}.
+using KeyInputs = std::set<cel::Path>;
+KeyInputs key_inputs(const policy::Program& program, const policy::Meter& meter);
+// Null if it has no limit of that id.
+const policy::Meter* meter_named(const policy::Program& program, std::string_view id);
 
 // Whether the limit has been written anew in a way that may well count as before: under other keys,
 // or in other units. Then totals that tell the two apart need not ever arise.

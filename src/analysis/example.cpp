@@ -174,17 +174,14 @@ std::optional<Confirmed> try_out(Version before, Version after, const Example& e
 // Puts {n} in each string and whole number that a key is made of, if the request then still runs.
 void add_numbers(Version after, Example& example) {
   const policy::Program& program = *after.capability->program;
-  std::set<cel::Path> paths{{"user", "id"}};
+  KeyInputs paths;
   for (const policy::ResourceTemplate::Part& part : program.resource.parts) {
     if (part.of != policy::ResourceTemplate::Part::Of::user)
       paths.insert(program.resource.path_of(part));
   }
-  for (const policy::Meter& meter : program.meters) {
-    for (const policy::ScopePart& part : meter.per) {
-      for (const cel::Path& path : part.expression.paths()) paths.insert(meter.traced(path));
-    }
-  }
+  for (const policy::Meter& meter : program.meters) paths.merge(key_inputs(program, meter));
   for (const cel::Path& path : paths) {
+    if (example.series->kept.contains(path)) continue;
     json::Value* value = path[0] == "args"    ? &example.args
                          : path[0] == "facts" ? &example.facts
                          : path[0] == "user"  ? &example.user
@@ -249,7 +246,9 @@ class Simplifier {
   }
 
   void simplify(json::Value& value) {
-    if (value.is_string()) {
+    if (value.is_number() && value.number().sign() < 0) {
+      replace(value, json::Value(0));
+    } else if (value.is_string()) {
       if (value != json::Value("any") && !replace(value, json::Value("any")))
         replace(value, json::Value("any text will do"));
     } else if (value.is_array() && value.array().size() <= 4) {
@@ -272,6 +271,13 @@ class Simplifier {
 };
 
 }  // namespace
+
+bool Series::shares_key(const policy::Program& program, const policy::Meter& meter) const {
+  const KeyInputs inputs = key_inputs(program, meter);
+  return !numbered || std::all_of(inputs.begin(), inputs.end(), [&](const cel::Path& path) {
+    return kept.contains(path) || path[0] == "agent" || path[0] == "tenant";
+  });
+}
 
 bool meets(const policy::Requirement& strict, const policy::Requirement& lax) {
   return strict.by_user == lax.by_user && strict.count >= lax.count &&

@@ -19,6 +19,10 @@ struct Series {
   Duration spacing{};
   // They are not all the same, but have their number, from 1, for each {n} as in a test case.
   bool numbered = false;
+  KeyInputs kept;  // that stay the same even so
+
+  // Whether all of its requests are likely to have one key on the limit.
+  [[nodiscard]] bool shares_key(const policy::Program& program, const policy::Meter& meter) const;
 };
 
 struct Example {

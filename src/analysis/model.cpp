@@ -42,12 +42,6 @@ const schema::Schema& likely_user_schema() {
   return likely;
 }
 
-// Whether a numbered series is likely to give it a new value each time.
-bool is_numbered(const policy::ScopePart& part) {
-  return part.of != policy::ScopePart::Of::agent &&
-         !policy::mentions(part.expression.root(), "tenant");
-}
-
 }  // namespace
 
 std::vector<Expression> expressions_of(const policy::Program& program) {
@@ -86,6 +80,8 @@ Model::Model(Purpose purpose, Deadline deadline)
   theory.fact(now_ >= solver_.real(0) && now_ <= solver_.real(221'845'392'000));
   theory.fact(arguments_.accepts(user_schema(), user_));
   const Term nobody = theory.text("");
+  theory.hint(Hint::concrete, documents_.size(documents_.member(user_, "roles")) <=
+                                  solver_.integer(kDistinctItems));
   theory.hint(Hint::concrete,
               tenant_ != nobody && documents_.text(documents_.member(user_, "id")) != nobody);
 }
@@ -384,7 +380,7 @@ Term Model::ends(const Series& series) {
       if (window.kind == policy::Window::Kind::sliding && series.spacing > Duration()) {
         held = std::min(held, (window.length - Duration(1)) / series.spacing);
       }
-      if (series.numbered && std::any_of(meter.per.begin(), meter.per.end(), is_numbered)) held = 0;
+      if (!series.shares_key(*decision.version.capability->program, meter)) held = 0;
       const Decision::Limit& limit = decision.limits[i];
       known.push_back(limit.before == solver_.real(held) * limit.amount);
     }

@@ -153,7 +153,11 @@ std::vector<std::string> sample_matches(const std::string& pattern) {
 
 std::vector<std::string> sample_texts(const schema::Shape& shape) {
   std::vector<std::string> samples;
-  if (shape.format != nullptr) samples.emplace_back(shape.format->example);
+  if (shape.format != nullptr && !shape.format->example.empty()) {
+    // A rule may well test for the very domain of the example, so some differ at each end.
+    const std::string example(shape.format->example);
+    samples = {example, "a" + example.substr(1), example.substr(0, example.size() - 1) + "a"};
+  }
   for (const auto& pattern : shape.patterns) {
     const std::vector<std::string> more = sample_matches(pattern->source());
     samples.insert(samples.end(), more.begin(), more.end());

@@ -43,7 +43,7 @@ def report(*words, status=0):
         (REFUND, "max: 49.99", "max: 99.99"),
         (REFUND, "max: 100, window: 30d", "max: 100000, window: 30d"),
         (REFUND, "max: 5000,", "max: 5000000,"),
-        (REFUND, "max: 600,", "max: 601,"),
+        (REFUND, "max: 100, window: 1h", "max: 101, window: 1h"),
         (BILLING, "age_hours: {type: integer}", "age_hours: {type: number}"),
         (BILLING, "goodwill: 1000", "goodwill: 1000000"),
         (BILLING, "maxItems: 200", "maxItems: 201"),
