@@ -99,7 +99,7 @@ void Examiner::check_vote(const records::Approval& approval, const RequestNotes&
 
 // The active policy says who decides, whichever one asked.
 void Examiner::check_voter(const RequestNotes& notes, const RequestNotes::Vote& given) {
-  const RequestNotes::Asked& asked = notes.asked.value();
+  const AskedNotes& asked = notes.asked.value();
   const auto deciding = is_first_format() ? context_.registry.policy(asked.policy)
                                           : context_.registry.active().policy;
   const policy::Capability* capability = deciding->find(record_.capability);
@@ -146,8 +146,7 @@ void Examiner::follow_round(const records::Decision& decision, const policy::Pol
 }
 
 // What approvals::Round::changes looks for, from the log alone.
-void Examiner::check_nothing_changed(const RequestNotes::Asked& asked,
-                                     const policy::Policy& policy) {
+void Examiner::check_nothing_changed(const AskedNotes& asked, const policy::Policy& policy) {
   constexpr std::string_view kProblem = "it counts an approval of other terms";
   for (const records::Cause& cause : std::get<records::Decision>(record_.body).reasons) {
     insist(std::count(asked.reasons.begin(), asked.reasons.end(), cause) > 0, kProblem);

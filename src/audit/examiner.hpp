@@ -5,6 +5,18 @@
 
 namespace wg::audit {
 
+// The decision that a request's approvers were shown.
+struct AskedNotes {
+  std::uint64_t activation = 0;  // 0 once its own start has moved its resource's revision
+  std::string policy;
+  std::vector<records::Cause> reasons;
+  Digest terms;
+  std::string evidence;  // encrypted; empty if it has been erased
+  static void fields(auto& s, auto&& f) {
+    f(s.activation, s.policy, s.reasons, s.terms, s.evidence);
+  }
+};
+
 // What a request's later records are checked against, kept from its latest decision to its receipt.
 // A digest is zero when the evidence that it is made from has been erased. These rows may spill to
 // a temporary file, so they hold nobody's name.
@@ -17,17 +29,6 @@ struct RequestNotes {
     std::vector<std::string> roles;
     static void fields(auto& s, auto&& f) { f(s.record, s.key, s.terms, s.person, s.roles); }
   };
-  // The decision that its approvers were shown.
-  struct Asked {
-    std::uint64_t activation = 0;  // 0 once its own start has moved its resource's revision
-    std::string policy;
-    std::vector<records::Cause> reasons;
-    Digest terms;
-    std::string evidence;  // encrypted; empty if it has been erased
-    static void fields(auto& s, auto&& f) {
-      f(s.activation, s.policy, s.reasons, s.terms, s.evidence);
-    }
-  };
 
   std::string policy;
   Time changed;  // the latest of its decision, doubts, attempts and resolution
@@ -35,7 +36,7 @@ struct RequestNotes {
   Digest user;  // of "" for none
   bool has_tenant = false;
   Digest tenant;
-  std::optional<Asked> asked;
+  std::optional<AskedNotes> asked;
   std::vector<Vote> votes;
   static void fields(auto& s, auto&& f) {
     f(s.policy, s.changed, s.intent, s.user, s.has_tenant, s.tenant, s.asked, s.votes);
@@ -118,7 +119,7 @@ class Examiner {
   void check_voter(const RequestNotes& notes, const RequestNotes::Vote& given);
   void follow_round(const records::Decision& decision, const policy::Policy& policy,
                     RequestNotes& notes);
-  void check_nothing_changed(const RequestNotes::Asked& asked, const policy::Policy& policy);
+  void check_nothing_changed(const AskedNotes& asked, const policy::Policy& policy);
   void check_approvals_used(const records::Decision& decision, const policy::Capability& capability,
                             const RequestNotes& notes);
 

@@ -104,7 +104,7 @@ TEST_CASE("proofs of archived records take the folder, and those of others do no
   const auto key = log::VerifierKey::parse(rig.ledger().identity().log_key);
   rig.archive();
   rig.move_away();
-  const auto holds = [&](const json::Value& answer, std::optional<std::string> old = {}) {
+  const auto holds = [&](const json::Value& answer, const std::optional<std::string>& old = {}) {
     return audit::verify_proof(answer.at("proof").string(), key, {}, old).at("ok").boolean();
   };
   CHECK(holds(audit::prove_inclusion(rig.ledger(), 256)));
