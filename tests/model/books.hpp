@@ -43,6 +43,7 @@ struct Entry {
   bool outdated = false;       // a write on one of them has started or ended since
   bool counted = false;
   bool in_budget = false;
+  Time last_signed;
   Time decided;
   Time charged;
   Time deadline;

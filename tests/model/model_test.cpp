@@ -172,6 +172,12 @@ class Run {
   }
 
   void decide(Entry& entry, bool by_worker) {
+    if (!by_worker) {
+      // A denied id may be decided again only on a later envelope than one from a clock that
+      // jumped.
+      if (entry.state == State::denied && entry.last_signed > books_.now) return;
+      entry.last_signed = std::max(entry.last_signed, books_.now);
+    }
     const requests::Outcome outcome =
         by_worker ? rig_.take_up(entry.request, ask_of(entry), executor_of(entry))
                   : rig_.ask(ask_of(entry));
