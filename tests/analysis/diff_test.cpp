@@ -152,7 +152,7 @@ TEST_CASE("approvers are compared by who can meet them") {
 TEST_CASE("a setting that is widened is named") {
   check_changes(
       "policies/billing.yaml",
-      {{"writ: required", "writ: optional", "looser", "tighter"},
+      {{"idempotent_for: 24h", "idempotent_for: 24h\n    writ: required", "tighter", "looser"},
        {"idempotent_for: 24h", "idempotent_for: 25h", "looser", "tighter"},
        {"overwrites: true", "overwrites: false", "tighter", "looser"},
        {"overwrites: true", "overwrites: true\n    repeat_window: 0s", "looser", "tighter"},
@@ -164,7 +164,8 @@ TEST_CASE("a setting that is widened is named") {
                  {"expires: 24h", "expires: 48h", "looser", "tighter"},
                  {"resource: reviews/", "resource: review/", "unknown", "unknown"}});
   const std::string text = project_file("examples/policies/billing.yaml");
-  const json::Value report = compared(text, edited(text, "    writ: required\n", ""));
+  const json::Value report =
+      compared(edited(text, "mode: auto", "mode: auto\n    writ: required"), text);
   CHECK(report.at("findings").array().at(0).at("settings") ==
         J(R"(["writ: required becomes optional"])"));
 }
