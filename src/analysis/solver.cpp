@@ -18,7 +18,7 @@ Term of_pair(Function function, Term a, Term b) {
 
 // Z3 reads digits, a point and a slash, and no exponent.
 std::string numeral_text(const Decimal& value) {
-  const std::string text = value.to_string();
+  std::string text = value.to_string();
   const std::size_t mark = text.find('e');
   if (mark == std::string::npos) return text;
   std::string digits = text.substr(0, mark);
