@@ -32,6 +32,7 @@ class Parser::BeastReader final : public Reader, beast::http::basic_parser<kIsRe
   }
 
   std::size_t take(std::string_view input) override {
+    if (!in_head_ && this->chunked() && chunk_left_ == 0 && is_part_of_last_chunk(input)) return 0;
     Code code;
     const std::size_t count = this->put(boost::asio::buffer(input.data(), input.size()), code);
     if (code && code != beast::http::error::need_more) throw BadMessage(400, code.message());
@@ -69,6 +70,16 @@ class Parser::BeastReader final : public Reader, beast::http::basic_parser<kIsRe
   using Code = beast::error_code;
   using Text = beast::string_view;
 
+  // Beast 1.74 fails an assertion on some of these, so it is given the last chunk whole.
+  [[nodiscard]] bool is_part_of_last_chunk(std::string_view input) const {
+    // The CRLF that ends one chunk is read with the next.
+    input.remove_prefix(std::min<std::size_t>(message_.body.empty() ? 0 : 2, input.size()));
+    const std::size_t zeros = input.find_first_not_of('0');
+    return zeros == input.npos ||
+           (zeros > 0 && std::isxdigit(static_cast<unsigned char>(input[zeros])) == 0 &&
+            input.find("\r\n\r\n") == input.npos);
+  }
+
   void check_size(std::uint64_t size) const {
     if (size > max_body_) throw BadMessage(413, "the body is too large");
   }
@@ -101,12 +112,14 @@ class Parser::BeastReader final : public Reader, beast::http::basic_parser<kIsRe
     return part.size();
   }
 
-  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text part, Code& code) override {
+  std::size_t on_chunk_body_impl(std::uint64_t left, Text part, Code& code) override {
+    chunk_left_ = left - part.size();
     return on_body_impl(part, code);
   }
 
   void on_chunk_header_impl(std::uint64_t size, Text extensions, Code& /*code*/) override {
     check_size(size);
+    chunk_left_ = size;
     if (!extensions.empty()) throw BadMessage(400, "a chunk has extensions");
   }
 
@@ -116,6 +129,7 @@ class Parser::BeastReader final : public Reader, beast::http::basic_parser<kIsRe
 
   Message& message_;
   std::size_t max_body_;
+  std::uint64_t chunk_left_ = 0;
   int version_ = 0;
   bool in_head_ = true;
 };

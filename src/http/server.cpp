@@ -139,7 +139,8 @@ bool Server::enter(Connection& connection, Connection::State state) {
 
 void Server::converse(Connection& connection, Socket& socket, const Service& service) {
   std::string input;
-  while (!input.empty() || socket.receive(input, Clock::now() + service.idle_time)) {
+  for (auto idle = std::min(service.idle_time, kTransferTime);
+       !input.empty() || socket.receive(input, Clock::now() + idle); idle = service.idle_time) {
     Request request;
     Response response;
     bool goes_on = false;

@@ -214,12 +214,20 @@ Summary import(const Options& options) {
     stop("there is no operation to import{}",
          skipped.empty() ? "" : fmt::format("; {}: {}", skipped[0].first, skipped[0].second));
   }
-  // Made beside its place and then moved, so that a failure leaves nothing.
-  const fs::path scratch = folder.parent_path() / (".import-" + serve::random_id());
+  // Made apart and then moved, so that a failure leaves nothing.
+  const fs::path scratch =
+      (fs::exists(folder) ? folder : folder.parent_path()) / (".import-" + serve::random_id());
   try {
     fs::create_directories(scratch);
     write_folder(scratch, name, draft, upstream, options);
-    fs::rename(scratch, folder);
+    if (!fs::exists(folder)) {
+      fs::rename(scratch, folder);
+    } else {  // it may be a shell's working folder, so it stays
+      for (const char* made : {"gate", "agent.pem", "approver.pem", "policy.yaml", "serve.yaml"}) {
+        fs::rename(scratch / made, folder / made);
+      }
+      fs::remove(scratch);
+    }
   } catch (const std::exception&) {
     std::error_code unused;
     fs::remove_all(scratch, unused);

@@ -78,6 +78,9 @@ void Issuer::refresh(http::Clock::duration unless_within) {
     std::string text = fetch_key_set();
     Keys changed;
     if (text != key_set_) changed = std::make_shared<std::vector<IssuerKey>>(read_key_set(text));
+    if (changed && changed->empty()) {
+      report(fmt::format("{} has no key for RS256, ES256 or EdDSA", settings_.issuer));
+    }
     key_set_ = std::move(text);
     const std::lock_guard lock(mutex_);
     fetched_ = http::Clock::now();
@@ -99,7 +102,8 @@ Issuer::Keys Issuer::keys() {
 
 bool Issuer::keep_fresh() {
   refresh(!settings_.keys_file.empty() ? 0s : keys() ? kKeysAreFresh : kFetchTime);
-  return keys() != nullptr;
+  const Keys known = keys();
+  return known && !known->empty();
 }
 
 std::shared_ptr<const Bearer> Issuer::check(std::string_view token) {

@@ -131,7 +131,7 @@ std::vector<IssuerKey> read_key_set(std::string_view json) {
       keys.push_back(std::move(key));
     }
   }
-  if (keys.empty()) throw std::runtime_error("it has no key for RS256, ES256 or EdDSA");
+
   return keys;
 }
 

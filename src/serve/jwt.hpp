@@ -30,7 +30,7 @@ struct IssuerKey {
   std::string algorithm;  // RS256, ES256 or EdDSA
   std::shared_ptr<evp_pkey_st> key;
 };
-// The keys of a JWK Set that can check a signature here. Throws if there is none.
+// The keys of a JWK Set that can check a signature here. Throws if it is no JWK Set.
 std::vector<IssuerKey> read_key_set(std::string_view json);
 
 // Whom a token stands for.

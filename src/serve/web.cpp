@@ -51,6 +51,11 @@ http::Response Web::answer(const http::Request& request) const {
 
 http::Response Web::route(const http::Request& request) const {
   const std::string_view path = request.path();
+  // Load balancers' probes often name no host.
+  if (request.method == "GET" || request.method == "HEAD") {
+    if (path == "/healthz") return json_response(200, R"({"ok":true})");
+    if (path == "/readyz") return readiness();
+  }
   const std::string_view host = http::field(request.headers, "host");
   const auto named = http::Url::parse(fmt::format("{}://{}", url_.tls ? "https" : "http", host));
   if (!named) return error_response(400, "A request has one Host.");
@@ -69,13 +74,11 @@ http::Response Web::route(const http::Request& request) const {
   if (path == "/agent") return agent_door(request);
   const bool is_metadata = issuer_ != nullptr && path.starts_with(kMetadataPath) &&
                            (path == kMetadataPath || path.substr(kMetadataPath.size()) == "/mcp");
-  if (!is_metadata && path != "/healthz" && path != "/readyz" && path != "/metrics") {
+  if (!is_metadata && path != "/metrics") {
     return error_response(404, "There is nothing here. MCP clients use /mcp, and agents /agent.");
   }
   if (request.method != "GET" && request.method != "HEAD") return only("GET, HEAD");
-  if (is_metadata) return metadata();
-  if (path == "/healthz") return json_response(200, R"({"ok":true})");
-  return path == "/readyz" ? readiness() : metrics();
+  return is_metadata ? metadata() : metrics();
 }
 
 bool Web::is_own(const std::optional<http::Url>& url) const {

@@ -7,12 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import measures
+from bench import gateways, measures
 
 PARTS = [
     "decisions",
     "writes",
+    "serve",
     "peers",
+    "gateways",
     "memory",
     "log",
     "hsm",
@@ -21,8 +23,9 @@ PARTS = [
     "postgres",
     "sandbox",
     "million",
+    "serve_million",
 ]
-LONG_PARTS = {"peers", "million"}
+LONG_PARTS = {"peers", "gateways", "million", "serve_million"}
 
 # Each ratio is the first speed over the second, with the least that is aimed for.
 RATIOS = {
@@ -35,6 +38,10 @@ RATIOS = {
     "write_vs_two_commits": ("writes/one_caller", "sqlite_two_commits", 0.6),
     "writes_vs_hand_built": ("writes/64_threads", "hand_built", 8),
     "writes_at_1m_vs_empty": ("writes_at_1m", "writes_on_empty", 0.7),
+    "serve_vs_library": ("serve", "writes/64_threads", 0.5),
+    "serve_vs_contextforge": ("serve", "contextforge", 10),
+    "serve_vs_toolhive": ("serve", "toolhive", 2),
+    "serve_vs_nginx": ("serve", "nginx", None),
     "log_verify_vs_sha256sum": ("log_verify", "sha256sum", 0.5),
     "ed25519_vs_es256": ("check/ed25519", "check/es256", None),
     "rules_among_1000_vs_2": ("rules_among_1000", "rules_among_2", None),
@@ -73,6 +80,8 @@ def main():
     parts = options.parts or [part for part in PARTS if options.peers or part not in LONG_PARTS]
     if "peers" in parts:  # before anything is timed
         measures.output_of(measures.HERE / "peers/run", "--install", measures.BUILD / "peers")
+    if "gateways" in parts:
+        gateways.install_peers()
 
     figures = {}
     for part in parts:
@@ -84,7 +93,8 @@ def main():
             else:
                 os.environ["TMPDIR"] = folder
             os.sync()
-            figures |= getattr(measures, part)(Path(folder))
+            measure = getattr(measures, part, None) or getattr(gateways, part)
+            figures |= measure(Path(folder))
     ratios = {
         name: round(figures[ours] / figures[theirs], 3)
         for name, (ours, theirs, _) in RATIOS.items()

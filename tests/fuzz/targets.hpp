@@ -18,6 +18,11 @@ void checkpoint_target(std::string_view input);
 void cel_target(std::string_view input);
 void policy_target(std::string_view input);
 void export_target(std::string_view input);
+void http_target(std::string_view input);
+void token_target(std::string_view input);
+void settings_target(std::string_view input);
+void openapi_target(std::string_view input);
+void mcp_target(std::string_view input);
 
 inline void promise(bool holds, std::string_view what) {
   if (!holds) throw std::logic_error("broken promise: " + std::string(what));

@@ -190,7 +190,8 @@ def test_a_wrong_import_is_explained_and_leaves_nothing(tmp_path):
     ]:
         assert cause in writgate("policy", "import", *words, status=2).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["broken.json", "other.yaml"]
-    writgate("policy", "import", api, *out, "--only", "*Order")
+    (tmp_path / "new").mkdir()
+    writgate("policy", "import", api, "--out", ".", "--only", "*Order", cwd=tmp_path / "new")
     settings = yaml.safe_load((tmp_path / "new/serve.yaml").read_text())
     assert list(settings["routes"]) == ["getOrder", "deleteOrder", "patchOrder"]
     assert settings["upstreams"] == {"new": {"url": "https://eu.shop.example/v1"}}

@@ -4,6 +4,7 @@ import json
 import re
 import resource
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -50,6 +51,13 @@ def test_ambiguous_or_oversized_requests_are_refused_and_end_the_connection(rig)
         (post + b"Content-Encoding: gzip\r\nContent-Length: 0\r\n\r\n", 415),
     ]:
         assert statuses(exchange(served, data + then)) == [status], data[:120]
+    with socket.create_connection(("127.0.0.1", served.port), timeout=30) as slow:
+        slow.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        slow.sendall(post + chunked + b"\r\n")
+        for byte in b"0\r\n\r\n" + then:
+            time.sleep(0.002)
+            slow.sendall(bytes([byte]))
+        assert statuses(slow.makefile("rb").read()) == [400, 200]
     plain = post + chunked + b"\r\n1\r\nx\r\n0\r\nHost: elsewhere.example\r\n\r\n"
     replies = exchange(served, plain + then)
     assert (statuses(replies), b'"malformed"' in replies) == ([400, 200], True)
@@ -88,6 +96,7 @@ def test_health_and_metrics_show_no_request_data(rig):
         200,
         404,
     ]
+    assert statuses(exchange(served, b"GET /readyz HTTP/1.0\r\n\r\n")) == [200]
     metrics = served.send("GET", "/metrics").text
     assert 'writgate_upstream_calls_total{upstream="shop",end="done"} 2' in metrics
     assert re.search(r'capability="refund",outcome="execute"} 1', metrics)

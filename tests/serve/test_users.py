@@ -179,6 +179,14 @@ def test_a_token_that_was_taken_ends_with_its_time_or_its_key(rig):
     )
 
 
+def test_an_emptied_key_set_ends_every_token(rig):
+    served = rig.serve()
+    assert served.rpc("tools/list").status_code == 200
+    (rig.folder / "jwks.json").write_text('{"keys": []}')
+    assert served.send("GET", "/readyz").status_code == 503
+    assert served.rpc("tools/list").status_code == 401
+
+
 def test_an_issuer_that_cannot_be_believed_admits_nobody(rig):
     issuer = rig.recorder(
         lambda _: (200, key_set("ES256") | {"issuer": ISSUER, "jwks_uri": issuer.url})
