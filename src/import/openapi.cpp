@@ -19,6 +19,20 @@ const std::set<std::string> kNotArguments{"accept",          "accept-encoding", 
                                           "idempotency-key", "traceparent",     "transfer-encoding",
                                           "upgrade",         "user-agent"};
 
+// What stands between the items of a list that is sent as one value, or "" if its name is repeated.
+std::string separator_of(const Tree& parameter) {
+  const bool is_swagger = !parameter.has("schema");
+  const std::string& style = parameter[is_swagger ? "collectionFormat" : "style"].scalar;
+  const bool repeats = parameter.has("explode") ? parameter["explode"].is_true()
+                       : is_swagger             ? style == "multi"
+                                    : style.empty() || style == "form" || style == "deepObject";
+  if (repeats && parameter["in"].scalar != "header" && parameter["in"].scalar != "path") return "";
+  if (style.starts_with("pipe")) return "a vertical bar";
+  return style == "ssv" || style == "spaceDelimited" ? "a space"
+         : style == "tsv"                            ? "a tab"
+                                                     : "a comma";
+}
+
 class OperationReader {
  public:
   OperationReader(const Tree& document, const Tree& path, const Tree& method, Operation& operation)
@@ -64,7 +78,12 @@ class OperationReader {
 
   Tree schema_of(const Tree& parameter) {
     Tree schema = cleaner_.clean(parameter.has("schema") ? parameter["schema"] : parameter);
-    const std::string words = plain_words(parameter["description"].scalar, 300);
+    std::string words = plain_words(parameter["description"].scalar, 300);
+    if (const std::string separator = separator_of(parameter);
+        schema["type"].scalar == "array" && !separator.empty()) {
+      schema = Tree().set("type", Tree::of("string"));
+      words += fmt::format("{}Values with {} between them.", words.empty() ? "" : " ", separator);
+    }
     return words.empty() || schema.kind != Tree::map ? schema
                                                      : schema.set("description", Tree::of(words));
   }
@@ -124,7 +143,9 @@ class OperationReader {
     const std::string& place = parameter["in"].scalar;
     const std::string& name = parameter["name"].scalar;
     const bool is_required = parameter["required"].is_true();
-    if (place == "header" && !kNotArguments.contains(http::lower_case(name))) {
+    if (place == "path" && parameter.has("style") && parameter["style"].scalar != "simple") {
+      operation_.problem = "its path has a parameter of the style label or matrix";
+    } else if (place == "header" && !kNotArguments.contains(http::lower_case(name))) {
       // An optional header, such as one to act as another account, is not for an agent to choose.
       if (!is_required) return;
       std::string words = http::lower_case(name);
@@ -137,7 +158,13 @@ class OperationReader {
         if (is_required) operation_.problem = "two of its parameters have one name";
         return;
       }
-      add_argument(name, schema_of(parameter), is_required);
+      Tree schema = schema_of(parameter);
+      if (parameter.has("content") ||
+          (schema["type"].scalar == "object" && parameter["style"].scalar != "deepObject")) {
+        if (is_required) operation_.problem = "its query has an object that is not a deepObject";
+        return;
+      }
+      add_argument(name, std::move(schema), is_required);
       if (place == "query") query_.add(Tree::of(name));
       if (place == "formData") operation_.call.set("body", Tree::of("form"));
       if (parameter["type"].scalar == "file") operation_.problem = "it takes a file";
@@ -160,7 +187,7 @@ class OperationReader {
         return add_body(content["schema"], body["required"].is_true());
       }
     }
-    operation_.problem = "its body is neither JSON nor a form, or is in another file";
+    operation_.problem = "its body is not JSON or a URL-encoded form, or is in another file";
   }
 
   // A plain object's members become arguments. Any other body is the one argument "body".

@@ -105,11 +105,11 @@ Outcome Host::carry_out(Verification verification, std::string_view traceparent)
     call = build_call(route.call, request);
     for (const auto& [name, target] : route.facts) {
       const auto fact = fetch(target, request, traceparent);
-      if (!fact) return refuse(request, fmt::format("There is no such {}.", name));
+      if (!fact) return gate_.refuse(request, fmt::format("There is no such {}.", name));
       facts.json(name, *fact);
     }
   } catch (const Unsendable& problem) {
-    return refuse(request, problem.what());
+    return gate_.refuse(request, problem.what());
   }
   std::optional turn = turn_at(route.call.upstream);
 
@@ -135,32 +135,9 @@ Outcome Host::carry_out(Verification verification, std::string_view traceparent)
   }
 }
 
-Outcome Host::refuse(const Request& request, std::string_view message) {
-  // A write in doubt may itself be why its facts are gone.
-  try {
-    Outcome state(gate_.call(writgate_gate_status, Doc().set("/request", request.name())));
-    if (state.kind() == Kind::in_doubt) return state;
-  } catch (const Error& error) {
-    if (error.status() != WRITGATE_NOT_FOUND) throw;
-  }
-  return gate_.refuse(request, message);
-}
-
-// Under `idempotent_for`, the gate hands a write in doubt out again.
-bool Host::ran_before(std::string_view request) {
-  const Doc story = gate_.call(writgate_gate_log_explain, Doc().set("/request", request));
-  int starts = 0;
-  for (const Node& record : story["timeline"]) {
-    if (record["outcome"].text() == "execute" || record["state"].text() == "running") ++starts;
-  }
-  return starts != 1;
-}
-
 Outcome Host::finish_write(std::string_view request, const Reply& reply) {
-  // That a later attempt changed nothing says nothing of the first.
-  if (reply.end == Reply::unknown || (reply.end == Reply::failed && ran_before(request))) {
-    return doubt_about(request);
-  }
+  if (reply.end == Reply::unknown) return doubt_about(request);
+  // If it was handed out before, the gate keeps it in doubt although this attempt failed.
   const std::int32_t state = reply.end == Reply::done ? WRITGATE_DONE : WRITGATE_FAILED;
   std::string result = reply.result;
   for (int tries = 1;; ++tries) {

@@ -48,9 +48,7 @@ class Host {
 
  private:
   Outcome carry_out(Verification verification, std::string_view traceparent);
-  Outcome refuse(const Request& request, std::string_view message);
   Outcome finish_write(std::string_view request, const Reply& reply);
-  bool ran_before(std::string_view request);
   Upstream::Turn turn_at(const std::string& upstream);
 
   Gate& gate_;

@@ -14,7 +14,7 @@ namespace {
 std::string label(const Tree& tree) { return tree.name.empty() ? "this" : inert_text(tree.name); }
 
 std::string hint(std::string_view given, const std::vector<std::string_view>& known) {
-  const std::string close = suggestion(given, known);
+  std::string close = suggestion(given, known);
   if (!close.empty() || known.empty()) return close;
   return fmt::format("; the choices are {}", fmt::join(known, ", "));
 }

@@ -181,7 +181,7 @@ def toolhive(folder):
     with Bench(folder) as bench:
         port, upstream = free_port(), f"http://127.0.0.1:{bench.upstream}"
         words = (port, upstream, upstream + "/jwks", ISSUER, AUDIENCE, "authz.json")
-        bench.start(port, PEERS / "toolhive/toolhive", *words)
+        bench.start(port, PEERS / "toolhive/toolhive", *words, stderr=subprocess.DEVNULL)
         url = f"http://127.0.0.1:{port}/mcp"
         return max(
             bench.median(url, callers=n, version="2025-11-25")["per_second"] for n in (8, 64)
@@ -222,7 +222,8 @@ def contextforge(folder):
     with Bench(folder) as bench:
         words = ["--host", "127.0.0.1", "--port", port, "--workers", os.cpu_count()]
         words += ["--no-access-log", "--log-level", "error"]
-        bench.start(port, python, "-m", "uvicorn", "mcpgateway.main:app", *words, env=env)
+        quiet = {"env": env, "stderr": subprocess.DEVNULL}  # it reports each call that wrk leaves
+        bench.start(port, python, "-m", "uvicorn", "mcpgateway.main:app", *words, **quiet)
         bench.tokens, url = [token], f"http://127.0.0.1:{port}"
         tool = {"name": "refund", "url": f"http://127.0.0.1:{bench.upstream}/refunds"}
         tool |= {"integration_type": "REST", "request_type": "POST", "visibility": "public"}

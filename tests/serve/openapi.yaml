@@ -12,6 +12,8 @@ paths:
       parameters:
         - {name: status, in: query, schema: {type: string, enum: [paid, NO]}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 20}}
+        - {name: ids, in: query, explode: false, schema: {type: array, items: {type: integer}}}
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}}
         - {name: X-Act-As, in: header, schema: {type: string}}
     post:
       requestBody: {$ref: "#/components/requestBodies/Order"}

@@ -250,11 +250,11 @@ class Rig(Shop):
         self.cleanup.callback(served.process.kill)
         return served
 
-    def change_policy(self, change):
+    def change_policy(self, change, **keys):
         """Activates the next version, after `change` has had the capabilities."""
         policy = json.loads(json.dumps(yaml.safe_load((HERE / "policy.yaml").read_text())))
         change(policy["capabilities"])
-        (self.folder / "next.yaml").write_text(json.dumps(policy | {"version": 2}))
+        (self.folder / "next.yaml").write_text(json.dumps(policy | keys | {"version": 2}))
         self.run("policy", "activate", self.folder / "next.yaml", "--reset-counts")
 
     @functools.cached_property

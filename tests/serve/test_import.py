@@ -87,14 +87,14 @@ def test_an_openapi_file(rig):
     policy = yaml.safe_load((folder / "policy.yaml").read_text())["capabilities"]
     assert {policy[name]["mode"] for name in made["writes"]} == {"propose"}
     assert policy["orders_list"]["description"] == "List orders. Each has an (id)."
-    assert list(policy["orders_list"]["args"]["properties"]) == ["status", "limit"]
+    assert list(policy["orders_list"]["args"]["properties"]) == ["status", "limit", "ids", "tag"]
     assert (
         policy["createRefund"]["resource"] == policy["getOrder"]["resource"] == "orders/{order_id}"
     )
     assert policy["setLabels"]["resource"] == "shelves/{aisle}-/{shelf}"
 
     calls = {
-        "orders_list": {"status": "NO", "limit": 5},
+        "orders_list": {"status": "NO", "limit": 5, "ids": "1,2", "tag": ["a", "b"]},
         "post_orders": {"lines": [{"sku": "a", "parts": [{"sku": "b"}]}], "note": None},
         "deleteOrder": {"order_id": "o 1", "if_match": '"v1"'},
         "patchOrder": {"order_id": "o2"},
@@ -115,7 +115,7 @@ def test_an_openapi_file(rig):
 
     with_client([str(WRITGATE), "serve", str(folder / "serve.yaml"), *LOCAL], steps)
     assert [(call.method, call.target, call.body) for call in rig.shop.calls] == [
-        ("GET", "/v1/orders?limit=5&status=NO", b""),
+        ("GET", "/v1/orders?ids=1%2C2&limit=5&status=NO&tag=a&tag=b", b""),
         ("POST", "/v1/orders", b'{"lines":[{"parts":[{"sku":"b"}],"sku":"a"}],"note":null}'),
         ("DELETE", "/v1/orders/o%201", b""),
         ("PATCH", "/v1/orders/o2", b"{}"),
@@ -179,7 +179,7 @@ def test_a_wrong_import_is_explained_and_leaves_nothing(tmp_path):
     for words, cause in [
         ((api, "--out", tmp_path), "is there already"),
         ((api, *out, "--only", "getOrder,createRefnd"), 'did you mean "createRefund"?'),
-        ((api, *out, "--only", "upload*"), "neither JSON nor a form"),
+        ((api, *out, "--only", "upload*"), "not JSON or a URL-encoded form"),
         ((api, *out, "--url", "http://shop.example"), "use https"),
         ((api, *out, "--token-env", "NOT_SET_AT_ALL"), "is not set"),
         ((api, *out, "--agent", "no good"), "no good"),

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from python.rig import until
-from serve.rig import TRACE, request_of, token
+from serve.rig import TASKS, TRACE, request_of, token
 
 
 def a_few_passes():
@@ -100,3 +100,21 @@ def test_an_idempotent_doubt_is_sent_again_and_never_called_failed(rig):
     assert rig.json("status", request, status=None)["result"] == {"refund": "re_9"}
     sent = [(call.headers["Idempotency-Key"], call.body) for call in rig.shop.writes]
     assert sent == [(request, b'{"amount":42}')] * 3
+
+
+def test_tenants_share_no_request_and_no_roles(rig):
+    try:
+        rig.change_policy(lambda all: all.pop("nightly"), tenants=True)
+    except AssertionError:
+        pytest.skip("this library has no tenants")
+    rig.settings["users"]["tenant"] = "/org"
+    served, acme = rig.serve(), token(org="acme")
+    boss = rig.new_key("any", "--approver", "sue", "--roles", "supervisor", "--tenant", "*")
+    request = request_of(served.refund(60, bearer=acme))
+    assert request_of(served.refund(60, bearer=token(org="other"))) != request
+    asked = served.rpc("tasks/get", {"taskId": request}, token(org="other", roles=[]), TASKS)
+    assert asked.json()["error"]["code"] == -32602
+    rig.run("approve", request, "--key", boss)
+    rig.await_state(request, "done")
+    assert request_of(served.refund(60, bearer=acme)) == request
+    assert len(rig.shop.writes) == 1
