@@ -134,7 +134,8 @@ class Bench(contextlib.ExitStack):
             "listen": f"127.0.0.1:{port}",
             "users": {"issuer": ISSUER, "audience": AUDIENCE, "keys": "jwks.json"},
             "agents": {"support-agent": {"client": "bot", "key": "agent.pem"}},
-            "upstreams": {"shop": {"url": f"http://127.0.0.1:{self.upstream}"}},
+            # The calls that one round leaves behind overlap with the next.
+            "upstreams": {"shop": {"url": f"http://127.0.0.1:{self.upstream}", "max_calls": 256}},
             "routes": {"propose_refund": {"call": refund, "facts": {"order": order}}},
         }
         (self.folder / "serve.yaml").write_text(json.dumps(settings))
