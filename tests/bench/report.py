@@ -7,12 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import measures
+from bench import gateways, measures
 
 PARTS = [
     "decisions",
     "writes",
+    "serve",
     "peers",
+    "gateways",
     "memory",
     "log",
     "hsm",
@@ -22,8 +24,9 @@ PARTS = [
     "fleet",
     "sandbox",
     "million",
+    "serve_million",
 ]
-LONG_PARTS = {"peers", "million"}
+LONG_PARTS = {"peers", "gateways", "million", "serve_million"}
 
 # Each ratio is the first speed over the second, with the least that is aimed for.
 RATIOS = {
@@ -39,6 +42,10 @@ RATIOS = {
     "fleet_1_worker_vs_sql": ("fleet/one_worker", "plain_sql/one_worker", 0.9),
     "fleet_1_agent_vs_sql": ("fleet/one_agent", "plain_sql/one_agent", 2.5),
     "fleet_16_agents_vs_sql": ("fleet/many_agents", "plain_sql/many_agents", 0.8),
+    "serve_vs_library": ("serve", "writes/64_threads", 0.5),
+    "serve_vs_contextforge": ("serve", "contextforge", 10),
+    "serve_vs_toolhive": ("serve", "toolhive", 2),
+    "serve_vs_nginx": ("serve", "nginx", None),
     "log_verify_vs_sha256sum": ("log_verify", "sha256sum", 0.5),
     "ed25519_vs_es256": ("check/ed25519", "check/es256", None),
     "rules_among_1000_vs_2": ("rules_among_1000", "rules_among_2", None),
@@ -86,6 +93,8 @@ def main():
     parts = options.parts or [part for part in PARTS if options.peers or part not in LONG_PARTS]
     if "peers" in parts:  # before anything is timed
         measures.output_of(measures.HERE / "peers/run", "--install", measures.BUILD / "peers")
+    if "gateways" in parts:
+        gateways.install_peers()
 
     figures = {}
     for part in parts:
@@ -97,7 +106,8 @@ def main():
             else:
                 os.environ["TMPDIR"] = folder
             os.sync()
-            figures |= getattr(measures, part)(Path(folder))
+            measure = getattr(measures, part, None) or getattr(gateways, part)
+            figures |= measure(Path(folder))
     ratios = {
         name: round(figures[ours] / (figures[theirs] if theirs else 1), 3)
         for name, (ours, theirs, _) in (RATIOS | COSTS).items()
