@@ -178,6 +178,12 @@ WRITGATE_CHECKED writgate_status writgate_policy_catalog(const char* text, size_
                                                          writgate_doc** catalog,
                                                          writgate_error** error);
 
+/* Between a catalog's tool and a model. Options: {"name", "input_schema"?, "strict"?: for OpenAI's
+ * strict mode, "args"?}. Gives {"name"}, as every provider takes it. With a schema it adds the
+ * "parameters" to show the model or, given the "args" that the model sent, the "args" to sign. */
+WRITGATE_CHECKED writgate_status writgate_tool_adapt(const char* options, size_t options_size,
+                                                     writgate_doc** answer, writgate_error** error);
+
 /* Runs test cases on scratch gates. Options: {"file": the path of a policy or of its cases,
  * "cases"?: the path of the cases when "file" is the policy, "strict"?, "junit"?: true}. Gives
  * {"ok", "policy", "file", "passed", "failed", "cases": [{"name", "passed", "place"?, "failure"?}],

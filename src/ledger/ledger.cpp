@@ -10,6 +10,16 @@ constexpr int kMaxCatchUps = 40;
 
 Tag secret_check(const crypto::Secret& secret) { return secret.tag({"check"}); }
 
+// A gate with a damaged row must still open, so that `log verify` can name it.
+bool is_storage_trusted(const View& view) {
+  const auto control = view.rows.get(row_key::kControl);
+  try {
+    return control && unpack<Control>(*control).trusts_storage;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 const crypto::Signer& LazyKey::get() {
@@ -37,7 +47,7 @@ void Ledger::identify() {
   look_with(Look::plain,
             [&](const View& view) {
               identity_ = get_row<Identity>(view.rows, row_key::kIdentity);
-              if (view.control().trusts_storage) store().trust_storage();
+              if (is_storage_trusted(view)) store().trust_storage();
             },
             {std::string(row_key::kIdentity), std::string(row_key::kControl)});
   // Under another secret every request would have a new name, and could run again.

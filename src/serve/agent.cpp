@@ -42,10 +42,8 @@ bool has_reason(const Outcome& outcome, Kind kind, std::string_view code) {
 
 // The request that a denial calls this one a duplicate of, or "".
 std::string earlier_than(const Outcome& outcome) {
-  if (!has_reason(outcome, Kind::denied, "duplicate")) return "";
-  if (const auto earlier = outcome.earlier()) return earlier->request;
-  const std::string message = outcome.reasons()[0].message;
-  return message.substr(std::min(message.find("req_"), message.size()), 36);
+  const auto earlier = outcome.earlier();
+  return earlier ? earlier->request : "";
 }
 
 // Where the arguments cannot fill the template, the gate is the one to say what is wrong.

@@ -189,6 +189,7 @@ void add_calls_without_a_gate(std::vector<Call>& calls) {
   WG_CALL(policy_check, return {{bytes(Shop::policy()), options()}});
   WG_CALL(policy_diff, return {{bytes(Shop::policy()), bytes(Shop::policy()), options()}});
   WG_CALL(policy_catalog, return {{bytes(Shop::policy()), options({{"agent", "support-agent"}})}});
+  WG_CALL(tool_adapt, return only({{"name", "billing.pay"}}));
   WG_CASE(slow, policy_test, "", return only({{"file", kRehearsed}, {"junit", true}}));
   WG_CASE(slow, drill, "", return only({{"file", kRehearsed}}));
   WG_CASE(slow, sandbox_run, "",

@@ -78,11 +78,7 @@ def test_a_timedelta_may_have_microseconds(rig, age):
 def test_half_an_emoji_in_an_undeclared_fact_does_no_harm(rig):
     rig.offer(facts={"debt": NUMBER}, reads=NO_DEBT)
     guard(rig, {"debt": 0, "title": "cut \ud83d", "\udc00": 1})
-    try:
-        assert rig.set().done
-    except writgate.InvalidError as error:
-        assert "surrogate pair in string" in str(error)
-        pytest.skip("this library parses facts strictly before it drops the undeclared ones")
+    assert rig.set().done
 
 
 def test_a_time_without_a_zone_names_the_fact_and_the_mend(rig):

@@ -2,8 +2,6 @@
 
 import time
 
-import pytest
-
 from python.rig import until
 from serve.rig import TASKS, TRACE, request_of, token
 
@@ -88,10 +86,7 @@ def test_a_doubt_is_left_to_a_person(rig):
 
 
 def test_an_idempotent_doubt_is_sent_again_and_never_called_failed(rig):
-    try:
-        rig.change_policy(lambda all: all["quick_refund"].update(idempotent_for="1h"))
-    except AssertionError:
-        pytest.skip("this library has no idempotent_for")
+    rig.change_policy(lambda all: all["quick_refund"].update(idempotent_for="1h"))
     served = rig.serve()
     answers = iter([None, (429, {}), (200, {"refund": "re_9"})])
     rig.shop.on_writes(lambda _: next(answers))
@@ -103,10 +98,7 @@ def test_an_idempotent_doubt_is_sent_again_and_never_called_failed(rig):
 
 
 def test_tenants_share_no_request_and_no_roles(rig):
-    try:
-        rig.change_policy(lambda all: all.pop("nightly"), tenants=True)
-    except AssertionError:
-        pytest.skip("this library has no tenants")
+    rig.change_policy(lambda all: all.pop("nightly"), tenants=True)
     rig.settings["users"]["tenant"] = "/org"
     served, acme = rig.serve(), token(org="acme")
     boss = rig.new_key("any", "--approver", "sue", "--roles", "supervisor", "--tenant", "*")

@@ -69,6 +69,7 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "policy_diff": (STATUS, *TEXT, *TEXT, *TEXT, *ANSWER),
     "policy_catalog": (STATUS, *TEXT, *TEXT, *ANSWER),
     "policy_test": (STATUS, *TEXT, *ANSWER),
+    "tool_adapt": (STATUS, *TEXT, *ANSWER),
     "drill": (STATUS, *TEXT, *ANSWER),
     "proof_verify": (STATUS, *TEXT, *ANSWER),
     "store_restore": (STATUS, *TEXT, *TEXT, *PROGRESS, *ANSWER),

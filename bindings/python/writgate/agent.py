@@ -201,7 +201,7 @@ class Agent:
             "aud": self.audience,
             "iat": iat,
             "policy": catalog.policy,
-            "resource": _resource(tool, claims["args"]),
+            "resource": _resource(tool, claims["args"], self.user),
         }
         if self.user is not None and not (tool and tool.unattended):
             signed["sub"] = self.user
@@ -232,10 +232,12 @@ def _says_nothing_of_the_past(reply: Reply) -> bool:
     return reply.outcome is Kind.REJECTED or not _EARLY_DENIALS.isdisjoint(reply.codes)
 
 
-def _resource(tool: Tool | None, args: Any) -> str:
+def _resource(tool: Tool | None, args: Any, user: str | None) -> str:
     """Where the arguments cannot fill the template, the gate is the one to say what is wrong."""
 
     def fill(match: re.Match[str]) -> str:
+        if match[1] == "user.id" or "[]" in match[1]:
+            return "*" if "[]" in match[1] else user or match[0]
         value = args.get(match[1]) if isinstance(args, dict) else None
         if isinstance(value, int | Decimal) and -(2**63) <= value < 2**64:
             return str(int(value))

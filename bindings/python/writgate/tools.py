@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from writgate import _json
+from writgate._abi import lib
+from writgate._call import ask, sized
 from writgate.agent import Agent
 from writgate.errors import InvalidError, TransportError
 from writgate.model import Catalog, Kind, Outcome, Tool
@@ -95,18 +96,38 @@ def tool_name(capability: str) -> str:
     A name that has to change ends in a hash of the capability's. So it means the same capability
     under every policy, even if another is called `a.b`, `a:b` or `a_b`.
     """
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", capability)
-    name = name if name[:1].isalpha() else f"tool_{name}"
-    if name == capability:
-        return name
-    return f"{name[:57]}_{hashlib.sha256(capability.encode()).hexdigest()[:6]}"
+    return str(_adapt(name=capability)["name"])
+
+
+def parameters(tool: Tool, *, strict: bool = False) -> dict[str, Any]:
+    """The tool's schema, in the part of JSON Schema that model providers take."""
+    adapted = _adapt(name=tool.name, input_schema=tool.input_schema, strict=strict)
+    return dict(json.loads(_json.encode(adapted["parameters"])))
+
+
+def arguments(tool: Tool, sent: Mapping[str, Any], *, strict: bool = False) -> dict[str, Any]:
+    """What to sign, from what a model sent for those `parameters`."""
+    return dict(
+        _adapt(name=tool.name, input_schema=tool.input_schema, strict=strict, args=sent)["args"]
+    )
+
+
+def _adapt(**options: Any) -> _json.Document:
+    return ask(lib.tool_adapt, *sized(_json.encode(options)))
+
+
+def _from_model(agent: Agent, capability: str, sent: Mapping[str, Any]) -> Mapping[str, Any]:
+    catalog = agent._shared.catalog
+    tool = None if catalog is None else catalog.find(capability)
+    return sent if tool is None else arguments(tool, sent)
 
 
 def by_name(catalog: Catalog) -> dict[str, Tool]:
-    """Each tool under the name to show a model. Its own `name` is the capability to call."""
+    """Each tool, with the name and schema to show a model. Its own `name` is the capability."""
     named: dict[str, Tool] = {}
     for tool in catalog.tools:
-        if (other := named.setdefault(tool_name(tool.name), tool)) is not tool:
+        shown = replace(tool, input_schema=parameters(tool))
+        if (other := named.setdefault(tool_name(tool.name), shown)) is not shown:
             raise InvalidError(f"{other.name} and {tool.name} give one tool name; rename either")
     return named
 
@@ -143,6 +164,7 @@ def run(
 ) -> Answer:
     """Calls for a model. Arguments that cannot be signed, or a silent host, are answers too."""
     try:
+        args = _from_model(agent, capability, args)
         return answer(agent.call(capability, args, id=id, wait=wait))
     except (InvalidError, TransportError) as error:
         return answer(error)
@@ -152,6 +174,7 @@ async def arun(
     agent: Agent, capability: str, args: Mapping[str, Any], id: str | None, wait: float
 ) -> Answer:
     try:
+        args = _from_model(agent, capability, args)
         return answer(await agent.acall(capability, args, id=id, wait=wait))
     except (InvalidError, TransportError) as error:
         return answer(error)
