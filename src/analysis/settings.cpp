@@ -137,12 +137,14 @@ class SettingsComparer {
 
   void compare_spelling(const std::string& place, const schema::Shape& was,
                         const schema::Shape& is) {
-    if (!has_spellings(was) ||
+    if ((!has_spellings(was) && !has_spellings(is)) ||
         digest_of(was, Aspect::spelling) == digest_of(is, Aspect::spelling)) {
       return;
     }
-    found_.push_back({Verdict::unknown,
-                      "Two spellings of one value may no longer make the same write.",
+    // A default also sets an empty list or object apart from an absent one, but only joins scalars.
+    const bool joins = !has_spellings(was) && (was.types & (schema::kArray | schema::kObject)) == 0;
+    found_.push_back({joins ? Verdict::tighter : Verdict::unknown,
+                      joins ? "" : "Two spellings of one value may no longer make the same write.",
                       {inert(place) + ": its formats, defaults or sets have changed"}});
   }
 

@@ -163,6 +163,8 @@ TEST_CASE("a setting that is widened is named") {
                  {"executor: payments", "executor: other", "looser", "looser"},
                  {"expires: 24h", "expires: 48h", "looser", "tighter"},
                  {"resource: reviews/", "resource: review/", "unknown", "unknown"}});
+  // With its default, a flag that is left out makes the same write as one that is false.
+  check_changes("policies/configuration.yaml", {{", default: false", "", "unknown", "tighter"}});
   const std::string text = project_file("examples/policies/billing.yaml");
   const json::Value report =
       compared(edited(text, "mode: auto", "mode: auto\n    writ: required"), text);
