@@ -36,9 +36,12 @@ Verbs all_verbs() {
 
 const std::map<std::string, std::string> kGroupSummaries{
     {"clock", "Mend the gate's time"},
-    {"key", "Make keys, and say whose they are"},  {"policy", "Check, test and roll out policies"},
-    {"log", "Verify, search and explain the log"}, {"store", "Back up, restore or move the store"},
-    {"sandbox", "Run generated code confined"},    {"receipt", "Check an executor's receipt"},
+    {"key", "Make keys, and say whose they are"},
+    {"policy", "Check, test and roll out policies"},
+    {"log", "Verify, search and explain the log"},
+    {"store", "Back up, restore or move the store"},
+    {"sandbox", "Run generated code confined"},
+    {"receipt", "Check an executor's receipt"},
 };
 
 // One key id in 64 starts with a dash. This byte in front keeps it from being read as an option.

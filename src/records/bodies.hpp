@@ -4,8 +4,8 @@
 
 #include "records/members.hpp"
 
-// Each kind of record, with the members that are its own and its evidence. docs/log-format.md is the
-// specification. Every record of log format 1 is also one of format 2. `by` names an operator.
+// Each kind of record, with the members that are its own and its evidence. docs/log-format.md is
+// the specification. Every record of log format 1 is also one of format 2. `by` names an operator.
 namespace wg::records {
 
 constexpr std::int64_t kLogFormat = 2;

@@ -221,10 +221,10 @@ TEST_CASE("what a host writes while the backup is verified is taken back too") {
   SUBCASE("in place") {}
   SUBCASE("into a new file") { to = "other.db"; }
   bool wrote = false;
-  const json::Value answer =
-      audit::restore(rig.home, {file, to, {}, "tester", rig.clock}, [&](std::uint64_t, std::uint64_t) {
-        if (!std::exchange(wrote, true)) rig.pay({});
-      });
+  const json::Value answer = audit::restore(rig.home, {file, to, {}, "tester", rig.clock},
+                                            [&](std::uint64_t, std::uint64_t) {
+                                              if (!std::exchange(wrote, true)) rig.pay({});
+                                            });
   REQUIRE(wrote);
   CHECK(answer.at("whole") == true);
   std::string later;
