@@ -15,8 +15,8 @@ TEST_CASE("sameness goes by typed value, at any depth") {
               R"(, "batch": "0E9B6F0A-AAAA-4BBB-8CCC-0123456789AB")"},
              {R"(, "route": {"at": "2027-02-01T10:00:00Z"})",
               R"(, "route": {"via": "sepa", "at": "2027-02-01T10:00:00+00:00"})"}}) {
-    CAPTURE(retry);
     const std::string id = std::to_string(++number);
+    CAPTURE(id);
     CHECK(firm.run(Pay{id, number, "60", first}) == "ran");
     CHECK(firm.run(Pay{id + "-retry", number, "6.0e1", retry}) == "denied duplicate");
   }
