@@ -103,13 +103,27 @@ json::Value enter(Writer& writer, const MissingWrite& write, std::string_view by
   return json::Object{{"entered", true}, {"request", request}};
 }
 
+// The latest time that the state holds. A write can end under a wrong clock without moving the
+// gate's time, and would then have duplicates until that time came.
+Time latest_time(const View& view) {
+  Time latest = std::max(view.now, view.control().restored_at);
+  store::Scan ahead = view.records_between(view.clock, std::nullopt);
+  ahead.end = view.head.size;
+  ahead.newest_first = true;
+  view.chained.scan(ahead, [&](const store::EntryView& entry) {
+    const records::Record record = records::parse_record(entry.index, entry.line, "");
+    if (record.state == records::State::done) latest = std::max(latest, record.time);
+    return !record.is<records::ClockMend>();
+  });
+  return latest;
+}
+
 }  // namespace
 
 json::Value mend_clock(Ledger& ledger, const Activation& how) {
   ledger.catch_up();
-  const auto [from, to] = ledger.read([](const View& view) {
-    return std::pair(std::max(view.now, view.control().restored_at), view.clock);
-  });
+  const auto [from, to] =
+      ledger.read([](const View& view) { return std::pair(latest_time(view), view.clock); });
   json::Object report{{"from", format_time(from)}, {"mended", false}, {"to", format_time(to)}};
   if (from <= to + store::kTimeTolerance) return report;
 

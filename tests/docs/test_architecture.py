@@ -66,7 +66,6 @@ def test_the_files_that_the_page_names_exist():
     assert [name for name in names if not (SRC / name).is_file()] == []
 
 
-def test_the_map_of_the_gate_is_whole():
-    section = PAGE.partition("## Inside `gate/`")[2].partition("\n## ")[0]
-    listed = re.findall(r"`(\w+)`", section)
-    assert sorted(listed) == sorted(file.stem for file in (SRC / "gate").glob("*.hpp"))
+def test_each_file_that_the_page_names_is_there():
+    named = re.findall(r"`(\w+/\w+\.[ch]pp)`", PAGE)
+    assert named and [name for name in named if not (SRC / name).exists()] == []

@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "audit/skim.hpp"
 #include "audit/verify.hpp"
 #include "base/file.hpp"
 #include "crypto/hash.hpp"

@@ -4,6 +4,7 @@
 #include "admin/brake.hpp"
 #include "admin/keys.hpp"
 #include "admin/policies.hpp"
+#include "admin/repairs.hpp"
 #include "gate/doctor.hpp"
 #include "support/gate/rig.hpp"
 
@@ -100,6 +101,19 @@ TEST_CASE("an activation must be told to go on where the log cannot tell a count
   }
   CHECK(gate_info(rig.ledger()).at("policy") == json::Value("shop@1"));
   CHECK(rig.activate(next, true).at("activated").boolean());
+}
+
+TEST_CASE("a mend frees the repeats of a write that ended while the clock was ahead") {
+  const Rig rig;
+  const std::string request = rig.submit({.amount = "5"}).request;
+  rig.clock->advance(24h * 365);
+  rig.complete(request);
+  rig.clock->advance(-24h * 365);
+  CHECK(mend_clock(rig.ledger(), {"op"}).at("mended").boolean());
+  CHECK_FALSE(mend_clock(rig.ledger(), {"op"}).at("mended").boolean());
+  CHECK(told(rig.submit({.id = "b", .amount = "5"})) == "denied duplicate");
+  rig.clock->advance(10min);
+  CHECK(told(rig.submit({.id = "c", .amount = "5"})) == "execute small");
 }
 
 TEST_CASE("pausing a misspelled capability is an error, not a brake left off") {
