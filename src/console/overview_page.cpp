@@ -79,9 +79,10 @@ Html amount_terms(const Node& amounts) {
     }
   }
   for (const Node& amount : amounts) {
-    if (amount["per"].json() != R"(["agent"])") continue;
-    terms += term(html("Most by one agent in a day, for <code>{}</code>", joined(amount["limits"])),
-                  amount["day"]["max"]);
+    if (!amount["sum"].exists() || amount["per"].json() != R"(["agent"])") continue;
+    terms +=
+        term(html("Most by one agent in a UTC day, for <code>{}</code>", joined(amount["limits"])),
+             amount["day"]["max"]);
   }
   return terms;
 }
@@ -108,19 +109,17 @@ Html capability_card(const Period& period, const Node& report, const Node& capab
 }
 
 Html refusals_card(const Node& report) {
-  const auto line = [&](const Node& counts, const char* label, Fields search) {
+  const auto line = [&](const Html& label, const Node& counts) {
     std::uint64_t total = 0;
     for (std::size_t i = 0; i < counts.size(); ++i) total += count_of(counts[counts.name(i)]);
-    search["since"] = report["since"].text();
-    search["until"] = report["until"].text();
-    return when(total != 0, term(html(R"(<a href="{}">{}</a>)", address("/search", search), label),
-                                 html("<strong>{}</strong>", grouped(total))));
+    return when(total != 0, term(label, html("<strong>{}</strong>", grouped(total))));
   };
-  const Html lines =
-      html("{}{}",
-           line(report["other"]["outcomes"], "Forged, unreadable or for no known action",
-                {{"outcome", "rejected"}}),
-           line(report["summarised"], "Only counted, in a flood", {{"type", "summary"}}));
+  const std::string floods = address("/search", {{"type", "summary"},
+                                                 {"since", std::string(report["since"].text())},
+                                                 {"until", std::string(report["until"].text())}});
+  const Html lines = html(
+      "{}{}", line("Forged, unreadable or for no known action", report["other"]["outcomes"]),
+      line(html(R"(<a href="{}">Only counted, in a flood</a>)", floods), report["summarised"]));
   return when(!lines.empty(),
               html("<section class=card><h2>Other refusals</h2><dl>{}</dl></section>", lines));
 }

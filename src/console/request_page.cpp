@@ -121,7 +121,15 @@ Page request_page(const Visit& visit, const std::string& name) {
   if (!review) {
     return message_page(404, "No such request", "There is none by that name that you may see.");
   }
-  const Doc story = visit.call(writgate_gate_log_explain, Doc().set("/request", name));
+  Doc story;
+  try {
+    story = visit.call(writgate_gate_log_explain, Doc().set("/request", name));
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_NOT_FOUND) throw;
+    return message_page(200, "This request is archived",
+                        html("It ended as {}. Ask the gate’s operator for its records.",
+                             badge(progress_of(*review))));
+  }
   const auto code = [](const Node& value) {
     return when(value.exists(), html("<code>{}</code>", value));
   };

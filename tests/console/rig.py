@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import http.client
+import itertools
 import json
 import os
 import re
@@ -198,10 +199,16 @@ class Person:
     def text(self):
         return self.driver.execute_script("return document.body?.innerText ?? ''")
 
-    def sees(self, words):
-        """Waits for a page that has loaded and shows them."""
+    def sees(self, words, hurry=True):
+        """Waits for a page that has loaded and shows them.
+
+        A page looks for changes every few seconds, and on getting the focus, which `hurry` gives it.
+        """
+        tries = itertools.count(1)
 
         def shown(driver):
+            if hurry and next(tries) % 10 == 0:
+                driver.execute_script("dispatchEvent(new Event('focus'))")
             state = driver.execute_script("return document.readyState")
             return words in self.text() and state == "complete"
 

@@ -68,9 +68,6 @@ def test_new_requests_appear_but_move_nothing_under_someone_who_is_deciding(shop
     person.sees("orders/ord_1")
     person.find(".note").send_keys("Half a thought")
     second = waiting(shop, "ord_2")
-    person.driver.execute_script(
-        "dispatchEvent(new Event('focus'))"
-    )  # as on coming back to the tab
     person.sees("Something has changed")
     assert [card.get_attribute("id") for card in person.all(".request")] == [first]
     assert person.find(".note").get_attribute("value") == "Half a thought"
@@ -182,7 +179,7 @@ def test_a_revoked_passkey_is_refused_and_its_page_is_cleared(shop, person):
     request = waiting(shop)
     person.join()
     shop.run("key", "revoke", passkey(shop)["kid"])
-    person.sees("Your session has ended")  # with no click
+    person.sees("Your session has ended", hurry=False)
     assert "120" not in person.text()
     person.press("Sign in with a passkey")
     person.sees("This passkey is revoked.")

@@ -52,11 +52,12 @@ def test_an_edit_to_the_store_shows_on_every_page(shop, person, damage):
     }[damage]
     edit_store(shop, *edit)
     failure = f"The log fails verification at record {index}."
-    person.sees(failure)  # with no click
+    person.sees(failure)
     assert person.all(".notice.good") == []
     for path in ("/", "/search", "/policies", f"/requests/{request}"):
         person.open(path)
         assert failure in person.text()
+        assert "No such request" not in person.text()
     if damage == "evidence":
         assert "The store was tampered with." in person.text()
         assert "was erased" not in person.text()
