@@ -19,6 +19,8 @@ Lines lines_of(std::string_view text) {
   return lines;
 }
 
+Html line_of_text(std::string_view line) { return Doc().set("/line", line)["line"]; }
+
 // The new text, with the lines that it lost and gained, by their longest common subsequence.
 Html marked_text(const Lines& before, const Lines& after) {
   const std::size_t start = std::ranges::mismatch(before, after).in1 - before.begin();
@@ -44,20 +46,48 @@ Html marked_text(const Lines& before, const Lines& after) {
   }
 
   Html text;
-  const auto words = [](std::string_view line) { return Html(Doc().set("/line", line)["line"]); };
   for (std::size_t i = 0, j = 0; i < before.size() || j < after.size();) {
     const bool has_both = i < old_end && j < new_end;
     if (i < start || (i >= old_end && j >= new_end) ||
         (has_both && is_small && before[i] == after[j])) {
-      text += html("<span>{}\n</span>", words(after[j++]));
+      text += html("<span>{}\n</span>", line_of_text(after[j++]));
       ++i;
     } else if (j == new_end || (has_both && (!is_small || common(i + 1, j) >= common(i, j + 1)))) {
-      text += html("<del class=bad>{}\n</del>", words(before[i++]));
+      text += html("<del class=bad>{}\n</del>", line_of_text(before[i++]));
     } else {
-      text += html("<ins class=good>{}\n</ins>", words(after[j++]));
+      text += html("<ins class=good>{}\n</ins>", line_of_text(after[j++]));
     }
   }
   return html("<pre class=diff>{}</pre>", text);
+}
+
+Html diff_verdict(const std::string& before, const std::string& after) {
+  constexpr std::string_view kOptions = R"({"time_limit": "2s"})";
+  Doc report;
+  try {
+    report = Doc::from(writgate_policy_diff, before.data(), before.size(), after.data(),
+                       after.size(), kOptions.data(), kOptions.size());
+  } catch (const Error& error) {
+    tell_operator(error.what());  // the text is worth showing without a verdict
+  }
+  const std::string_view verdict = report["verdict"].text();
+  Html all = notice("wait", "Unknown: it may allow what the earlier version did not.");
+  if (verdict == "same") all = notice("good", "The same: each request is treated as before.");
+  if (verdict == "tighter") all = notice("good", "Tighter: no request is treated more leniently.");
+  if (verdict == "looser") all = notice("wait", "Looser: it allows what the earlier one did not.");
+  for (const Node& finding : report["findings"]) {
+    Html example;
+    for (const std::string_view line : lines_of(finding["case"].text())) {
+      example += html("{}\n", line_of_text(line));
+    }
+    all +=
+        html("<p><strong>{}</strong>: {}. {} {}</p>{}",
+             finding["capability"].exists() ? Html(finding["capability"]) : Html("The policy"),
+             finding["verdict"], finding["detail"], joined(finding["settings"], "; "),
+             when(!example.empty(),
+                  html("<details><summary>An example</summary><pre>{}</pre></details>", example)));
+  }
+  return all;
 }
 
 Html activation_card(const Node& version, std::size_t place, bool is_active) {
@@ -120,9 +150,10 @@ Page policy_page(const Visit& visit, const std::string& number) {
   const std::string after = text_of(place);
   const std::string before = place == 0 ? after : text_of(place - 1);
   return {"Policy",
-          html("<div class=heading><h1>{}</h1><p>{}</p></div><section class=card>{}</section>",
+          html("<div class=heading><h1>{}</h1><p>{}</p></div><section class=card>{}{}</section>",
                history[place]["policy"],
                when(place != 0, html("Compared with {}", history[place - 1]["policy"])),
+               place != 0 ? diff_verdict(before, after) : Html(),
                marked_text(lines_of(before), lines_of(after)))};
 }
 

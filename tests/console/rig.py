@@ -202,7 +202,7 @@ class Person:
     def sees(self, words, hurry=True):
         """Waits for a page that has loaded and shows them.
 
-        A page looks for changes every few seconds, and on getting the focus, which `hurry` gives it.
+        A page looks for changes every few seconds, or on getting focus, which `hurry` gives it.
         """
         tries = itertools.count(1)
 

@@ -123,8 +123,11 @@ def test_policy_history_shows_the_differences(shop, client):
     lost, gained = (re.findall(f"<{tag} class=\\w+>(.*)", text) for tag in ("del", "ins"))
     assert [line.replace("1", "2").replace("5000", "4000") for line in lost] == gained
     assert (len(gained), gained[0]) == (2, "version: 2")
+    assert "Tighter: no request" in text
     assert "Only a paid or delivered order can be refunded." in text
     assert [client.get(f"/policies/{n}").status for n in (0, 1, 3, "x")] == [404, 200, 404, 404]
+    shop.run("policy", "rollback", 1)
+    assert "Looser: it allows" in client.get("/policies/3").text
 
 
 def test_an_approver_sees_only_what_their_roles_may_approve(shop, client):
