@@ -42,6 +42,10 @@ def test_an_edit_to_the_store_shows_on_every_page(shop, person, damage):
     person.open("/overview")
     person.sees("state were verified at")
 
+    # A gate that meets the edit while it writes a checkpoint pauses, and ends every session.
+    while int((shop.gate / "checkpoint").read_text().splitlines()[1]) <= len(lines):
+        time.sleep(0.05)
+
     rewrite = "UPDATE entries SET line = ? WHERE idx = ?"
     index, *edit = {
         "vote": (vote, rewrite, lines[vote].replace("approve", "decline").encode(), vote),
