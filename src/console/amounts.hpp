@@ -17,7 +17,7 @@ class Figure {
   Figure operator+(const Figure& other) const;
   [[nodiscard]] bool is_known() const { return millionths_.has_value(); }
   // An unknown figure comes before all others.
-  auto operator<=>(const Figure&) const = default;
+  auto operator<=>(const Figure&) const = default;  // NOLINT(modernize-use-nullptr)
   [[nodiscard]] std::string text() const;
 
  private:
