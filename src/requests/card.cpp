@@ -27,7 +27,7 @@ std::string executor_of(const View& view, const RequestRow& row) {
   if (!row.is_pending()) return row.executor;
   const auto policy = view.active_policy();
   const policy::Capability* capability = policy->find(row.open->capability);
-  return capability != nullptr ? capability->executor : "";
+  return capability != nullptr ? capability->executor : row.executor;
 }
 
 Card::Card(const View& view, const Tag& name, const RequestRow& row)

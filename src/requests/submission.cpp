@@ -1,6 +1,7 @@
 #include "requests/submission.hpp"
 
 #include "crypto/hash.hpp"
+#include "policy/succession.hpp"
 #include "requests/progress.hpp"
 
 namespace wg::requests {
@@ -148,6 +149,27 @@ std::vector<Reason> conform(const Ledger& ledger, Submission& submission,
   return {};
 }
 
+// Whether the envelope repeats a write that has started or been ended, under the names that a later
+// policy gives its capability and resource. Told to use a new id, its agent could run it twice.
+bool is_renamed_retry(const View& view, const Submission& submission, const StoredState& stored) {
+  const envelope::Request& claims = submission.envelope;
+  if (stored.is_pending() || starts_afresh(stored.row) || stored.capability == nullptr ||
+      policy::admit(*stored.active->policy, claims.capability, claims.agent, submission.user)) {
+    return false;
+  }
+  const auto decision = view.unarchived_record(view.records_of(stored.name, *stored.row).decided);
+  const auto first = decision ? records::LoggedRequest::of(*decision) : std::nullopt;
+  if (!first || first->args != claims.args() ||
+      (first->user ? std::optional(first->user->id) : std::nullopt) != claims.user) {
+    return false;
+  }
+  const auto then = view.policy(records::policy_of(*decision));
+  const auto heirs =
+      policy::heirs_of(*then, *then->find(first->capability), *stored.active->policy);
+  return then->digest != stored.active->policy->digest &&
+         std::find(heirs.begin(), heirs.end(), stored.capability) != heirs.end();
+}
+
 }  // namespace
 
 Submission::Submission(const Ledger& ledger, envelope::Request parsed,
@@ -192,6 +214,11 @@ StoredState::StoredState(const View& view, const Submission& submission)
   memo = find_row<Memo>(view.rows, memo_key);
   may_attempt_again = row && !control.is_paused(claims.capability) &&
                       requests::may_attempt_again(view, *row, capability);
+  if (row && row->intent != submission.intent && is_renamed_retry(view, submission, *this)) {
+    // It is only told what became of the first, so no record has the two intents.
+    row->intent = submission.intent;
+    may_attempt_again = false;
+  }
 }
 
 std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredState& stored,

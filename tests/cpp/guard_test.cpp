@@ -121,7 +121,7 @@ TEST_CASE_FIXTURE(Shop, "a write whose result cannot be kept is still recorded")
   refunds.run = [](const Decision&) { return "caf\xe9"; };
   const Outcome garbled = send(refund("5"));
   CHECK(garbled.state() == State::done);
-  CHECK(garbled.result().value().string() == "The result was too large, or not UTF-8.");
+  CHECK(garbled.result().value().string() == "caf\xef\xbf\xbd");
   refunds.run = [](const Decision&) { return std::string(std::size_t{9} << 20, 'x'); };
   CHECK(send(refund("6")).state() == State::done);
 }

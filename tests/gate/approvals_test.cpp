@@ -209,6 +209,7 @@ TEST_CASE("an agent has a cap on waiting requests, and a lapsed one makes room")
   CHECK(rig.submit({.id = "b", .amount = "61"}).kind == Kind::needs_approval);
   CHECK(told(rig.submit({.id = "c", .amount = "62"})) == "denied max_waiting");
   CHECK(told(rig.submit({.id = "d", .order = "ord_2"})) == "execute small");
+  rig.ledger().catch_up();
   rig.clock->advance(23h);
   CHECK(rig.submit({.id = "c", .amount = "62"}).kind == Kind::needs_approval);
 }

@@ -175,6 +175,15 @@ TEST_CASE("queued work is decided again, on the facts and roles of the moment") 
   CHECK(rig.resume(request, {}, payments.get()).kind == Kind::denied);
 }
 
+TEST_CASE("queued work whose capability is gone is still listed, so that its executor ends it") {
+  const Rig rig(executor_policy());
+  const auto payments = rig.new_key(Role::executor, "payments");
+  const std::string request = rig.submit({}).request;
+  rig.activate(shop_policy({{"propose_refund:", "refund:"}, {"version: 1", "version: 2"}}));
+  CHECK(count_in(rig, {.state = "ready", .executor = "payments"}) == 1);
+  CHECK(told(rig.resume(request, {}, payments.get())) == "denied unknown_capability");
+}
+
 TEST_CASE("a retired executor finishes its work and takes no more; a revoked one does neither") {
   const Rig rig(executor_policy());
   const auto payments = rig.new_key(Role::executor, "payments");

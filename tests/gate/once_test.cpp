@@ -86,6 +86,21 @@ TEST_CASE("an id cannot be used for another intent") {
   CHECK(told(rig.submit({})) == "replayed");
 }
 
+TEST_CASE("an id is replayed under the name that a later policy gives its resource") {
+  const Rig rig;
+  rig.pay({});
+  rig.activate(
+      shop_policy({{"orders/{order_id}", "order/{order_id}"}, {"version: 1", "version: 2"}}));
+  rig.clock->advance(24h);
+  const auto send = [&](const Refund& refund) {
+    json::Value claims = rig.claims(refund);
+    claims.object().set("resource", "order/ord_1");
+    return told(rig.send(rig.sign(claims)));
+  };
+  CHECK(send({}) == "replayed");
+  CHECK(send({.amount = "43"}) == "rejected id_reused");
+}
+
 TEST_CASE("a retry under a new id is a duplicate, even reworded, until the window passes") {
   const Rig rig;
   const Outcome first = rig.submit({.amount = "10"});

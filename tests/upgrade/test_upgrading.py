@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from upgrade.versions import PRESENT, Host, told
+from upgrade.versions import PRESENT, Gate, Host, told
 
 MORE_WRITES = 550  # their records fill more than two of the upgrade's commits
 
@@ -141,3 +141,16 @@ def test_no_write_of_a_busy_released_host_is_lost(release, longer, tmp_path):
     with Host(PRESENT, gate) as host:
         assert {host.submit(order)["outcome"] for order in started} <= {"busy"}
     PRESENT.run("log", "verify", *gate.words)
+
+
+def test_a_gate_that_the_release_moved_to_postgresql_upgrades(release, server, tmp_path):
+    if not server:
+        pytest.skip("it is a move to PostgreSQL")
+    gate = Gate.create(release, tmp_path, None)
+    with Host(release, gate) as host:
+        host.pay("before")
+    release.run("store", "migrate", "--to", server.new_store(), *gate.words)
+    PRESENT.run("store", "upgrade", *gate.words)
+    PRESENT.run("log", "verify", *gate.words)
+    with Host(PRESENT, gate) as host:
+        assert host.submit("before")["outcome"] == "replayed"
