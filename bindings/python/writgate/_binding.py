@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from writgate import _json
+from writgate._database import Transaction
 from writgate._judged import Comparison, fields_of, is_record, tree_of
 from writgate.errors import Refuse
 from writgate.model import Request
@@ -115,6 +116,10 @@ class Binding:
     def call(self, request: Request, keywords: dict[str, Any]) -> Any:
         """Gives the function's result, or an awaitable of it."""
         return self.function(**keywords)
+
+    def call_in(self, transaction: Transaction, request: Request, keywords: dict[str, Any]) -> Any:
+        """As `call`, for a function with a database, whose handle is what is provided."""
+        return self.call(request, keywords | dict.fromkeys(self._provided, transaction.handle))
 
     def bind(self, request: Request) -> dict[str, Any]:
         """Raises `Refuse` for a value that does not fit, and TypeError for a wrong signature.

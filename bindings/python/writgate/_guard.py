@@ -1,21 +1,19 @@
 """Takes one verified request through its facts, its decision, its function and its completion."""
 
-import time
 from asyncio import AbstractEventLoop
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from writgate import _json
+from writgate import _json, _marked
 from writgate._binding import Binding
+from writgate._database import Database, Transaction
 from writgate._steps import Steps
 from writgate._threads import on_loop, refuse_to_block
 from writgate._values import salvaged
-from writgate.errors import InvalidError, NothingHappened, Refuse, StoreError
+from writgate.errors import InvalidError, NothingHappened, Refuse
 from writgate.model import Effect, InDoubtError, Kind, Outcome, Request, State
 
-# Seconds between attempts to record a write that has happened.
-_COMPLETION_PAUSES = (0.05, 0.25, 1.0)
 _READ = Effect.READ
 
 
@@ -31,6 +29,11 @@ class Guard:
     facts: Binding | None
     # For a function that validates its arguments again as it is called: what it will make of them.
     rehearsal: Binding | None = None
+    database: Database | None = None
+
+    def __post_init__(self) -> None:
+        if self.database and self.function.is_async and not self.database.crosses_threads:
+            raise TypeError("an async function would write outside this database's transaction")
 
     def run(
         self,
@@ -38,8 +41,13 @@ class Guard:
         request: Request,
         schema: Callable[[Request], Any],
         loop: AbstractEventLoop | None,
-    ) -> Outcome:
-        function, loader, facts = self.function, self.facts, None
+    ) -> Outcome | None:
+        """Gives None if an attempt was taken back, and the request can be decided again."""
+        function, loader, database, facts = self.function, self.facts, self.database, None
+        if request.effect is not _READ:
+            _marked.refuse_open_transaction()
+        if database is not None:
+            database.check(loop)
         if function.is_async:
             refuse_to_block("await asubmit")
         # All that can go wrong short of the write does so before `decide`, and leaves no doubt.
@@ -60,26 +68,32 @@ class Guard:
                     )
         except Refuse as refusal:
             return gate.refuse(request, str(refusal))
+
+        def call(transaction: Transaction) -> Any:
+            return function.call_in(transaction, request, keywords)
+
+        if database is not None and request.effect is not _READ:
+            decided = gate._decide_marked(request, facts)
+            if isinstance(decided, Outcome):
+                return decided
+            return _marked.write(gate, request, decided, call, database, loop)
         if (objection := gate._objection(request, facts)) is not None:
             return objection
 
         result, failed = None, False
         try:
             try:
-                result = function.call(request, keywords)
+                if database is None:
+                    result = function.call(request, keywords)
+                else:
+                    result = _marked.read(call, database, loop)
                 if type(result) is not dict and isinstance(result, Awaitable):
                     result = on_loop(loop, result)
             except NothingHappened as failure:
                 result, failed = failure.result, True
             if request.effect is _READ:
                 return _read(request, result, failed)
-            name, executor = request.request, request._executor
-            for pause in _COMPLETION_PAUSES:
-                try:
-                    return gate.complete(name, result, failed=failed, executor=executor)
-                except StoreError:
-                    time.sleep(pause)
-            return gate.complete(name, result, failed=failed, executor=executor)
+            return gate._complete_patiently(request, result, failed=failed)
         except Exception as error:
             if request.effect is _READ:
                 raise

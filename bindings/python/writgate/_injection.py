@@ -23,6 +23,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Scope
 
 from writgate._binding import bare, parameters_of
+from writgate._database import Database, Transaction, current
 from writgate._responses import Responder
 from writgate._validating import Validating
 from writgate.errors import NothingHappened, Refuse, logger
@@ -55,6 +56,8 @@ class _Call:
     respond: Callable[[Any], Any] = lambda result: result
     started: bool = False
     result: Any = None
+    # With a database, background tasks wait here for the commit.
+    later: list[Callable[[], Any]] | None = None
 
 
 _current: ContextVar[_Call] = ContextVar("writgate.call")
@@ -69,8 +72,25 @@ def _is_injected(parameter: inspect.Parameter) -> bool:
     )
 
 
+async def _defer_tasks(tasks: fastapi.BackgroundTasks) -> None:
+    """All dependencies of a call share this one list with its function."""
+    current.get().after_commit.append(tasks)
+
+
 async def _known_user() -> Any:
     return await origin.get().user(_current.get().request)
+
+
+async def _handle() -> Any:
+    return current.get().handle
+
+
+def _dependency_of(function: Callable[..., Any], name: str) -> Any:
+    for parameter in parameters_of(function):
+        for mark in (parameter.default, *getattr(parameter.annotation, "__metadata__", ())):
+            if parameter.name == name and isinstance(mark, params.Depends):
+                return mark.dependency or bare(parameter.annotation)
+    raise TypeError(f"the function must take `{name}` through Depends, and write through it")
 
 
 async def _receive() -> Message:
@@ -97,7 +117,12 @@ class _Injected(Validating):
             else:
                 result = await run_in_threadpool(lambda: function(**call.keywords, **values))
             call.result = call.respond(await result if isinstance(result, Awaitable) else result)
-            return fastapi.Response(background=getattr(result, "background", None))
+            background = getattr(result, "background", None)
+            if call.later is None:
+                return fastapi.Response(background=background)
+            if background is not None and background not in call.later:
+                call.later.append(background)
+            return fastapi.Response(background=BackgroundTasks())
 
         endpoint.__signature__ = inspect.Signature(injected)  # type: ignore[attr-defined]
         self._endpoint = endpoint
@@ -146,12 +171,23 @@ class Endpoint(_Injected):
         response_model: Any,
         router: Any,
         skip: Collection[Any],
+        database: Database | None,
     ) -> None:
         super().__init__(function, user, takes_all=True)
         self._response_model = response_model
         self._router = router
         self._skip = skip
         self._routed: dict[int, tuple[ASGIApp, Responder]] = {}
+        self._has_database = database is not None
+        name = None if database is None else database.parameter
+        self._stand_ins = {} if name is None else {_dependency_of(function, name): _handle}
+
+    @property
+    def dependency_overrides(self) -> dict[Any, Any]:
+        return super().dependency_overrides | self._stand_ins
+
+    def call_in(self, transaction: Transaction, request: Request, keywords: dict[str, Any]) -> Any:
+        return self.call(request, keywords, transaction.after_commit)
 
     def _as_routed(self) -> tuple[ASGIApp, Responder]:
         """Made at the first call, since the function's own route may be added after its guard."""
@@ -167,12 +203,19 @@ class Endpoint(_Injected):
                 for d in route.dependencies
                 if d not in shared and d.dependency not in self._skip
             ]
+            if self._has_database:
+                checks.append(params.Depends(_defer_tasks))
             responder = Responder(self.function, self._response_model, own[0] if own else None)
             self._routed[id(app)] = (self._as_app(checks), responder)
         return self._routed[id(app)]
 
-    async def call(self, request: Request, keywords: dict[str, Any]) -> Any:
-        call = _Call(request, keywords)
+    async def call(
+        self,
+        request: Request,
+        keywords: dict[str, Any],
+        later: list[Callable[[], Any]] | None = None,
+    ) -> Any:
+        call = _Call(request, keywords, later=later)
         try:
             app, responder = self._as_routed()
             call.respond = partial(responder, has_written=request.effect is Effect.WRITE)

@@ -4,17 +4,21 @@ Every write pays for this code, after a wait for the disk has left the processor
 it spells out what the other calls leave to helpers.
 """
 
+import time
 from ctypes import c_void_p
 from typing import Any, NoReturn
 
 from writgate import _json
 from writgate._abi import DONE, FAILED, NO, OK, lib
-from writgate._call import Closable, Handle, make, raise_error, sized, take
+from writgate._call import Closable, Handle, make, options_in, raise_error, sized, take
 from writgate._json import encode
 from writgate._values import encode_facts, explained, salvaged, stand_in, whole_characters
-from writgate.errors import InvalidError
+from writgate.errors import InvalidError, StoreError
 from writgate.key import Key, handle_of
 from writgate.model import Outcome, Request, User
+
+# Seconds between attempts to record a write that has happened.
+_COMPLETION_PAUSES = (0.05, 0.25, 1.0)
 
 decode_outcome = _json.decoder(Outcome).decode
 _decode_request = _json.decoder(Request).decode
@@ -97,6 +101,18 @@ class Steps(Closable):
             _raise_for_facts(status, error, facts)
         return decode_outcome(take(doc))
 
+    def _decide_marked(self, request: Request, facts: Any) -> Outcome | int:
+        """As `decide`, for a write with a marker. It gives the marker's number for `execute`."""
+        text, doc, error = encode_facts(facts), c_void_p(), c_void_p()
+        status = lib.gate_decide_marked(self._open(), request._handle, *sized(text), doc, error)
+        if status > NO:
+            _raise_for_facts(status, error, facts)
+        return int(_json.decode(take(doc))["marker"]) if status == OK else decode_outcome(take(doc))
+
+    def _settle(self, executor: Key | None, **report: Any) -> Outcome:
+        doc = make(lib.gate_settle, self._open(), *options_in(**report), handle_of(executor))
+        return decode_outcome(take(doc))
+
     def refuse(self, request: Request, message: str) -> Outcome:
         """Denies in place of deciding. `message` is for the model."""
         doc = make(
@@ -126,6 +142,15 @@ class Steps(Closable):
         except InvalidError:
             text = encode(stand_in("The gate could not take the result."))
         return self._record(request, text, failed, executor)
+
+    def _complete_patiently(self, request: Request, result: Any, *, failed: bool) -> Outcome:
+        name, executor = request.request, request._executor
+        for pause in _COMPLETION_PAUSES:
+            try:
+                return self.complete(name, result, failed=failed, executor=executor)
+            except StoreError:
+                time.sleep(pause)
+        return self.complete(name, result, failed=failed, executor=executor)
 
     def _record(self, request: str, text: bytes, failed: bool, executor: Key | None) -> Outcome:
         name, doc, error = request.encode(), c_void_p(), c_void_p()

@@ -8,14 +8,14 @@ from fastapi import Request as HttpRequest
 from fastapi.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from writgate._database import Database
 from writgate._guard import Guard, check_capability
 from writgate._injection import NOWHERE, Endpoint, Loader, Origin, origin
-from writgate.gate import F, Gate
+from writgate.gate import MAX_BODY, F, Gate
 from writgate.model import Request, User
 from writgate.transport import is_transient, nothing_ran
 from writgate.worker import Worker, look_up
 
-_MAX_BODY = 2**20 + 1024  # enough of an envelope for the gate to find it too large
 _NO_STORE = {"Cache-Control": "no-store"}
 
 
@@ -75,17 +75,21 @@ class Guarded:
         *,
         facts: Callable[..., Any] | None = None,
         response_model: Any = None,
+        database: Database | None = None,
     ) -> Callable[[F], F]:
         """As `Gate.guard`, in place of `@app.post`. The function and `facts` keep their `Depends`.
 
-        An HTTPException such as 404 from `facts` denies the request, with its detail.
+        An HTTPException such as 404 from `facts` denies the request, with its detail. With
+        `database`, the session of its transaction stands in for the function's own dependency.
         """
         check_capability(capability)
 
         def register(function: F) -> F:
             loader = None if facts is None else Loader(facts, self._user)
-            endpoint = Endpoint(function, self._user, response_model, self._app, self._skip)
-            self.gate._add_guard(capability, Guard(endpoint, loader))
+            endpoint = Endpoint(
+                function, self._user, response_model, self._app, self._skip, database
+            )
+            self.gate._add_guard(capability, Guard(endpoint, loader, database=database))
             return function
 
         return register
@@ -105,6 +109,6 @@ async def _body(http: HttpRequest) -> bytes:
     body = bytearray()
     async for chunk in http.stream():
         body += chunk
-        if len(body) > _MAX_BODY:
+        if len(body) > MAX_BODY:
             break
     return bytes(body)

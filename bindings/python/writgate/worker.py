@@ -5,6 +5,7 @@ import inspect
 import threading
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import anyio.to_thread
@@ -50,6 +51,7 @@ class Worker:
         """One pass. A request that raises is logged, and holds up no other."""
         outcomes, tried = [], {}
         self._forget_cleared_holds()
+        self._settle_doubts(stop)
         for card in self._gate.requests("ready", executor=self._executor_name):
             if stop is not None and stop.is_set():
                 break
@@ -61,8 +63,8 @@ class Worker:
                 continue
             tried[name] = time.monotonic() + pause, min(2 * pause, MAX_PAUSE)
             try:
-                verified = self._gate.resume(name, self._user_of(card), self._executor)
-                outcomes.append(outcome := self._gate._run(verified, self._loop))
+                resume = partial(self._gate.resume, name, self._user_of(card), self._executor)
+                outcomes.append(outcome := self._gate._run(resume, self._loop, self._executor))
                 if outcome.retry_after is not None:
                     self._held[name] = time.monotonic() + outcome.retry_after
             except Exception:
@@ -93,6 +95,15 @@ class Worker:
             with anyio.CancelScope(shield=True):
                 await asyncio.wait([running])
             self._loop = None
+
+    def _settle_doubts(self, stop: threading.Event | None) -> None:
+        if not any(guard.database for guard in self._gate._guards.values()):
+            return
+        for card in self._gate.requests("in_doubt", executor=self._executor_name):
+            if stop is not None and stop.is_set():
+                break
+            if card.get("marked"):
+                self._gate._settle_doubt(card["request"], self._loop, self._executor)
 
     def _forget_cleared_holds(self) -> None:
         """A new policy may have raised the limit, so it clears them all."""

@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class WritgateConfig(AppConfig):
+    name = "writgate.django"
+    label = "writgate"
