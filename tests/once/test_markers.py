@@ -149,15 +149,18 @@ def test_a_commit_that_gets_no_reply(plain, committed):
 
 
 def test_a_gate_that_forgot_the_id_does_not_write_again(plain, bank, kind, place, tmp_path):
-    bank.gate.backup(tmp_path / "copy")
+    bank.gate.store_backup(tmp_path / "backup")
     first = plain.submit("a")
-    with writgate.Gate(tmp_path / "copy") as restored:
-        restored.unpause()
-        restored.guard("credit", database=plain.database)(
-            bank.gate._guards["credit"].function.function
-        )
-        again = restored.submit(bank.sign("a"), USER)
-    assert (again.done, again.result) == (True, first.result)
+    bank.gate.close()
+    for file in tmp_path.glob("gate/gate.db*"):
+        file.unlink()
+    writgate.restore_store(tmp_path / "gate", tmp_path / "backup")
+    bank.gate = writgate.Gate(tmp_path / "gate")
+    bank.gate.unpause(reconciled=True)
+    restored = Host(bank, "dbapi", kind, place)
+    restored.calls = 10
+    again = restored.submit("a")
+    assert (again.done, again.result, restored.calls) == (True, first.result, 11)
     assert plain.notes() == ["a"]
 
 
