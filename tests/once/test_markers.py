@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -52,7 +53,11 @@ def test_a_write_is_done_once_or_fails_at_once(host, bank):
     assert bank.has_counted(10)
 
 
-def test_a_retry_or_another_write_settles_a_crash(host, bank):
+@pytest.mark.parametrize(
+    ("driver", "kind"), list(zip(DRIVERS, ["sqlite", "postgresql"] * 2, strict=True))
+)
+def test_a_retry_or_another_write_settles_a_crash(bank, driver, kind, place):
+    host = Host(bank, driver, kind, place)
     for account, note in enumerate(["kept", "lost", "kept-2", "lost-2"]):
         host.crash(note, account, committed="kept" in note)
     until(lambda: len(bank.in_doubt()) == 4)
@@ -63,6 +68,27 @@ def test_a_retry_or_another_write_settles_a_crash(host, bank):
     assert host.notes() == ["kept", "kept-2", "lost", "next", "next-2"]
     assert bank.in_doubt() == []
     assert bank.has_counted(25)
+
+
+@pytest.mark.parametrize("kind", ["postgresql"])
+@pytest.mark.parametrize("step", ["function", "marker"])
+def test_a_lost_connection_does_not_fail_the_request(host, server, step):
+    def cut():
+        server.sql(
+            "select pg_terminate_backend(pid, 5000) from pg_stat_activity where usename = 'keeper'"
+        )
+
+    def once():
+        host.then = lambda: None
+        cut()
+
+    assert host.submit("a").done
+    if step == "function":  # Django and SQLAlchemy's pool keep the dead connection
+        cut()
+    else:
+        host.then = once
+    assert host.submit("b").done
+    assert host.notes() == ["a", "b"]
 
 
 def test_a_worker_settles_and_runs_what_was_approved(plain, bank):
@@ -148,20 +174,18 @@ def test_a_commit_that_gets_no_reply(plain, committed):
     assert plain.notes() == ["a"]
 
 
-def test_a_gate_that_forgot_the_id_does_not_write_again(plain, bank, kind, place, tmp_path):
-    bank.gate.store_backup(tmp_path / "backup")
-    first = plain.submit("a")
+def test_a_gate_that_forgot_the_id_does_not_write_again(bank, kind, place, tmp_path):
     bank.gate.close()
-    for file in tmp_path.glob("gate/gate.db*"):
-        file.unlink()
-    writgate.restore_store(tmp_path / "gate", tmp_path / "backup")
+    shutil.copytree(tmp_path / "gate", tmp_path / "snapshot")
     bank.gate = writgate.Gate(tmp_path / "gate")
-    bank.gate.unpause(reconciled=True)
+    first = Host(bank, "dbapi", kind, place).submit("a")
+    bank.gate.close()
+    bank.gate = writgate.Gate(tmp_path / "snapshot")
     restored = Host(bank, "dbapi", kind, place)
     restored.calls = 10
     again = restored.submit("a")
     assert (again.done, again.result, restored.calls) == (True, first.result, 11)
-    assert plain.notes() == ["a"]
+    assert restored.notes() == ["a"]
 
 
 @pytest.mark.parametrize("driver", ["dbapi", "sqlalchemy"])

@@ -80,8 +80,18 @@ class Database(ABC):
     def transaction(self, loop: Loop) -> AbstractContextManager[Transaction]:
         """Commits at its end, or rolls back on an exception. Nothing inside it can commit."""
 
-    @abstractmethod
-    def broke_constraint(self, error: Exception) -> bool: ...
+    def broke_constraint(self, error: Exception) -> bool:
+        return _is_a(error, "IntegrityError")
+
+    def lost_connection(self, error: Exception) -> bool:
+        """By psycopg's own error, which an ORM gives as the cause of its own."""
+        errors: list[Any] = [error, error.__cause__]
+        return any(
+            # No SQLSTATE came, or one for a broken connection or a server that is stopping.
+            (each.sqlstate or "08").startswith(("08", "57P"))
+            for each in errors
+            if hasattr(each, "sqlstate") and _is_a(each, "OperationalError")
+        )
 
     def check(self, loop: Loop) -> None:  # noqa: B027
         """Raises if no transaction could be made from here."""
@@ -125,6 +135,11 @@ class Database(ABC):
             transaction.execute(_FENCE, {"request": "", "marker": horizon})
         with self.transaction(loop) as transaction:
             transaction.execute(_REMOVE, {})
+
+
+def _is_a(error: object, name: str) -> bool:
+    """Each driver and ORM has classes of its own, under the names that PEP 249 gives them."""
+    return any(kind.__name__ == name for kind in type(error).__mro__)
 
 
 def check_dialect(dialect: str) -> str:

@@ -96,7 +96,10 @@ def write(
             try:
                 result = _result_of(call, database, transaction, loop)
             except Exception as error:
-                failure = error.result if isinstance(error, NothingHappened) else _FAILURE
+                if isinstance(error, NothingHappened):
+                    failure = error.result
+                elif not database.lost_connection(error):  # which another attempt may not meet
+                    failure = _FAILURE
                 raise
             if not transaction.mark(name, marker, result.decode()):
                 raise _Fenced

@@ -27,10 +27,6 @@ class Database(_database.Database):
             with begin(connection) as transaction:
                 yield transaction
 
-    def broke_constraint(self, error: Exception) -> bool:
-        # Each driver has a class of its own, under the name that PEP 249 gives it.
-        return any(kind.__name__ == "IntegrityError" for kind in type(error).__mro__)
-
 
 def _no_commit(action: int, *_: object) -> int:
     return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_TRANSACTION else sqlite3.SQLITE_OK

@@ -7,7 +7,6 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, event, text
-from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import sessionmaker
 
 from writgate import _database
@@ -30,9 +29,6 @@ class _Sessions(_database.Database):
         self._dialect = check_dialect(self._engine.dialect.name)
         self._sessions = sessions
         self.parameter = parameter
-
-    def broke_constraint(self, error: Exception) -> bool:
-        return isinstance(error, IntegrityError)
 
 
 class Database(_Sessions):

@@ -2,7 +2,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.transaction import atomic
 
 from writgate import _database
@@ -37,6 +37,3 @@ class Database(_database.Database):
             if not connection.in_atomic_block:
                 connection.close_if_unusable_or_obsolete()
             raise
-
-    def broke_constraint(self, error: Exception) -> bool:
-        return isinstance(error, IntegrityError)

@@ -1,0 +1,57 @@
+"""A Django project for gunicorn, whose writes are slow enough to be killed in."""
+
+import os
+import time
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.wsgi import get_wsgi_application
+from django.db import connections, models, transaction
+from django.urls import path
+
+import writgate
+import writgate.django
+from once.bank import django_database
+from python.rig import USER
+
+settings.configure(
+    DATABASES={"default": django_database(os.environ["BANK_DATABASE"])},
+    INSTALLED_APPS=["writgate.django"],
+    ALLOWED_HOSTS=["127.0.0.1"],
+    ROOT_URLCONF=__name__,
+    SECRET_KEY="for tests",
+)
+application = get_wsgi_application()
+call_command("migrate", verbosity=0)
+connections.close_all()
+
+
+class Credit(models.Model):
+    note = models.TextField(primary_key=True)
+    amount = models.IntegerField()
+
+    class Meta:
+        app_label = "bank"
+        db_table = "credits"
+
+
+def linger(step):
+    """Leaves a file that tells the test where this process is."""
+    file = f"at/{step}-{os.getpid()}"
+    os.close(os.open(file, os.O_CREAT))
+    time.sleep(0.02)
+    os.unlink(file)
+
+
+gate = writgate.Gate("gate")
+
+
+@gate.guard("credit", database=writgate.django.Database())
+def credit(account: int, amount: int, note: str):
+    Credit.objects.create(note=note, amount=amount)
+    transaction.on_commit(lambda: linger("committed"))
+    linger("written")
+    return {"note": note}
+
+
+urlpatterns = [path("agent", writgate.django.view(gate, user=lambda _: USER))]
