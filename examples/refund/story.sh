@@ -64,7 +64,7 @@ writgate log explain "$approved" | grep -E '^[0-9]|^  (action|policy|approver|re
 scene "Nobody can change it unseen"
 report=$(writgate log verify)
 line "Verify every record" verified "${report%%$'\n'*}"
-sqlite3 gate/gate.db "UPDATE records SET line = replace(line, '\"amount\":120', '\"amount\":12')"
+sqlite3 gate/gate.db "UPDATE entries SET line = replace(line, 'amount\":120', 'amount\":12')"
 status=0
 report=$(writgate log verify) || status=$?
 expect $status 1

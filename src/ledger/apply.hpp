@@ -12,13 +12,15 @@
 // and must get the same rows.
 namespace wg::ledger {
 
+// Where a request stands in the lists of open requests and of deadlines.
+struct Listing {
+  State state{};
+  std::optional<Time> deadline;  // of a pending request
+  static void fields(auto& s, auto&& f) { f(s.state, s.deadline); }
+};
+
 // What the first step tells the second, which may not read the first step's rows.
 struct Effects {
-  struct Listing {
-    State state{};
-    std::optional<Time> deadline;  // of a pending request
-    static void fields(auto& s, auto&& f) { f(s.state, s.deadline); }
-  };
   std::optional<Listing> before;  // none for a request's first record
   std::optional<Listing> after;
   std::vector<Posting> postings;

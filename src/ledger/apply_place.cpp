@@ -28,7 +28,7 @@ void note_time(store::Draft& rows, Head& head, Time time) {
   }
 }
 
-void list_request(store::Draft& rows, Head& head, const Tag& name, const Effects::Listing& listing,
+void list_request(store::Draft& rows, Head& head, const Tag& name, const Listing& listing,
                   std::uint64_t changed, bool listed) {
   head.states.resize(records::kStateCount);
   head.states.at(static_cast<std::size_t>(listing.state)) += listed ? 1 : -1;

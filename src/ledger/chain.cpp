@@ -84,7 +84,7 @@ void fetch_rows_of(store::Reader& rows, const std::vector<Unchained>& page) {
 
 }  // namespace
 
-void chain(store::Draft& rows, Head& head, const crypto::Secret& secret, Unchained record) {
+void chain(store::Draft& rows, Head& head, const crypto::Secret& secret, Unchained&& record) {
   auto& [event, attachment, effects] = record;
   store::Entry entry{.index = head.size};
   records::Place place{.index = head.size, .prev = head.last};

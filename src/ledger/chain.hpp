@@ -31,7 +31,7 @@ struct Unchained {
 };
 
 // Appends it to the log. `head` is the row as it is, and becomes the new one.
-void chain(store::Draft& rows, Head& head, const crypto::Secret& secret, Unchained record);
+void chain(store::Draft& rows, Head& head, const crypto::Secret& secret, Unchained&& record);
 
 // Puts it in a shared store's queue, encrypted, so that only a gate can add to the queue.
 void enqueue(store::Draft& rows, const crypto::Secret& secret, const Unchained& record);

@@ -92,9 +92,7 @@ class Transition {
     return *row_.open;
   }
 
-  Effects::Listing listing() {
-    return {row_.state, row_.is_pending() ? open().deadline : std::nullopt};
-  }
+  Listing listing() { return {row_.state, row_.is_pending() ? open().deadline : std::nullopt}; }
 
   [[nodiscard]] Time happened() const {
     const auto* entered = event_.as<records::Entered>();

@@ -89,7 +89,7 @@ def test_a_batch_is_one_step_and_each_request_stands_alone(shop):
     batch.write_text("\ufeff" + "\r\n\r\n".join(names[1:]))
     report = shop.json("approve", names[0], "--list", batch, "--key", key, status=1)
     assert ["error" in item for item in report["requests"]] == [False, True, False, False]
-    outcomes = [shop.resume(name, customer=name)["outcome"] for name in names[:2]]
+    outcomes = [shop.resume(name)["outcome"] for name in names[:2]]
     assert outcomes == ["execute", "denied"]
     assert codes(shop.resume(names[2], status="cancelled")) == ["rule"]
 

@@ -59,7 +59,7 @@ def test_the_documented_role_runs_a_host_and_cannot_touch_a_record(server, tmp_p
     assert host.json("log", "verify")["ok"]
 
     # What the role may change follows from the log, so a change shows.
-    server.sql("DELETE FROM writgate_state WHERE get_byte(key, 0) = ascii('r')", schema, "host")
+    server.sql("DELETE FROM writgate_state WHERE get_byte(key, 0) = ascii('R')", schema, "host")
     assert not owner.json("log", "verify", status=1)["ok"]
 
     owner.run("store", "restore", tmp_path / "backup.db", "--to", server.new_store())

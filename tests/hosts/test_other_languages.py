@@ -56,10 +56,9 @@ def test_refunds_are_exact_decided_and_approved(rig, url):
     assert refund(180).outcome is Kind.DENIED
     assert refund(1, "ord_404").reasons[0].message == "There is no such order."
     waiting = refund(60)
-    rig.vote(waiting.request)
-    rig.change_policy()
     assert refund(60, id=waiting.id).outcome is Kind.NEEDS_APPROVAL
     rig.vote(waiting.request)
+    rig.change_policy()
     assert refund(60, id=waiting.id).result == {"refunded": Decimal("60.3")}
 
 

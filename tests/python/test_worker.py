@@ -47,13 +47,14 @@ def test_one_failure_holds_up_no_other(rig, caplog):
     assert "ZeroDivisionError" in caplog.text
 
 
-def test_a_paused_request_is_not_tried_at_every_pass(rig):
+def test_a_paused_request_is_not_tried_until_the_pause_ends(rig):
     rig.guard()
     rig.vote(rig.submit(60).request)
     rig.gate.pause()
     worker = Worker(rig.gate, USERS, every=30)
-    assert [outcome.codes for outcome in worker.run_once()] == [["paused"]]
     assert worker.run_once() == []
+    rig.gate.unpause()
+    assert [outcome.done for outcome in worker.run_once()] == [True]
 
 
 def test_the_loop_runs_until_it_is_stopped(rig):

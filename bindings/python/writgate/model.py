@@ -104,6 +104,8 @@ class Outcome:
     receipt: str | None = None
     earlier: Earlier | None = None
     held: Held | None = None
+    changed: tuple[str, ...] | None = None
+    attempt: int | None = None
 
     @property
     def execute(self) -> bool:
