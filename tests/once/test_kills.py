@@ -57,21 +57,24 @@ class Faults:
     def __init__(self, master, folder, server):
         self._master, self._folder, self._server = master, folder, server
         self._choose = random.Random(SEED)
+        self._killed = set()  # and listed until gunicorn has reaped them
 
     def _victim(self, step):
         """One of gunicorn's workers that is at that step of a write, or any of them for None."""
 
         def found():
             workers = Path(f"/proc/{self._master}/task/{self._master}/children").read_text().split()
-            return [w for w in workers if not step or (self._folder / f"{step}-{w}").exists()]
+            self._killed &= set(workers)
+            alive = sorted(set(workers) - self._killed)
+            return [w for w in alive if not step or (self._folder / f"{step}-{w}").exists()]
 
         return int(self._choose.choice(until(found)))
 
     def run(self):
         for number in range(KILLS):
             step = ["written", "committed", None][number % 3]
-            with contextlib.suppress(ProcessLookupError):  # the last victim can still be listed
-                os.kill(self._victim(step), signal.SIGKILL)
+            os.kill(victim := self._victim(step), signal.SIGKILL)
+            self._killed.add(str(victim))
             time.sleep(self._choose.uniform(0.02, 0.1))
             if number % 50 in (2, 5):
                 self._stop("written" if number % 50 == 2 else "committed")
