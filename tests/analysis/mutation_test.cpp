@@ -112,7 +112,8 @@ TEST_CASE("random requests do find a policy that is looser") {
     for (int round = 0; round < 100 && found.empty(); ++round) {
       found = find_leniency(*before, *after, random, kRequestsPerProof, ran);
     }
-    CHECK_MESSAGE(!found.empty(), to);
+    const std::string mutation(to);  // a lambda, as in the macro, cannot capture a binding
+    CHECK_MESSAGE(!found.empty(), mutation);
   }
 }
 
