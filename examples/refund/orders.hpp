@@ -35,6 +35,7 @@ class Orders {
     if (status == SQLITE_DONE) return {};
     if (status != SQLITE_ROW) throw std::runtime_error(sqlite3_errmsg(database_.get()));
     std::vector<std::string> row;
+    row.reserve(sqlite3_column_count(prepared));
     for (int i = 0; i < sqlite3_column_count(prepared); ++i) {
       row.emplace_back(reinterpret_cast<const char*>(sqlite3_column_text(prepared, i)));
     }
