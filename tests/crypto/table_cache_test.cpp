@@ -56,11 +56,13 @@ TEST_CASE("a full cache gives up only its least recently used table, once that i
   CHECK_FALSE(idle.find(points[1]));
 }
 
-// ThreadSanitizer ends a child that starts a thread.
-#if defined(__SANITIZE_THREAD__)
+// ThreadSanitizer ends a child that starts a thread, and AddressSanitizer's own locks can stay held
+// in a child that was forked while one was starting.
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
 constexpr bool kChildMayStartThreads = false;
 #elif defined(__has_feature)
-constexpr bool kChildMayStartThreads = !__has_feature(thread_sanitizer);
+constexpr bool kChildMayStartThreads =
+    !__has_feature(thread_sanitizer) && !__has_feature(address_sanitizer);
 #else
 constexpr bool kChildMayStartThreads = true;
 #endif
