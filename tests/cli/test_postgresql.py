@@ -63,7 +63,8 @@ def test_the_documented_role_runs_a_host_and_cannot_touch_a_record(server, tmp_p
     assert not owner.json("log", "verify", status=1)["ok"]
 
     owner.run("store", "restore", tmp_path / "backup.db", "--to", server.new_store())
-    assert owner.submit(envelope)["receipt"] == receipt
+    replay = owner.submit(envelope)  # the restore has taken back the later erasure too
+    assert (replay["outcome"], "receipt" in replay) == ("replayed", False)
     assert codes(owner.submit(owner.sign(order="ord_2"))) == ["paused"]
 
 

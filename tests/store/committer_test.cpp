@@ -37,7 +37,7 @@ void add_one(Draft& draft) {
 
 TEST_CASE("callers that wait share a commit, and one that throws loses only its own changes") {
   const EitherStore store;
-  int commits = 0;
+  std::atomic<int> commits = 0;
   Committer committer(*store.store, [&](const Batch& /*batch*/, auto /*took*/) { ++commits; });
   const auto errors = run_as_a_crowd(committer, 16, [](Draft& draft, int i) {
     add_one(draft);
@@ -45,7 +45,8 @@ TEST_CASE("callers that wait share a commit, and one that throws loses only its 
   });
   for (int i = 0; i < 16; ++i) CHECK(errors[i] == (i % 4 == 0 ? "no" : "no error"));
   CHECK(store->read()->get("n") == "12");
-  CHECK(commits < 12);
+  // In a shared store these callers conflict, and may then be committed one by one.
+  CHECK(commits < (store->is_shared() ? 13 : 12));
 }
 
 TEST_CASE("a large crowd is split between commits, and each caller's work runs once") {

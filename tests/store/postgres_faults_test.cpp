@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 using testing::error_of;
 using testing::Postgres;
 
-TEST_CASE("a host that is stopped at any moment holds up no other") {
+TEST_CASE("a host that is stopped at any moment holds up no other" * doctest::test_suite("fork")) {
   Postgres& server = Postgres::shared();
   std::string url;
   SUBCASE("directly") { url = server.new_store(); }

@@ -166,7 +166,8 @@ TEST_CASE("a batch with more rows than the server has locks is stored, and is st
 }
 
 // Each sale takes a ticket by a row that it reads and writes, or a share of a bounded number.
-TEST_CASE("processes that race oversell nothing, and the queue has their commits in order") {
+TEST_CASE("processes that race oversell nothing, and the queue has their commits in order" *
+          doctest::test_suite("fork")) {
   Postgres& server = Postgres::shared();
   std::string url;
   SUBCASE("directly") { url = server.new_store(); }

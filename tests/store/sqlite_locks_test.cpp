@@ -28,8 +28,8 @@ struct LockedFile : SqliteFile {
   }
 };
 
-TEST_CASE_FIXTURE(LockedFile,
-                  "copying the folder in this process drops none of the store's locks") {
+TEST_CASE_FIXTURE(LockedFile, "copying the folder in this process drops none of the store's locks" *
+                                  doctest::test_suite("fork")) {
   const auto reader = store->read();
   CHECK(scanned(*reader, {}).empty());
   append({{0, "line"}});
@@ -42,7 +42,8 @@ TEST_CASE_FIXTURE(LockedFile,
   CHECK(scanned(*reader, {}).empty());
 }
 
-TEST_CASE_FIXTURE(LockedFile, "another SQLite that closes leaves the WAL, here or elsewhere") {
+TEST_CASE_FIXTURE(LockedFile, "another SQLite that closes leaves the WAL, here or elsewhere" *
+                                  doctest::test_suite("fork")) {
   copy_folder();
   CHECK(elsewhere("SELECT count(*) FROM entries", "0"));
   CHECK(sql("SELECT count(*) FROM entries") == "0");
@@ -84,7 +85,8 @@ TEST_CASE_FIXTURE(LockedFile, "a host's own connection keeps its locks, at no la
   CHECK(descriptors() == at_first);
 }
 
-TEST_CASE_FIXTURE(LockedFile, "a store takes no write once one of its files was replaced") {
+TEST_CASE_FIXTURE(LockedFile, "a store takes no write once one of its files was replaced" *
+                                  doctest::test_suite("fork")) {
   std::string file;
   SUBCASE("the database") { file = path; }
   SUBCASE("the WAL") { file = path + "-wal"; }

@@ -97,7 +97,8 @@ TEST_CASE_FIXTURE(OldFile, "a file of format 1 opens whole, and stops a process 
     CHECK(files_holding(folder.path(), entries[index].evidence) == "");
 }
 
-TEST_CASE_FIXTURE(OldFile, "an upgrade that is killed at any moment can be run again") {
+TEST_CASE_FIXTURE(OldFile, "an upgrade that is killed at any moment can be run again" *
+                               doctest::test_suite("fork")) {
   const std::string original = testing::slurp(path);
   const auto start = std::chrono::steady_clock::now();
   open(path, Opening::upgrade);
