@@ -64,7 +64,10 @@ writgate log explain "$approved" | grep -E '^[0-9]|^  (action|policy|approver|re
 scene "Nobody can change it unseen"
 report=$(writgate log verify)
 line "Verify every record" verified "${report%%$'\n'*}"
-sqlite3 gate/gate.db "UPDATE entries SET line = replace(line, 'amount\":120', 'amount\":12')"
+writgate log export >log.jsonl
+index=$(($(grep -n -m1 '"amount":120' log.jsonl | cut -d: -f1) - 1))
+sed -n "$((index + 1))s/\"amount\":120/\"amount\":12/p" log.jsonl | tr -d '\n' >forged.json
+sqlite3 gate/gate.db "UPDATE entries SET line = readfile('forged.json') WHERE idx = $index"
 status=0
 report=$(writgate log verify) || status=$?
 expect $status 1
