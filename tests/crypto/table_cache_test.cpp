@@ -62,7 +62,7 @@ TEST_CASE("a full cache gives up only its least recently used table, once that i
 constexpr bool kChildMayStartThreads = false;
 #elif defined(__has_feature)
 constexpr bool kChildMayStartThreads =
-    !__has_feature(thread_sanitizer) && !__has_feature(address_sanitizer);
+    __has_feature(thread_sanitizer) + __has_feature(address_sanitizer) == 0;
 #else
 constexpr bool kChildMayStartThreads = true;
 #endif
