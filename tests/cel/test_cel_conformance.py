@@ -14,7 +14,11 @@ MESSAGES = "needs protobuf messages"
 DYN = "calls dyn()"
 MIXED = "needs dyn: a list or map literal mixes types"
 UNCHECKED = "needs dyn: it is ill typed, and the case turns the checker off"
-SKIPPED = {MESSAGES: 109, DYN: 182, MIXED: 42, UNCHECKED: 26}
+# For each folder of WRITGATE_VECTORS: how many cases pass, and how many are skipped by cause.
+COUNTS = {
+    "cel-spec": (860, {MESSAGES: 98, DYN: 177, MIXED: 31, UNCHECKED: 26}),
+    "cel-spec-extensions": (94, {MESSAGES: 11, DYN: 5, MIXED: 11}),
+}
 PRIMITIVES = {b"INT64": "int", b"UINT64": "uint"}
 
 
@@ -97,12 +101,16 @@ def cause_of_refusal(case, message):
     return UNCHECKED if ill_typed and case.get("disable_check") == [b"true"] else None
 
 
-def test_every_statically_typed_case_passes():
+@pytest.mark.parametrize("suite", COUNTS)
+def test_every_statically_typed_case_passes(suite):
     if "WRITGATE_VECTORS" not in os.environ:
         pytest.skip("WRITGATE_VECTORS is not set")
+    folder = Path(os.environ["WRITGATE_VECTORS"], suite)
+    if not folder.is_dir():
+        pytest.skip(f"WRITGATE_VECTORS has no folder {suite}")
     skipped = defaultdict(list)
     cases = []
-    for path in sorted(Path(os.environ["WRITGATE_VECTORS"]).glob("cel-spec*/*.textproto")):
+    for path in sorted(folder.glob("*.textproto")):
         for section in textproto.parse(path.read_bytes())["section"]:
             for case in section.get("test", []):
                 name = f"{path.stem}/{section['name'][0].decode()}/{case['name'][0].decode()}"
@@ -131,5 +139,4 @@ def test_every_statically_typed_case_passes():
     for cause, names in skipped.items():
         print(f"{len(names)} skipped, {cause}:", *names, sep="\n  ")
     assert not failures, "\n".join(map(str, failures))
-    assert {cause: len(names) for cause, names in skipped.items()} == SKIPPED
-    assert passed == 954
+    assert (passed, {cause: len(names) for cause, names in skipped.items()}) == COUNTS[suite]
