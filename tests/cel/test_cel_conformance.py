@@ -17,7 +17,7 @@ UNCHECKED = "needs dyn: it is ill typed, and the case turns the checker off"
 # For each folder of WRITGATE_VECTORS: how many cases pass, and how many are skipped by cause.
 COUNTS = {
     "cel-spec": (860, {MESSAGES: 98, DYN: 177, MIXED: 31, UNCHECKED: 26}),
-    "cel-spec-extensions": (94, {MESSAGES: 11, DYN: 5, MIXED: 11}),
+    "cel-spec-extensions": (97, {MESSAGES: 11, DYN: 5, MIXED: 11}),
 }
 PRIMITIVES = {b"INT64": "int", b"UINT64": "uint"}
 
