@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "json/canonical.hpp"
 #include "policy/program.hpp"
@@ -47,7 +48,15 @@ std::string sameness_of(const Capability& capability, const json::Value& args,
   const Program& program = *capability.program;
   const json::Value typed = program.args.typed_form(args);
   const auto& names = capability.same_when;
+  // What was compared is part of it, or a write that omits an argument would equal each write of a
+  // policy that ignored that argument.
   std::string text;
+  if (names) {
+    for (const std::string_view name : std::set<std::string_view>(names->begin(), names->end())) {
+      json::append_quoted(text, name);
+    }
+    text += ':';
+  }
   for (const json::Member& arg : typed.object()) {
     if (names && std::find(names->begin(), names->end(), arg.name) == names->end()) continue;
     json::append_quoted(text, arg.name);

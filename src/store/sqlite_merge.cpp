@@ -20,7 +20,7 @@ using Doomed = std::map<std::uint64_t, std::vector<std::string_view>>;
 
 void remove_from_segment(SqliteConnection& connection, const Runs& runs, const Segment& segment,
                          const Doomed& doomed) {
-  Outline outline = runs.outline(segment);
+  Outline outline = *runs.outline(segment);
   const std::size_t count = outline.blocks.size();
   for (const auto& entry : doomed) {
     const std::uint64_t number = entry.first;
@@ -38,8 +38,9 @@ void remove_from_segment(SqliteConnection& connection, const Runs& runs, const S
     }
   }
   if (outline.blocks.empty()) return drop_segment(connection, segment);
-  if (outline.blocks.size() < count)
-    write_block(connection, block_id(segment.id, 0), pack(outline));
+  if (outline.blocks.size() < count) {
+    write_block(connection, block_id(segment.id, kOutlineBlock), pack(outline.blocks));
+  }
   connection.prepare("UPDATE segments SET token = ? WHERE id = ?")
       .bind(random_token())
       .bind(segment.id)
@@ -51,9 +52,8 @@ void remove_rows(SqliteConnection& connection, const Runs& runs,
   std::map<const Segment*, Doomed> segments;
   for (const Batch::Change& change : changes) {
     if (change.value) continue;
-    const std::uint64_t hash = stored_hash(change.key);
     for (const Run& run : runs.newest_first()) {
-      const auto found = runs.find(run, change.key, hash);
+      const auto found = runs.find(run, change.key);
       if (found) segments[found->segment][found->number].push_back(change.key);
     }
   }
@@ -83,14 +83,14 @@ std::span<const Run> due_for_merging(std::span<const Run> runs, std::uint64_t fl
 void trim_run(SqliteConnection& connection, const Runs& runs, const Run& run, const RowView* next) {
   for (const Segment& segment : run.segments) {
     if (next != nullptr && segment.first_key >= next->key) return;
-    const Outline& outline = runs.outline(segment);
-    const std::size_t place = next != nullptr ? outline.lower_bound(next->key) : SIZE_MAX;
-    if (place >= outline.blocks.size()) {
+    const auto outline = runs.outline(segment);
+    const std::size_t place = next != nullptr ? outline->lower_bound(next->key) : SIZE_MAX;
+    if (place >= outline->blocks.size()) {
       drop_segment(connection, segment);
       continue;
     }
     drop_blocks(connection, block_id(segment.id, 1),
-                block_id(segment.id, outline.blocks[place].number));
+                block_id(segment.id, outline->blocks[place].number));
     connection.prepare("UPDATE segments SET first_key = ? WHERE id = ?")
         .bind(next->key)
         .bind(segment.id)

@@ -2,35 +2,27 @@
 
 #include <algorithm>
 
+#include "store/sqlite_filter.hpp"
 #include "store/sqlite_hash.hpp"
 
 namespace wg::store {
 namespace {
 
-constexpr std::size_t kYoungBlocksMemory = std::size_t{4} << 20;
+constexpr std::size_t kYoungPartsMemory = std::size_t{6} << 20;
 
-// `known` lends the outlines that are loaded.
-std::vector<Run> read_runs(SqliteConnection& connection, const std::vector<Run>* known) {
-  std::unordered_map<std::uint64_t, const Segment*> by_token;
-  if (known != nullptr) {
-    for (const Run& run : *known) {
-      for (const Segment& segment : run.segments) by_token.emplace(segment.token, &segment);
-    }
-  }
+std::vector<Run> read_runs(SqliteConnection& connection) {
   std::vector<Run> runs;
   auto select = connection.prepare(
-      "SELECT id, token, level, run, first_key, last_key FROM segments ORDER BY id");
+      "SELECT id, token, level, run, start_pages, key_pages, first_key, last_key FROM segments"
+      " ORDER BY id");
   while (select.step()) {
     const std::uint64_t level = select.number(2);
     const std::uint64_t number = select.number(3);
     auto run = std::ranges::find_if(
         runs, [&](const Run& other) { return other.level == level && other.number == number; });
     if (run == runs.end()) run = runs.insert(run, {level, number});
-    const auto same = by_token.find(select.number(1));
-    run->segments.push_back(
-        {select.number(0), select.number(1), std::string(select.bytes(4)),
-         std::string(select.bytes(5)),
-         same != by_token.end() ? same->second->loaded : std::make_shared<Segment::Loaded>()});
+    run->segments.push_back({select.number(0), select.number(1), select.number(4), select.number(5),
+                             std::string(select.bytes(6)), std::string(select.bytes(7))});
   }
   std::ranges::sort(runs, [](const Run& a, const Run& b) {
     return a.level != b.level ? a.level < b.level : a.number > b.number;
@@ -51,70 +43,104 @@ Runs::Runs(SqliteConnection& connection, RunsCache& cache, std::uint64_t token)
   runs_ = cache.runs_;
   if (runs_ && cache.token_ == token) return;
   lock.unlock();
-  runs_ = std::make_shared<const std::vector<Run>>(read_runs(connection, runs_.get()));
+  runs_ = std::make_shared<const std::vector<Run>>(read_runs(connection));
   lock.lock();
   cache.runs_ = runs_;
   cache.token_ = token;
 }
 
-const Outline& Runs::outline(const Segment& segment) const {
-  Segment::Loaded& loaded = *segment.loaded;
-  if (!loaded.is_ready) {
-    auto outline = unpack<Outline>(read_block(connection_, block_id(segment.id, 0)));
-    const std::lock_guard lock(cache_.mutex_);
-    if (!loaded.is_ready) loaded.outline = std::move(outline);
-    loaded.is_ready = true;
+template <typename Part>
+std::shared_ptr<const Part> Runs::cached(const Segment& segment, std::uint64_t number) const {
+  const std::uint64_t name = segment.token + number;
+  std::unique_lock lock(cache_.mutex_);
+  if (const auto young = cache_.young_.find(name); young != cache_.young_.end()) {
+    return std::static_pointer_cast<const Part>(young->second);
   }
-  return loaded.outline;
+  std::shared_ptr<const Part> part;
+  if (const auto old = cache_.old_.find(name); old != cache_.old_.end()) {
+    part = std::static_pointer_cast<const Part>(old->second);
+  } else {
+    lock.unlock();
+    part = std::make_shared<const Part>(read_block(connection_, block_id(segment.id, number)));
+    lock.lock();
+  }
+  cache_.young_.emplace(name, part);
+  cache_.young_memory_ += part->memory();
+  if (cache_.young_memory_ > kYoungPartsMemory) {
+    cache_.old_ = std::exchange(cache_.young_, {});
+    cache_.young_memory_ = 0;
+  }
+  return part;
+}
+
+std::shared_ptr<const Outline> Runs::outline(const Segment& segment) const {
+  return cached<Outline>(segment, kOutlineBlock);
 }
 
 std::shared_ptr<const Block> Runs::block(const Segment& segment, std::uint64_t number,
                                          Use use) const {
-  const auto read = [&] {
-    return std::make_shared<const Block>(read_block(connection_, block_id(segment.id, number)));
-  };
-  if (use == Use::once) return read();
-  const std::uint64_t name = segment.token + number;
-  std::unique_lock lock(cache_.mutex_);
-  if (const auto young = cache_.young_.find(name); young != cache_.young_.end()) {
-    return young->second;
-  }
-  std::shared_ptr<const Block> block;
-  if (const auto old = cache_.old_.find(name); old != cache_.old_.end()) {
-    block = old->second;
-  } else {
-    lock.unlock();
-    block = read();
-    lock.lock();
-  }
-  cache_.young_.emplace(name, block);
-  cache_.young_memory_ += block->memory();
-  if (cache_.young_memory_ > kYoungBlocksMemory) {
-    cache_.old_ = std::exchange(cache_.young_, {});
-    cache_.young_memory_ = 0;
-  }
-  return block;
+  if (use == Use::again) return cached<Block>(segment, number);
+  return std::make_shared<const Block>(read_block(connection_, block_id(segment.id, number)));
 }
 
-std::optional<Runs::Found> Runs::find(const Run& run, std::string_view key,
-                                      std::uint64_t hash) const {
+bool Runs::filter_passes(const Segment& segment, std::uint64_t first_block, std::uint64_t pages,
+                         std::uint64_t hash) const {
+  return cached<FilterPage>(segment, first_block + filter_page_of(hash, pages))->may_hold(hash);
+}
+
+Runs::Sifted& Runs::sifted(std::string_view start) const {
+  for (auto& known : sifted_) {
+    if (known && same_text(known->start, start)) return *known;
+  }
+  return sifted_.at(next_sifted_++ % sifted_.size())
+      .emplace(Sifted{std::string(start), stored_hash(start)});
+}
+
+bool Runs::may_hold(const Run& run, Sifted& start) const {
+  const auto place = &run - runs_->data();
+  const std::uint64_t bit = place < 64 ? std::uint64_t{1} << place : 0;
+  if ((start.asked & bit) != 0) return (start.held & bit) != 0;
+  bool held = false;
+  for (const Segment& segment : segments_from(run, start.start)) {
+    if (held || start_of(segment.first_key) > start.start) break;
+    held = filter_passes(segment, kStartFilterBlock, segment.start_pages, start.hash);
+  }
+  start.asked |= bit;
+  if (held) start.held |= bit;
+  return held;
+}
+
+bool Runs::may_hold(const Run& run, std::string_view start) const {
+  return may_hold(run, sifted(start));
+}
+
+std::optional<Runs::Found> Runs::look_up(const Run& run, std::string_view key) const {
   const auto segments = segments_from(run, key);
   if (segments.empty() || key < segments[0].first_key) return std::nullopt;
-  const Outline& places = outline(segments[0]);
-  if (!places.may_hold(hash)) return std::nullopt;
-  const std::size_t place = places.lower_bound(key);
-  if (place == places.blocks.size()) return std::nullopt;
-  const std::uint64_t number = places.blocks[place].number;
-  const auto holder = block(segments[0], number, Use::again);
+  const Segment& segment = segments[0];
+  if (key.size() > kStartSize &&
+      !filter_passes(segment, kKeyFilterBlock, segment.key_pages, stored_hash(key))) {
+    return std::nullopt;
+  }
+  const auto places = outline(segment);
+  const std::size_t place = places->lower_bound(key);
+  if (place == places->blocks.size()) return std::nullopt;
+  const std::uint64_t number = places->blocks[place].number;
+  const auto holder = block(segment, number, Use::again);
   const std::size_t at = holder->lower_bound(key);
   if (at == holder->rows().size() || holder->rows()[at].key != key) return std::nullopt;
-  return Found{segments.data(), number, holder, holder->rows()[at].value};
+  return Found{&segment, number, holder, holder->rows()[at].value};
+}
+
+std::optional<Runs::Found> Runs::find(const Run& run, std::string_view key) const {
+  return may_hold(run, start_of(key)) ? look_up(run, key) : std::nullopt;
 }
 
 std::optional<std::string> Runs::get(std::string_view key) const {
-  const std::uint64_t hash = stored_hash(key);
+  Sifted& start = sifted(start_of(key));
   for (const Run& run : *runs_) {
-    if (const auto found = find(run, key, hash)) return std::string(found->value);
+    if (!may_hold(run, start)) continue;
+    if (const auto found = look_up(run, key)) return std::string(found->value);
   }
   return std::nullopt;
 }
@@ -122,11 +148,10 @@ std::optional<std::string> Runs::get(std::string_view key) const {
 RunsCursor::RunsCursor(const Runs& runs, std::span<const Run> newest_first, std::string_view from,
                        std::optional<std::string_view> to)
     : runs_(runs), from_(from), to_(to) {
-  const std::string_view start = from.substr(0, Outline::kStartSize);
-  if (to && start.size() == Outline::kStartSize && to->starts_with(start)) {
-    start_hash_ = stored_hash(start);
-  }
+  const std::string_view start = start_of(from);
+  const bool has_one_start = to && start.size() == kStartSize && to->starts_with(start);
   for (const Run& run : newest_first) {
+    if (has_one_start && !runs.may_hold(run, start)) continue;
     Position position{segments_from(run, from)};
     if (settle(position)) positions_.push_back(std::move(position));
   }
@@ -138,17 +163,17 @@ bool RunsCursor::settle(Position& position) const {
     if (position.segments.empty()) return false;
     const Segment& segment = position.segments[0];
     if (to_ && segment.first_key >= *to_) return false;
-    const Outline& outline = runs_.outline(segment);
     const std::string_view from = std::max<std::string_view>(from_, segment.first_key);
-    if (position.place) {
-      ++*position.place;
-    } else if (!start_hash_ || outline.may_hold(*start_hash_)) {
-      position.place = outline.lower_bound(from);
+    if (position.outline) {
+      ++position.place;
+    } else {
+      position.outline = runs_.outline(segment);
+      position.place = position.outline->lower_bound(from);
     }
-    if (position.place.value_or(SIZE_MAX) >= outline.blocks.size()) {
+    if (position.place >= position.outline->blocks.size()) {
       position = {position.segments.subspan(1)};
     } else {
-      position.block = runs_.block(segment, outline.blocks[*position.place].number,
+      position.block = runs_.block(segment, position.outline->blocks[position.place].number,
                                    to_ ? Runs::Use::again : Runs::Use::once);
       position.at = position.block->lower_bound(from);
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <array>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -21,16 +21,12 @@ struct RunsVersion {
 };
 
 struct Segment {
-  struct Loaded {
-    std::atomic<bool> is_ready = false;
-    Outline outline;
-  };
-
   std::uint64_t id = 0;
-  std::uint64_t token = 0;  // changes with its blocks
-  std::string first_key;    // rows before it have been merged away
+  std::uint64_t token = 0;        // changes with its blocks
+  std::uint64_t start_pages = 0;  // of its two filters
+  std::uint64_t key_pages = 0;
+  std::string first_key;  // rows before it have been merged away
   std::string last_key;
-  std::shared_ptr<Loaded> loaded;
 };
 
 // Run n of level 0 is flush n. Run n of a higher level is made of runs 8n to 8n + 7 of the one
@@ -41,17 +37,18 @@ struct Run {
   std::vector<Segment> segments;  // in order
 };
 
-// What the connections of a process have read. Tokens keep it valid across commits.
+// What the connections of a process have read lately. Tokens keep it valid across commits.
 class RunsCache {
  private:
   friend class Runs;
-  using Blocks = std::unordered_map<std::uint64_t, std::shared_ptr<const Block>>;
+  // Blocks, outlines and pages of filters, by their segment's token plus their number.
+  using Parts = std::unordered_map<std::uint64_t, std::shared_ptr<const void>>;
 
   std::mutex mutex_;
   std::uint64_t token_ = 0;
   std::shared_ptr<const std::vector<Run>> runs_;
-  Blocks young_;  // becomes `old_` when it is full
-  Blocks old_;
+  Parts young_;  // becomes `old_` when it is full
+  Parts old_;
   std::size_t young_memory_ = 0;
 };
 
@@ -69,19 +66,38 @@ class Runs {
     std::shared_ptr<const Block> block;
     std::string_view value;
   };
-  // `hash` is the key's stored_hash.
-  [[nodiscard]] std::optional<Found> find(const Run& run, std::string_view key,
-                                          std::uint64_t hash) const;
-  [[nodiscard]] const Outline& outline(const Segment& segment) const;
+  [[nodiscard]] std::optional<Found> find(const Run& run, std::string_view key) const;
+  // False only if no key of the run has this start.
+  [[nodiscard]] bool may_hold(const Run& run, std::string_view start) const;
+  [[nodiscard]] std::shared_ptr<const Outline> outline(const Segment& segment) const;
   // A merge reads each block once, and would only push others out of the cache.
   enum class Use { again, once };
   [[nodiscard]] std::shared_ptr<const Block> block(const Segment& segment, std::uint64_t number,
                                                    Use use) const;
 
  private:
+  // What the filters have said of one start.
+  struct Sifted {
+    std::string start;
+    std::uint64_t hash = 0;
+    std::uint64_t asked = 0;  // a bit for each run
+    std::uint64_t held = 0;
+  };
+
+  template <typename Part>
+  std::shared_ptr<const Part> cached(const Segment& segment, std::uint64_t number) const;
+  [[nodiscard]] bool filter_passes(const Segment& segment, std::uint64_t first_block,
+                                   std::uint64_t pages, std::uint64_t hash) const;
+  Sifted& sifted(std::string_view start) const;
+  bool may_hold(const Run& run, Sifted& start) const;
+  [[nodiscard]] std::optional<Found> look_up(const Run& run, std::string_view key) const;
+
   SqliteConnection& connection_;
   RunsCache& cache_;
   std::shared_ptr<const std::vector<Run>> runs_;
+  // One request reads several rows under each of a few starts.
+  mutable std::array<std::optional<Sifted>, 8> sifted_;
+  mutable std::size_t next_sifted_ = 0;
 };
 
 // Goes through the rows of some runs in order, with the newest value of each key.
@@ -98,8 +114,9 @@ class RunsCursor {
  private:
   struct Position {
     [[nodiscard]] const RowView& row() const { return block->rows()[at]; }
-    std::span<const Segment> segments;  // from the present one on
-    std::optional<std::size_t> place;   // in its outline
+    std::span<const Segment> segments;       // from the present one on
+    std::shared_ptr<const Outline> outline;  // of that segment
+    std::size_t place = 0;                   // in it
     std::shared_ptr<const Block> block;
     std::size_t at = 0;
   };
@@ -111,7 +128,6 @@ class RunsCursor {
   const Runs& runs_;
   const std::string_view from_;
   const std::optional<std::string_view> to_;
-  std::optional<std::uint64_t> start_hash_;  // if every key of the range starts the same
   std::vector<Position> positions_;
   const RowView* least_ = nullptr;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "store/sqlite_filter.hpp"
 #include "store/sqlite_hash.hpp"
 
 namespace wg::store {
@@ -11,8 +12,6 @@ namespace {
 // Fills four of SQLite's overflow pages and the least that it keeps in the table's own page. It
 // frees overflow pages without writing them.
 constexpr std::size_t kRowBlockBytes = 16840;
-constexpr std::size_t kFilterLine = 64;
-constexpr std::size_t kFilterBitsPerHash = 12;  // about one wrong answer in 200
 
 struct StoredRow {
   std::size_t shared = 0;
@@ -23,16 +22,6 @@ struct StoredRow {
 
 [[noreturn]] void fail_block() {
   fail(Fault::store, "a block of the store's rows is missing or damaged; restore a backup");
-}
-
-// Calls `visit` with the place and the mask of each of a hash's bits, while it returns true.
-bool each_filter_bit(std::size_t filter_size, std::uint64_t hash, auto&& visit) {
-  const std::size_t line = ((hash >> 32) * (filter_size / kFilterLine) >> 32) * kFilterLine;
-  std::uint64_t bits = hash * 0x9E3779B97F4A7C15;
-  for (int i = 0; i < 6; ++i, bits <<= 9) {
-    if (!visit(line + (bits >> 58), 1U << (bits >> 55 & 7))) return false;
-  }
-  return true;
 }
 
 }  // namespace
@@ -99,12 +88,6 @@ std::string BlockBuilder::finish() {
   return pack(std::exchange(count_, 0)) + std::exchange(packer_, {}).take();
 }
 
-bool Outline::may_hold(std::uint64_t hash) const {
-  if (filter.size() < kFilterLine) fail_block();
-  return each_filter_bit(filter.size(), hash,
-                         [&](std::size_t at, unsigned mask) { return (filter[at] & mask) != 0; });
-}
-
 std::size_t Outline::lower_bound(std::string_view key) const {
   return std::ranges::lower_bound(blocks, key, {}, &Place::last_key) - blocks.begin();
 }
@@ -116,12 +99,12 @@ SegmentWriter::SegmentWriter(SqliteConnection& connection, std::uint64_t level, 
       id_(connection.number("SELECT max(id) FROM segments") + 1) {}
 
 void SegmentWriter::add(RowView row) {
-  if (hashes_.empty()) first_key_ = row.key;
-  const std::string_view start = row.key.substr(0, Outline::kStartSize);
-  if (start.size() < row.key.size() && !block_.last_key().starts_with(start)) {
-    hashes_.push_back(stored_hash(start));
+  const std::string_view start = start_of(row.key);
+  if (start_hashes_.empty()) first_key_ = row.key;
+  if (start_hashes_.empty() || start != start_of(block_.last_key())) {
+    start_hashes_.push_back(stored_hash(start));
   }
-  hashes_.push_back(stored_hash(row.key));
+  if (start.size() < row.key.size()) key_hashes_.push_back(stored_hash(row.key));
   if (!block_.has_room_for(row)) finish_block();
   block_.add(row);
 }
@@ -133,23 +116,28 @@ void SegmentWriter::finish_block() {
   size_ += bytes.size();
 }
 
-std::size_t SegmentWriter::finish() {
-  if (hashes_.empty()) return 0;
-  finish_block();
-  std::string& filter = outline_.filter;
-  filter.resize((hashes_.size() * kFilterBitsPerHash / 8 / kFilterLine + 1) * kFilterLine);
-  for (const std::uint64_t hash : hashes_) {
-    each_filter_bit(filter.size(), hash, [&](std::size_t at, unsigned mask) {
-      filter[at] = static_cast<char>(filter[at] | mask);
-      return true;
-    });
+std::uint64_t SegmentWriter::write_filter(std::uint64_t first_block,
+                                          const std::vector<std::uint64_t>& hashes) {
+  const std::vector<std::string> pages = filter_pages(hashes);
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    write_block(connection_, block_id(id_, first_block + i), pages[i]);
   }
-  write_block(connection_, block_id(id_, 0), pack(outline_));
-  connection_.prepare("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)")
+  return pages.size();
+}
+
+std::size_t SegmentWriter::finish() {
+  if (start_hashes_.empty()) return 0;
+  finish_block();
+  const std::uint64_t start_pages = write_filter(kStartFilterBlock, start_hashes_);
+  const std::uint64_t key_pages = write_filter(kKeyFilterBlock, key_hashes_);
+  write_block(connection_, block_id(id_, kOutlineBlock), pack(outline_.blocks));
+  connection_.prepare("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
       .bind(id_)
       .bind(random_token())
       .bind(level_)
       .bind(run_)
+      .bind(start_pages)
+      .bind(key_pages)
       .bind(first_key_)
       .bind(block_.last_key())
       .step();

@@ -9,10 +9,18 @@
 #include "store/sqlite_connection.hpp"
 
 // A segment is a stretch of a sorted run. Its rows are in blocks of about 16 KB, and its outline
-// says which block holds which keys. All of these are rows of the table `blocks`.
+// says which block holds which keys. It has two filters: one of its keys, and a much smaller one of
+// their starts. All of these are rows of the table `blocks`.
 namespace wg::store {
 
-// The id of a segment's block, from 1. Its outline is at 0.
+// The rows of one request or resource have one start, so one look at a filter rules them all out.
+constexpr std::size_t kStartSize = 12;
+constexpr std::string_view start_of(std::string_view key) { return key.substr(0, kStartSize); }
+
+// The numbers of a segment's parts. Its blocks of rows are from 1.
+constexpr std::uint64_t kOutlineBlock = 0;
+constexpr std::uint64_t kStartFilterBlock = 512;
+constexpr std::uint64_t kKeyFilterBlock = 768;
 constexpr std::uint64_t block_id(std::uint64_t segment, std::uint64_t number) {
   return segment << 10 | number;
 }
@@ -59,23 +67,20 @@ class BlockBuilder {
 };
 
 struct Outline {
-  // The filter also holds this much of the start of each key, for ranges within one such start.
-  static constexpr std::size_t kStartSize = 12;
-
   struct Place {
     std::uint64_t number = 0;
     std::string last_key;
     static void fields(auto& s, auto&& f) { f(s.number, s.last_key); }
   };
 
-  // False only if no key, and no start of one, has this stored_hash.
-  [[nodiscard]] bool may_hold(std::uint64_t hash) const;
+  Outline() = default;
+  explicit Outline(const std::string& stored) : blocks(unpack<std::vector<Place>>(stored)) {}
+
   // The place of the first block that could hold `key` or a later one.
   [[nodiscard]] std::size_t lower_bound(std::string_view key) const;
+  [[nodiscard]] std::size_t memory() const { return blocks.size() * 2 * sizeof(Place); }
 
   std::vector<Place> blocks;
-  std::string filter;  // a Bloom filter, with all the bits of one hash in one 64-byte line
-  static void fields(auto& s, auto&& f) { f(s.blocks, s.filter); }
 };
 
 // Takes rows in order, and stores them as one new segment, or none if it is given none.
@@ -92,6 +97,8 @@ class SegmentWriter {
 
  private:
   void finish_block();
+  // Returns how many pages it has.
+  std::uint64_t write_filter(std::uint64_t first_block, const std::vector<std::uint64_t>& hashes);
 
   SqliteConnection& connection_;
   const std::uint64_t level_;
@@ -99,7 +106,8 @@ class SegmentWriter {
   const std::uint64_t id_;
   BlockBuilder block_;
   Outline outline_;
-  std::vector<std::uint64_t> hashes_;
+  std::vector<std::uint64_t> start_hashes_;
+  std::vector<std::uint64_t> key_hashes_;  // of those that are longer than their start
   std::string first_key_;
   std::size_t size_ = 0;
 };

@@ -24,7 +24,9 @@ void add_tables(SqliteConnection& connection) {
                             indexed_end INTEGER NOT NULL, evidence_end INTEGER NOT NULL,
                             changes BLOB NOT NULL);
       CREATE TABLE segments (id INTEGER PRIMARY KEY, token INTEGER NOT NULL, level INTEGER NOT NULL,
-                             run INTEGER NOT NULL, first_key BLOB NOT NULL, last_key BLOB NOT NULL);
+                             run INTEGER NOT NULL, start_pages INTEGER NOT NULL,
+                             key_pages INTEGER NOT NULL, first_key BLOB NOT NULL,
+                             last_key BLOB NOT NULL);
       CREATE TABLE blocks (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
       PRAGMA application_id = {};
       PRAGMA user_version = {};)",

@@ -116,6 +116,18 @@ TEST_CASE("only a repeat of a resource's latest write is a duplicate, where it o
   CHECK(firm.run(set_prices("8", {{1, 10}, {2, 10}})) == "ran");
 }
 
+TEST_CASE("a write that omits an argument is no duplicate of one whose policy ignored it") {
+  for (const char* wider : {"same_when: [memo, amount, invoice]", ""}) {
+    CAPTURE(wider);
+    Payables firm({{"# pay", "same_when: [invoice, amount]"}});
+    REQUIRE(firm.run(Pay{"first", 1, "10", R"(, "memo": "rent")"}) == "ran");
+    firm.revise({{"# pay", wider}});
+    CHECK(firm.run(Pay{"retry", 1, "10", R"(, "memo": "rent")"}) == "denied duplicate");
+    CHECK(firm.run(Pay{"other", 1, "10"}) == "ran");
+    CHECK(firm.run(Pay{"other-retry", 1, "10"}) == "denied duplicate");
+  }
+}
+
 TEST_CASE("an activation leaves a resource's latest write the latest") {
   const Edits::value_type no_cooling{"changes > 0", "changes > 99"};
   Payables firm({no_cooling});
