@@ -74,7 +74,8 @@ std::vector<Series> Comparison::likely_series(const Confirmed& counted) const {
 
 bool Comparison::rests_on_a_rewrite(const Confirmed& counted) const {
   const std::vector<policy::Reason>& reasons = counted.before.reasons;
-  return before_.capability != nullptr &&
+  if (before_.capability == nullptr) return false;
+  return has_unclear_heirs(*before_.policy, *after_.policy) ||
          std::any_of(reasons.begin(), reasons.end(), [&](const policy::Reason& reason) {
            return may_be_rewritten(*before_.capability, *after_.capability, reason.rule);
          });

@@ -7,6 +7,7 @@
 #include "json/canonical.hpp"
 #include "policy/recipes.hpp"
 #include "policy/rules.hpp"
+#include "policy/succession.hpp"
 
 namespace wg::analysis {
 namespace {
@@ -36,7 +37,8 @@ struct Source {
   [[nodiscard]] std::string each() const {
     return meter->each ? expression_text(*capability, *meter->each) : "";
   }
-  [[nodiscard]] std::vector<std::string> key() const {
+  // With `by_value`, it must also match the keys of other capabilities, as in a budget.
+  [[nodiscard]] std::vector<std::string> key(bool by_value) const {
     std::vector<std::string> parts;
     if (meter->per_tenant) parts.emplace_back("tenant");
     for (const policy::ScopePart& part : meter->per) {
@@ -45,7 +47,9 @@ struct Source {
         parts.emplace_back("tenant");
         continue;
       }
-      parts.push_back(expression_text(*capability, part.expression) +
+      const bool any_name = part.of == policy::ScopePart::Of::resource && !by_value;
+      parts.push_back((any_name ? "resource " + parts_text(capability->program->resource)
+                                : expression_text(*capability, part.expression)) +
                       std::string(part.format != nullptr ? part.format->name : ""));
     }
     return parts;
@@ -69,7 +73,8 @@ std::vector<Source> sources_of(const policy::Policy& policy, const std::string& 
 using Projection = std::vector<std::size_t>;
 
 std::optional<Projection> project(const Source& coarse, const Source& fine) {
-  const std::vector<std::string> parts = fine.key();
+  const bool by_value = coarse.meter->in_budget || fine.meter->in_budget;
+  const std::vector<std::string> parts = fine.key(by_value);
   Projection places;
   // With one agent, a count for each agent is one count.
   const std::vector<std::string>& agents = coarse.capability->agents;
@@ -77,7 +82,7 @@ std::optional<Projection> project(const Source& coarse, const Source& fine) {
       agents.size() == 1 && agents == fine.capability->agents) {
     return places;
   }
-  for (const std::string& part : coarse.key()) {
+  for (const std::string& part : coarse.key(by_value)) {
     places.push_back(std::find(parts.begin(), parts.end(), part) - parts.begin());
     if (places.back() == parts.size()) return std::nullopt;
   }
@@ -88,10 +93,7 @@ std::optional<Projection> project(const Source& coarse, const Source& fine) {
 // of its key in `low`.
 bool source_covers(const Source& high, const Source& low, const Projection& projection,
                    const AddsNoLess* adds_no_less) {
-  if (high.capability->name != low.capability->name || high.each() != low.each() ||
-      project(high, low) != projection) {
-    return false;
-  }
+  if (high.each() != low.each() || project(high, low) != projection) return false;
   const Meter& above = *high.meter;
   const Meter& below = *low.meter;
   const bool same_sum =
@@ -113,6 +115,33 @@ bool is_counted_in(const Capability* capability, std::string_view counter) {
 }
 
 }  // namespace
+
+const Capability* counterpart(const policy::Policy& policy, const Capability& own,
+                              const policy::Policy& other) {
+  const auto heirs = policy::heirs_of(policy, own, other);
+  const bool mutual =
+      heirs.size() == 1 && policy::heirs_of(other, *heirs[0], policy) == std::vector{&own};
+  return mutual ? heirs[0] : nullptr;
+}
+
+bool has_unclear_heirs(const policy::Policy& before, const policy::Policy& after) {
+  return std::any_of(before.capabilities.begin(), before.capabilities.end(), [&](const auto& one) {
+    return counterpart(before, one.second, after) == nullptr &&
+           !policy::heirs_of(before, one.second, after).empty();
+  });
+}
+
+std::string parts_text(const policy::ResourceTemplate& resource) {
+  policy::ResourceTemplate bare = resource;
+  bare.literals.clear();
+  return json::canonical(policy::recipe_of(bare));
+}
+
+bool has_whole_totals(Version version, std::size_t index) {
+  // A budget keeps what a capability added before it left.
+  const Meter& meter = version.capability->program->meters[index];
+  return !meter.in_budget && !meter.sum.expression && meter.sum.fixed.is_integer();
+}
 
 bool covers(const policy::Window& wide, const policy::Window& narrow) {
   using Span = policy::Window::Kind;
@@ -142,8 +171,10 @@ bool limit_covers(Version high, std::size_t high_index, Version low, std::size_t
   if (!projection) return false;
   std::vector<Source> spare = sources_of(*high.policy, above.counter);
   for (const Source& needed : sources_of(*low.policy, below.counter)) {
+    const Capability* same = counterpart(*low.policy, *needed.capability, *high.policy);
     const auto match = std::find_if(spare.begin(), spare.end(), [&](const Source& source) {
-      return source_covers(source, needed, *projection,
+      return source.capability == same &&
+             source_covers(source, needed, *projection,
                            needed.capability == low.capability ? &adds_no_less : nullptr);
     });
     if (match == spare.end()) return false;
@@ -201,7 +232,7 @@ bool history_covers(Version high, const policy::History& above, Version low,
   }
   const std::vector<std::string>& counted = low.policy->counters.at(below.counter).capabilities;
   return std::all_of(counted.begin(), counted.end(), [&](const std::string& name) {
-    const Capability* source = high.policy->find(name);
+    const Capability* source = counterpart(*low.policy, *low.policy->find(name), *high.policy);
     return is_counted_in(source, above.counter) &&
            (!less.resource || resource_text(*source) == resource_text(*low.policy->find(name)));
   });

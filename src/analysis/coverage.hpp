@@ -15,6 +15,19 @@ struct Version {
   const policy::Capability* capability = nullptr;
 };
 
+// The capability of `other` that has the name of `own`, or else is it under another name and so
+// has its counts. Null if there is none, or if that is in doubt.
+const policy::Capability* counterpart(const policy::Policy& policy, const policy::Capability& own,
+                                      const policy::Policy& other);
+// Whether a removed capability may have left its counts to several, or several to one.
+bool has_unclear_heirs(const policy::Policy& before, const policy::Policy& after);
+
+// A template without the text around its parts. Two with the same tell the same requests apart.
+std::string parts_text(const policy::ResourceTemplate& resource);
+
+// Whether all that adds to the limit at `index` is a whole number.
+bool has_whole_totals(Version version, std::size_t index);
+
 // Whether `wide` holds all that `narrow` does, at every moment.
 bool covers(const policy::Window& wide, const policy::Window& narrow);
 

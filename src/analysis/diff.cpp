@@ -4,6 +4,7 @@
 #include <array>
 
 #include "analysis/finding.hpp"
+#include "analysis/resources.hpp"
 
 namespace wg::analysis {
 namespace {
@@ -26,6 +27,9 @@ std::vector<Finding> compare_capability(Version before, Version after, Deadline 
   if (can_run(before.capability)) {
     for (Finding& more : compare_settings(*before.capability, *after.capability)) {
       found.push_back(std::move(more));
+    }
+    if (before.capability->effect == policy::Effect::write) {
+      if (auto renamed = compare_resources(before, after)) found.push_back(std::move(*renamed));
     }
   } else if (found[0].verdict == Verdict::unknown) {
     found[0] = {

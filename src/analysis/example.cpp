@@ -81,7 +81,7 @@ class Trial {
     const std::vector<policy::History>& histories = capability.program->histories;
     json::Value history = json::Object();
     for (const policy::Lookup& lookup : policy::history_of(capability, inputs)) {
-      const std::string name = lookup.name.substr(0, lookup.name.find('['));
+      const std::string name = lookup.name.substr(0, lookup.name.find_first_of("[."));
       const auto own = std::find_if(histories.begin(), histories.end(),
                                     [&](const policy::History& one) { return one.name == name; });
       history.object().set(lookup.name,

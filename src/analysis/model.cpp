@@ -226,6 +226,9 @@ Decision::Limit Model::measure(const Decision& decision, std::size_t index, cons
     limit.amount = one.amount;
     limit.over = one.over;
     theory.fact(limit.total(solver_.integer(0)) >= one.amount);
+    if (has_whole_totals(decision.version, index)) {
+      theory.fact(is_whole(limit.total(solver_.integer(0))));
+    }
     return limit;
   }
 
@@ -351,7 +354,12 @@ void Model::tie(const Decision& high, const Decision& low) {
   }
   for (std::size_t i = 0; i < high.histories.size(); ++i) {
     for (std::size_t j = 0; j < low.histories.size(); ++j) {
-      if (history_covers(high.version, above.histories[i], low.version, below.histories[j])) {
+      // Each history that has unfinished writes is judged at both its ends, whatever the others are
+      // at, so one can be tied to only one other.
+      const bool paired = above.histories[i].name == below.histories[j].name ||
+                          (high.histories.size() == 1 && low.histories.size() == 1);
+      if (paired &&
+          history_covers(high.version, above.histories[i], low.version, below.histories[j])) {
         theory.fact(high.histories[i] >= low.histories[j]);
       }
     }

@@ -9,7 +9,7 @@
 #include "json/canonical.hpp"
 #include "policy/keys.hpp"
 #include "policy/reads.hpp"
-#include "policy/recipes.hpp"
+#include "schema/validate.hpp"
 
 namespace wg::analysis {
 namespace {
@@ -29,7 +29,6 @@ class SettingsComparer {
                                                 : "What only read may now write.");
     } else if (after_.effect == policy::Effect::write) {
       compare_execution();
-      compare_resource();
       compare_duplicates();
     }
     if (!policy::all_requirements(before_).empty() && !policy::all_requirements(after_).empty()) {
@@ -79,14 +78,6 @@ class SettingsComparer {
            "A write in doubt is handed out again where it was left for a person.");
   }
 
-  void compare_resource() {
-    const policy::ResourceTemplate& was = before_.program->resource;
-    const policy::ResourceTemplate& is = after_.program->resource;
-    if (policy::recipe_of(was) == policy::recipe_of(is)) return;
-    add(Verdict::unknown, "resource", before_.resource, after_.resource,
-        "Resources have other names, so writes that excluded each other may no longer.");
-  }
-
   static bool compares(const policy::Capability& capability, const std::string& argument) {
     const auto& names = capability.same_when;
     const auto& naming = capability.program->resource.arguments;
@@ -125,7 +116,7 @@ class SettingsComparer {
       coarser = coarser || (compares(before_, name) && !compares(after_, name));
       if (listed && was.property(name) != nullptr && compares(before_, name) &&
           compares(after_, name)) {
-        compare_spelling("args." + name, *was.property(name)->shape, *is.property(name)->shape);
+        compare_argument(*was.property(name), *is.property(name));
       }
     }
     if (!listed) compare_spelling("args", was, is);
@@ -133,6 +124,26 @@ class SettingsComparer {
       add(finer ? Verdict::looser : Verdict::tighter, "same_when", same_when(before_),
           same_when(after_), "A write that was a duplicate may now count as another.");
     }
+  }
+
+  void compare_argument(const schema::Property& was, const schema::Property& is) {
+    const std::string place = "args." + is.name;
+    const std::optional<json::Value>& old_default = was.shape->default_value;
+    const std::optional<json::Value>& new_default = is.shape->default_value;
+    // Only for a scalar with one spelling is it plain that the two now differ.
+    std::size_t steps = 0;
+    const bool parted = !was.required && !is.required && old_default &&
+                        old_default != new_default && !old_default->is_null() &&
+                        !is.shape->nullable() &&
+                        is.shape->is(schema::kBoolean | schema::kNumber | schema::kString) &&
+                        is.shape->format == nullptr && is.shape->alternatives.empty() &&
+                        is.shape->number_text == schema::NumberText::none &&
+                        schema::passes(*is.shape, *old_default, schema::Mode::closed, steps);
+    if (!parted) return compare_spelling(place, *was.shape, *is.shape);
+    add(Verdict::looser, inert(place) + ".default", json::canonical(*old_default),
+        new_default ? json::canonical(*new_default) : "none",
+        "A write that leaves it out, and one that gives the old default, are no longer "
+        "duplicates.");
   }
 
   void compare_spelling(const std::string& place, const schema::Shape& was,

@@ -1,6 +1,8 @@
 #include "ledger/policies.hpp"
 
 #include "crypto/hash.hpp"
+#include "ledger/done_counters.hpp"
+#include "policy/done_counters.hpp"
 
 namespace wg::ledger {
 namespace {
@@ -19,7 +21,9 @@ records::Activation::Evidence activation_evidence(const crypto::Secret& secret, 
 }  // namespace
 
 FixedBytes<8> counter_kind(std::string_view counter, std::string_view salt) {
-  return *FixedBytes<8>::from(crypto::sha256({counter, salt}).view().substr(0, 8));
+  std::string kind(policy::is_done_counter(counter) ? kDoneKind : "");
+  kind += crypto::sha256({counter, salt}).view().substr(0, 8 - kind.size());
+  return *FixedBytes<8>::from(kind);
 }
 
 ActivePolicy::ActivePolicy(std::shared_ptr<const policy::Policy> loaded,

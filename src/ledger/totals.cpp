@@ -1,5 +1,6 @@
 #include "ledger/totals.hpp"
 
+#include "ledger/done_counters.hpp"
 #include "ledger/ledger.hpp"
 #include "ledger/move.hpp"
 
@@ -18,9 +19,11 @@ struct CounterSnapshot {
     charged = store::number_in(rows->get(charged_key(counter)));
     released = store::number_in(rows->get(released_key(counter)));
     expired = since ? filed.charged() - filed.total(since) : released;
-    // A charge that is still in the queue will be filed at the floor or later.
+    // A charge that is still in the queue will be filed at the floor or later, unless it is for a
+    // write that has ended, which counts from when it started.
     is_exact = !since || (released == filed.released() &&
-                          (charged == filed.charged() || *since < read_head(*rows).floor));
+                          (charged == filed.charged() ||
+                           (!counts_when_done(counter) && *since < read_head(*rows).floor)));
   }
 
   Sum charged;
@@ -93,7 +96,10 @@ Sum exact_total(Writer& writer, const CounterName& counter, std::optional<Time> 
     return {};
   }
   const CounterSnapshot seen(writer.ledger, counter, since);
-  if (!seen.is_exact || draft.added_to(released).sign() != 0) throw NotChained();
+  if (!seen.is_exact || draft.added_to(released).sign() != 0 ||
+      (since && counts_when_done(counter) && draft.added_to(charged).sign() != 0)) {
+    throw NotChained();
+  }
   const Sum all_charged = seen.charged + draft.added_to(charged);
   for (const auto& [key, value] : {std::pair(charged, all_charged), {released, seen.released}}) {
     draft.require_at_least(key, value);

@@ -45,7 +45,7 @@ void run_rules(const Program& program, cel::Inputs slots, Assessment& assessment
   }
 }
 
-// The rules judge each resource of a list by its own history, and the strictest answer stands.
+// The rules are run on each view of the history, and the strictest answer stands.
 void run_rules_on_each(const Program& program, Scene& scene, Assessment& assessment) {
   std::vector<const Rule*>& matches = assessment.matches;
   bool uncovered = false;
@@ -82,9 +82,10 @@ std::vector<Lookup> history_of(const Capability& capability, const Inputs& input
   for (const History& history : capability.program->histories) {
     std::size_t index = 0;
     for (std::string& key : scene.keys(history.same)) {
-      lookups.push_back(
-          {scene.is_split(history) ? fmt::format("{}[{}]", history.name, index++) : history.name,
-           history.counter, std::move(key), history.window});
+      const std::string name = scene.name_of(history, index++);
+      lookups.push_back({name, history.counter, key, history.window});
+      if (history.done_counter.empty()) continue;
+      lookups.push_back({name + kDoneSuffix, history.done_counter, std::move(key), history.window});
     }
   }
   return lookups;

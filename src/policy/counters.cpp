@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cel/syntax/lexer.hpp"
 #include "json/canonical.hpp"
+#include "policy/done_counters.hpp"
 #include "policy/keys.hpp"
 #include "policy/recipes.hpp"
 #include "policy/window.hpp"
@@ -15,18 +16,6 @@ namespace wg::policy {
 namespace {
 
 constexpr std::size_t kMostHistorySources = 100;
-
-// Whether two templates could give one name, as far as their ends show.
-bool may_meet(const ResourceTemplate& a, const ResourceTemplate& b) {
-  if (a.literals.empty() || b.literals.empty()) return true;
-  const auto fit = [](const ResourceTemplate& x, const ResourceTemplate& y) {
-    return std::pair(x.literals.front().starts_with(y.literals.front()),
-                     x.literals.back().ends_with(y.literals.back()));
-  };
-  const auto [a_starts, a_ends] = fit(a, b);
-  const auto [b_starts, b_ends] = fit(b, a);
-  return (a_starts || b_starts) && (a_ends || b_ends);
-}
 
 class Linker {
  public:
@@ -37,7 +26,7 @@ class Linker {
     for (const auto& [name, draft] : drafts_) {
       if (draft.program == nullptr) continue;
       for (std::size_t i = 0; i < draft.program->meters.size(); ++i) link_limit(draft, i);
-      for (const History& history : draft.program->histories) link_history(draft, history);
+      for (History& history : draft.program->histories) link_history(draft, history);
     }
     for (const auto& [name, members] : budgets_) link_budget(name, members);
     for (const auto& [name, parts] : recipes_) {
@@ -158,17 +147,33 @@ class Linker {
     return &of;
   }
 
-  void link_history(const Draft& draft, const History& history) {
-    const std::string_view counter =
-        read_over(history.counter, history.window,
-                  fmt::format("{}: the history {}", draft.capability->name, history.name));
-    recipes_[counter].insert(policy_.tenants ? "by tenant" : "for all");
+  void link_history(const Draft& draft, History& history) {
+    std::vector<const Draft*> sources;
+    bool writes = false;
     for (const std::string& name : history.of) {
       const Draft* of = source_of(draft, history, name);
       if (of == nullptr ||
           (of->capability->mode == Mode::read_only && draft.capability->mode != Mode::read_only)) {
         continue;
       }
+      sources.push_back(of);
+      writes = writes || of->capability->effect == Effect::write;
+    }
+    link_tallies(draft, history, history.counter, sources);
+    if (writes) {
+      link_tallies(draft, history, history.done_counter, sources);
+    } else {
+      history.done_counter.clear();
+    }
+  }
+
+  void link_tallies(const Draft& draft, const History& history, const std::string& name,
+                    const std::vector<const Draft*>& sources) {
+    const std::string_view counter =
+        read_over(name, history.window,
+                  fmt::format("{}: the history {}", draft.capability->name, history.name));
+    recipes_[counter].insert(policy_.tenants ? "by tenant" : "for all");
+    for (const Draft* of : sources) {
       if (add_to(counter, *of->capability,
                  history.same.resource ? json::canonical(recipe_of(of->program->resource)) : "")) {
         of->program->tallies.push_back({counter, history.same});
@@ -218,6 +223,8 @@ History read_history(Source& source, const Entry& entry, const Capability& capab
       {"agent", same.agent}, {"user", same.user}, {"resource", same.resource}};
   history.counter =
       shared_counter({"history", shared, json::array_of(history.of)}, capability.mode);
+  history.done_counter =
+      shared_counter({kDoneHistory, shared, json::array_of(history.of)}, capability.mode);
   return history;
 }
 

@@ -132,7 +132,9 @@ TypedSchema Definitions::schema(const Mapping& capability, std::string_view key,
   if (compiled && compiled->root().types != schema::kObject) {
     capability.error(key, fmt::format("\"{}\" must describe an object", key));
   } else if (compiled) {
-    typed = {compiled, type_of(compiled->root()), meaning_of(*compiled), spelling_of(*compiled)};
+    const Defaults defaults = mode == schema::Mode::closed ? Defaults::filled : Defaults::ignored;
+    typed = {compiled, type_of(compiled->root(), defaults), meaning_of(*compiled),
+             spelling_of(*compiled)};
   }
   return typed;
 }

@@ -78,7 +78,8 @@ struct History {
   std::vector<std::string> of;  // sorted
   Same same;
   Window window;
-  std::string counter;
+  std::string counter;       // of those that have run or may have: as for a limit
+  std::string done_counter;  // of those that are known to have; empty if `of` has only reads
 };
 
 // A history that a capability's requests count in.

@@ -153,6 +153,17 @@ std::vector<std::string> ResourceTemplate::path_of(const Part& part) const {
   return path;
 }
 
+bool may_meet(const ResourceTemplate& a, const ResourceTemplate& b) {
+  if (a.literals.empty() || b.literals.empty()) return true;
+  const auto fit = [](const ResourceTemplate& x, const ResourceTemplate& y) {
+    return std::pair(x.literals.front().starts_with(y.literals.front()),
+                     x.literals.back().ends_with(y.literals.back()));
+  };
+  const auto [a_starts, a_ends] = fit(a, b);
+  const auto [b_starts, b_ends] = fit(b, a);
+  return (a_starts || b_starts) && (a_ends || b_ends);
+}
+
 const schema::Format* loose_format(const schema::Shape* shape) {
   const schema::Format* format = shape != nullptr && !shape->values ? shape->format : nullptr;
   return format != nullptr && format->respell != nullptr ? format : nullptr;

@@ -47,6 +47,9 @@ struct ResourceTemplate {
 ResourceTemplate read_resource(Source& source, const Node& text, const schema::Shape* args,
                                bool has_user);
 
+// Whether two templates could give one name, as far as their ends show.
+bool may_meet(const ResourceTemplate& a, const ResourceTemplate& b);
+
 // Whether a value of the shape may hold the character. Errs towards yes.
 bool may_hold(const schema::Shape& shape, char character);
 

@@ -11,6 +11,8 @@
 namespace wg::policy {
 namespace {
 
+constexpr std::size_t kMostViews = 256;  // of one resource: each unsettled history doubles them
+
 cel::Evaluated<Decimal> evaluate(const Quantity& quantity, cel::Inputs slots) {
   if (quantity.expression) return quantity.expression->decimal(slots);
   return {quantity.fixed};
@@ -55,7 +57,7 @@ Scene::Scene(const Capability& capability, const Inputs& inputs, bool rename)
   if (rename || program_.resource.list || program_.resource.respells) name_resources();
   if (inputs.history != nullptr) {
     slots_[program_.slots.history] = inputs.history;
-    if (program_.resource.list && !program_.histories.empty()) split_history();
+    if (!program_.histories.empty()) split_history();
   }
 }
 
@@ -81,16 +83,37 @@ void Scene::name_resources() {
   resources_ = named;
 }
 
+std::string Scene::name_of(const History& history, std::size_t index) const {
+  return history.same.resource && program_.resource.list
+             ? fmt::format("{}[{}]", history.name, index)
+             : history.name;
+}
+
+std::vector<json::Value> Scene::views_of(std::size_t resource) const {
+  std::vector<json::Value> views{json::Value(json::Object())};
+  for (const History& history : program_.histories) {
+    const std::string name = name_of(history, resource);
+    const json::Value* most = inputs_.history->find(name);
+    if (most == nullptr) continue;
+    for (json::Value& view : views) view.object().set(history.name, *most);
+    const json::Value* least = inputs_.history->find(name + kDoneSuffix);
+    if (least == nullptr || *least == *most) continue;
+    // With no counts, whatever reads one fails to evaluate, which denies.
+    if (views.size() == kMostViews) return {json::Value(json::Object())};
+    for (json::Value& view : std::vector(views)) {
+      view.object().set(history.name, *least);
+      views.push_back(std::move(view));
+    }
+  }
+  return views;
+}
+
 void Scene::split_history() {
   std::set<std::string> seen;
   for (std::size_t i = 0; i < resources_.size(); ++i) {
-    json::Value view = json::Object();
-    for (const History& history : program_.histories) {
-      const json::Value* count = inputs_.history->find(
-          is_split(history) ? fmt::format("{}[{}]", history.name, i) : history.name);
-      if (count != nullptr) view.object().set(history.name, *count);
+    for (json::Value& view : views_of(i)) {
+      if (seen.insert(json::canonical(view)).second) rare().views.push_back(std::move(view));
     }
-    if (seen.insert(json::canonical(view)).second) rare().views.push_back(std::move(view));
   }
 }
 

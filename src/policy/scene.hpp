@@ -8,6 +8,9 @@
 
 namespace wg::policy {
 
+// After a history's name in Inputs::history, for its count of the requests that are done.
+inline constexpr const char* kDoneSuffix = ".done";
+
 // One request as a capability's expressions, limits and histories see it.
 class Scene {
  public:
@@ -18,8 +21,8 @@ class Scene {
 
   [[nodiscard]] cel::Inputs slots() const { return slots_; }
 
-  // The resources of a list each have their own history. These are the distinct ones, and there is
-  // at least one.
+  // The resources of a list each have their own history, and one with writes that have not ended is
+  // seen both with and without them. These are the distinct views, and there is at least one.
   [[nodiscard]] std::size_t views() const {
     return rare_ ? std::max<std::size_t>(rare_->views.size(), 1) : 1;
   }
@@ -33,10 +36,8 @@ class Scene {
   bool measure_quickly(const Limit& limit, const Meter& meter, std::vector<Demand>& demands) const;
   // The request's keys in a history, one for each resource if that matters. None if it cannot tell.
   [[nodiscard]] std::vector<std::string> keys(Same same) const;
-  // Whether the history has a count for each resource of a list.
-  [[nodiscard]] bool is_split(const History& history) const {
-    return history.same.resource && program_.resource.list;
-  }
+  // Its member of Inputs::history, for the resource at `index`.
+  [[nodiscard]] std::string name_of(const History& history, std::size_t index) const;
 
  private:
   // What most requests do without.
@@ -50,6 +51,7 @@ class Scene {
   Rare& rare();
   void name_resources();
   void split_history();
+  [[nodiscard]] std::vector<json::Value> views_of(std::size_t resource) const;
   std::optional<std::string> measure_each(const Meter& meter, bool with_max,
                                           std::vector<Demand>& demands);
   std::optional<std::string> measure_on(const Meter& meter, bool with_max,

@@ -1,5 +1,6 @@
 #include "policy/typing.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -21,6 +22,8 @@ bool has_parts(const Type& type) {
 
 class Typer {
  public:
+  explicit Typer(Defaults defaults) : defaults_(defaults) {}
+
   Type of(const Shape& shape) {
     // A shape met again inside itself stays opaque, which ends the recursion.
     const auto [known, fresh] = types_.try_emplace(&shape, Type::opaque());
@@ -30,7 +33,10 @@ class Typer {
 
  private:
   Type derive(const Shape& shape) {
-    if (!shape.alternatives.empty()) return union_of(shape.alternatives);
+    if (!shape.alternatives.empty()) {
+      note_rivals(shape);
+      return union_of(shape.alternatives);
+    }
     if (shape.is(schema::kBoolean)) return Type::boolean();
     if (shape.is(schema::kInteger)) return Type::integer();
     if (shape.is(schema::kNumber)) return Type::decimal();
@@ -52,10 +58,42 @@ class Typer {
     std::vector<cel::Field> fields;
     fields.reserve(shape.properties.size());
     for (const schema::Property& property : shape.properties) {
-      fields.push_back(
-          {property.name, of(*property.shape), property.required, property.shape->nullable()});
+      fields.push_back({property.name, of(*property.shape),
+                        property.required || is_filled(shape, property),
+                        property.shape->nullable()});
     }
     return Type::object(std::move(fields));
+  }
+
+  // The filler leaves a default out where it would make the value fit another form of a `oneOf`.
+  [[nodiscard]] bool is_filled(const Shape& form, const schema::Property& property) const {
+    if (defaults_ != Defaults::filled || !property.shape->default_value) return false;
+    const auto [first, last] = rivals_.equal_range(&form);
+    return std::none_of(first, last, [&](const auto& entry) {
+      const schema::Property* same = entry.second->property(property.name);
+      return same != nullptr && same->required;
+    });
+  }
+
+  void note_rivals(const Shape& choice) {
+    if (defaults_ != Defaults::filled) return;
+    std::vector<const Shape*> rivals;
+    const auto [first, last] = rivals_.equal_range(&choice);
+    for (auto outer = first; outer != last; ++outer) rivals.push_back(outer->second);
+    if (choice.exactly_one) {
+      rivals.insert(rivals.end(), choice.alternatives.begin(), choice.alternatives.end());
+    }
+    for (const Shape* form : choice.alternatives) {
+      if (!may_be_filled(*form)) continue;
+      for (const Shape* rival : rivals) rivals_.emplace(form, rival);
+    }
+  }
+
+  static bool may_be_filled(const Shape& form) {
+    return !form.alternatives.empty() ||
+           std::any_of(form.properties.begin(), form.properties.end(), [](const auto& property) {
+             return property.shape->default_value.has_value();
+           });
   }
 
   // Alternative objects remember what each is alone, and the values that tell them apart, so that
@@ -116,11 +154,15 @@ class Typer {
     return Type::object(std::move(fields));
   }
 
+  Defaults defaults_;
   std::map<const Shape*, Type> types_;
+  std::multimap<const Shape*, const Shape*> rivals_;  // of each form that has defaults
 };
 
 }  // namespace
 
-cel::Type type_of(const schema::Shape& shape) { return Typer().of(shape); }
+cel::Type type_of(const schema::Shape& shape, Defaults defaults) {
+  return Typer(defaults).of(shape);
+}
 
 }  // namespace wg::policy

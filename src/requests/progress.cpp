@@ -1,5 +1,7 @@
 #include "requests/progress.hpp"
 
+#include "ledger/done_counters.hpp"
+
 namespace wg::requests {
 
 Progress::Progress(const View& view, const Tag& name, const RequestRow& row)
@@ -71,7 +73,7 @@ std::optional<Hold> Progress::hold(bool with_time) const {
 
 Decimal own_charge(const View& view, const Tag& name, const RequestRow& row,
                    const ledger::CounterName& counter, std::optional<Time> since) {
-  if (!row.is_pending() || !row.counted) return {};
+  if (!row.is_pending() || !row.counted || ledger::counts_when_done(counter)) return {};
   for (const ledger::Charge& charge : row.open->charges) {
     if (charge.counter != counter) continue;
     return !since || view.records_of(name, row).charged > *since ? charge.amount : Decimal();

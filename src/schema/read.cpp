@@ -101,6 +101,7 @@ const Node* Reader::read_at(std::string step, const Value& source) {
 void Reader::read_keywords(Node& node, const json::Object& source) {
   const bool rebased = rebased_;
   std::size_t known = 0;
+  Node* items = nullptr;  // what is said of them beside the list
   for (const Keyword& keyword : keywords()) {
     const Value* value = source.find(keyword.name);
     if (value == nullptr) continue;
@@ -110,7 +111,8 @@ void Reader::read_keywords(Node& node, const json::Object& source) {
       report(fmt::format("\"{}\" must be {}, not {}", keyword.name, json::describe(*keyword.kind),
                          json::describe(value->kind())));
       node.flawed = true;
-    } else {
+    } else if (asks_nothing(keyword.name, *value) ||
+               !read_beside_list(node, items, keyword, *value)) {
       if ((node.own.types & keyword.applies_to) != 0 || !asks_nothing(keyword.name, *value)) {
         applies_to(node, keyword.applies_to);
       }
@@ -119,6 +121,11 @@ void Reader::read_keywords(Node& node, const json::Object& source) {
     path_.pop_back();
   }
   rebased_ = rebased;
+  if (items != nullptr) {
+    if (node.items != nullptr) items->all_of.push_back(node.items);
+    node.items = items;
+    if (!node.prefix_items.empty()) report("a tuple's keywords belong under its \"prefixItems\"");
+  }
   if (known < source.size()) report_unknown(node, source);
   if (mode_ != Mode::standard && !node.typed && source.find("properties") != nullptr) {
     restrict_types(node, kObject);

@@ -36,13 +36,15 @@ class Reader {
   void read_shared();
   const Node* read_at(std::string step, const json::Value& source);
   void read_keywords(Node& node, const json::Object& source);
+  // False unless it is a keyword of a list's `items` that stands beside the list's type.
+  bool read_beside_list(Node& list, Node*& items, const Keyword& keyword, const json::Value& value);
   void report_unknown(Node& node, const json::Object& source);
   void applies_to(Node& node, unsigned types);
   static void restrict_types(Node& node, unsigned types);
 
   // Each reads one keyword, whose name is the last step of `path_`.
   void read_type(Node& node, const json::Value& value);
-  void read_values(Node& node, const json::Array& values, bool listed);
+  void read_values(Node& node, json::Array values, bool listed);
   std::size_t read_count(const json::Value& value);
   void read_pattern(Node& node, const std::string& source);
   void read_format(Node& node, const std::string& name);
@@ -70,5 +72,9 @@ class Reader {
   std::vector<Reference> references_;
   std::unordered_map<std::string, std::shared_ptr<const Pattern>> patterns_;
 };
+
+// A whole number or a boolean of an `enum`, with or without quotes as `types` ask. Any other value
+// stays as it is.
+json::Value respelled_for(unsigned types, const json::Value& value);
 
 }  // namespace wg::schema
