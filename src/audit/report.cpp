@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "audit/agent_limits.hpp"
 #include "audit/amounts.hpp"
+#include "audit/gist.hpp"
 #include "audit/search.hpp"
 #include "audit/waits.hpp"
 #include "base/error.hpp"
@@ -13,7 +15,7 @@ namespace {
 
 constexpr std::size_t kMaxSteps = 10000;
 constexpr std::size_t kMaxReasonsListed = 20;
-constexpr std::size_t kRequestsAtOnce = 512;
+constexpr std::size_t kMostUncounted = 2048;
 
 using Counts = std::map<std::string, std::uint64_t>;
 using ReasonCounts = std::map<std::pair<std::string, std::string>, std::uint64_t>;
@@ -53,26 +55,28 @@ struct Tally {
   std::uint64_t would_left_out = 0;
   Waits waits;
   Amounts amounts;
+  json::Array limits_now;
   std::map<Time, Counts> series;
 };
 
 class Reporter {
  public:
   Reporter(ledger::Ledger& ledger, const ReportOptions& options)
-      : ledger_(ledger), options_(options) {}
+      : ledger_(ledger), options_(options), log_(options.archives) {}
 
   json::Value run() {
     store::Scan scan = options_.period.records(ledger_);
     if (options_.capability) scan.members = {{"capability", *options_.capability}};
     ledger_.inspect([&](const ledger::View& view) { plan(view, scan); });
-    walk(ledger_, scan, kSkimPage, [&](const ledger::View& view, const store::EntryView& entry) {
-      add(view, entry);
-      if (latest_.size() >= kRequestsAtOnce) count_requests(view);
-      return true;
-    });
+    log_.walk(ledger_, scan, archived_, kSkimPage,
+              [&](const ledger::View& view, const store::EntryView& entry) {
+                add(view, entry);
+                return true;
+              });
     return finish(ledger_.inspect([&](const ledger::View& view) {
       auto active = view.active(view.control());
       count_requests(view);
+      if (active) read_limits(view, *active);
       return active;
     }));
   }
@@ -89,7 +93,7 @@ class Reporter {
   };
 
   void plan(const ledger::View& view, store::Scan& scan) {
-    archived_ = scan.first < view.head.archived && scan.first < scan.end ? view.head.archived : 0;
+    archived_ = reaches_archive(view, scan, options_.period) ? view.head.archived : 0;
     view.chained.each(ledger::row_key::kActivations, [&](const store::Row& row) {
       const auto activation = unpack<ledger::ActivationRow>(row.value);
       activations_[activation.record] = {activation};
@@ -116,7 +120,7 @@ class Reporter {
   }
 
   void add(const ledger::View& view, const store::EntryView& entry) {
-    records::Record record = records::parse_record(entry.index, entry.line, "");
+    records::Record record = gists_.read(entry);
     if (!options_.period.contains(record.time) || !is_of_tenant(view, record, entry.labels)) return;
     times_ = records_++ == 0 ? ledger::TimeSpan{record.time, record.time}
                              : ledger::TimeSpan{std::min(times_.earliest, record.time),
@@ -132,10 +136,23 @@ class Reporter {
     Tally& tally = tallies_[record.capability];
     if (decision != nullptr) add_decision(*decision, record.time, tally);
     if (!record.request) return;
-    tally.waits.add(view, record);
+    tally.waits.add(view, log_, record);
     if (record.is<records::Result>() || record.is<records::Resolution>()) add_result(record, tally);
-    if (record.state && (decision != nullptr || record.is<records::Entered>())) {
-      latest_.push_back({std::move(record), &tally});
+    if (record.state) follow_request(view, std::move(record), tally);
+  }
+
+  // Nothing follows the result `done`, so most requests are counted without reading their rows.
+  void follow_request(const ledger::View& view, records::Record&& record, Tally& tally) {
+    const Tag name = record.request.value();
+    if (record.is<records::Decision>() || record.is<records::Entered>()) {
+      // Amounts are added up day by day.
+      const auto day = std::chrono::floor<std::chrono::days>(record.time);
+      if (std::exchange(day_, day) != day || uncounted_.size() >= kMostUncounted) {
+        count_requests(view);
+      }
+      uncounted_.insert_or_assign(name, Decided{std::move(record), &tally});
+    } else if (record.is<records::Result>() && record.state == records::State::done) {
+      if (const auto ended = uncounted_.extract(name)) count_request(view, ended.mapped(), "done");
     }
   }
 
@@ -168,26 +185,37 @@ class Reporter {
   // A request is counted once, with its last decision, and as it is now.
   void count_requests(const ledger::View& view) {
     std::vector<std::string> keys;
-    for (const Decided& one : latest_) {
-      keys.push_back(ledger::row_key::request(one.record.request.value()));
-      keys.push_back(ledger::row_key::request_records(one.record.request.value()));
+    for (const auto& [name, decided] : uncounted_) {
+      keys.push_back(ledger::row_key::request(name));
+      keys.push_back(ledger::row_key::request_records(name));
     }
     view.rows.prefetch(keys);
-    for (std::size_t i = 0; i < latest_.size(); ++i) {
-      const auto& [record, tally] = latest_[i];
-      const auto known = ledger::get_row<ledger::RequestRecords>(view.chained, keys[2 * i + 1]);
-      if (known.decided != record.index) continue;
-      const auto row = ledger::get_row<ledger::RequestRow>(view.rows, keys[2 * i]);
-      ++tally->requests[std::string(ending_of(view, record, row, known))];
-      count_would(record, *tally);
-      if (row.state == records::State::done || row.state == records::State::read) {
-        add_amounts(view, record, *tally);
-      }
+    for (const auto& [name, decided] : uncounted_) {
+      const auto known = ledger::get_row<ledger::RequestRecords>(
+          view.chained, ledger::row_key::request_records(name));
+      if (known.decided != decided.record.index) continue;
+      const auto row = ledger::require_request(view.rows, name);
+      count_request(view, decided, ending_of(view, decided.record, row, known));
     }
-    latest_.clear();
+    uncounted_.clear();
   }
 
-  static std::string_view ending_of(const ledger::View& view, const records::Record& decided,
+  void count_request(const ledger::View& view, const Decided& decided, std::string_view ending) {
+    ++decided.tally->requests[std::string(ending)];
+    count_would(decided.record, *decided.tally);
+    if (ending == "done") add_amounts(view, decided.record, *decided.tally);
+  }
+
+  // These limits span all tenants, so one tenant's report has none.
+  void read_limits(const ledger::View& view, const ledger::ActivePolicy& active) {
+    for (const auto& [name, capability] : active.policy->capabilities) {
+      if (options_.capability.value_or(name) != name) continue;
+      Tally& tally = tallies_[name];
+      if (!tenant_) tally.limits_now = agent_limits(view, active, capability);
+    }
+  }
+
+  std::string_view ending_of(const ledger::View& view, const records::Record& decided,
                                     const ledger::RequestRow& row,
                                     const ledger::RequestRecords& known) {
     using records::State;
@@ -195,7 +223,7 @@ class Reporter {
     if (row.state == State::read) return "done";
     if (row.state != State::denied) return name_of(row.state);
     const bool lapsed =
-        known.changed == decided.index ? is_lapse(decided) : is_lapse(view.record(known.changed));
+        known.changed == decided.index ? is_lapse(decided) : is_lapse(log_.record(view, known.changed));
     return lapsed ? "lapsed" : "denied";
   }
 
@@ -223,7 +251,7 @@ class Reporter {
     tally.amounts.add(*then.loaded, *capability,
                       records::open_sealed(view.secret(), record).binding.charges, time);
     if (capability->mode != policy::Mode::observe || Amounts::has_sum(policy, *capability)) return;
-    if (auto logged = records::LoggedRequest::of(view.record(record.index))) {
+    if (auto logged = records::LoggedRequest::of(log_.record(view, record.index))) {
       logged->fill_defaults(*capability);
       tally.amounts.add_arguments(*capability, logged->args, time);
     }
@@ -232,11 +260,6 @@ class Reporter {
   json::Value finish(const std::shared_ptr<const ledger::ActivePolicy>& active) {
     const Tally other = std::move(tallies_[""]);
     tallies_.erase("");
-    if (active) {
-      for (const auto& [name, capability] : active->policy->capabilities) {
-        if (options_.capability.value_or(name) == name) tallies_.try_emplace(name);
-      }
-    }
     json::Array capabilities;
     for (auto& [name, tally] : tallies_) {
       capabilities.emplace_back(
@@ -250,7 +273,6 @@ class Reporter {
                        {"summarised_reasons", commonest_reasons(summarised_reasons_)}};
     if (records_ > 0) whole.set("first", format_time(times_.earliest));
     if (records_ > 0) whole.set("last", format_time(times_.latest));
-    if (archived_ > 0) whole.set("archived", archived_);
     return whole;
   }
 
@@ -266,6 +288,7 @@ class Reporter {
                       {"results", counts_to_json(tally.results)}};
     if (now != nullptr && now->effect == policy::Effect::write)
       item.set("mode", mode_word(now->mode));
+    if (!tally.limits_now.empty()) item.set("limits_now", tally.limits_now);
     if (!tally.would.empty()) item.set("would", counts_to_json(tally.would));
     if (tally.would_left_out > 0) item.set("would_left_out", tally.would_left_out);
     if (!options_.step) return item;
@@ -280,15 +303,18 @@ class Reporter {
 
   ledger::Ledger& ledger_;
   const ReportOptions& options_;
+  WholeRecords log_;
+  GistReader gists_;
   std::optional<Tag> tenant_;
-  std::uint64_t archived_ = 0;
+  std::uint64_t archived_ = 0;  // records before this one are read from the archive
   std::map<std::uint64_t, Activation> activations_;  // by their record
   std::uint64_t records_ = 0;
   ledger::TimeSpan times_;
   std::map<std::string, Tally> tallies_;  // "" for decisions that name no capability
   Counts summarised_;
   ReasonCounts summarised_reasons_;
-  std::vector<Decided> latest_;
+  std::map<Tag, Decided> uncounted_;
+  std::chrono::sys_days day_;  // of their decisions
   std::map<Tag, std::string> resolved_;
   std::set<Time> steps_;
 };

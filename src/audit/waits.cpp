@@ -16,7 +16,7 @@ bool is_lapse(const records::Record& record) {
   return reasons.size() == 1 && reasons[0].code == "lapsed";
 }
 
-void Waits::add(const ledger::View& view, const records::Record& record) {
+void Waits::add(const ledger::View& view, WholeRecords& log, const records::Record& record) {
   const Tag& name = record.request.value();
   const auto* decision = record.as<records::Decision>();
   if (decision != nullptr && record.state == records::State::waiting) {
@@ -33,7 +33,7 @@ void Waits::add(const ledger::View& view, const records::Record& record) {
   if (const auto* vote = record.as<records::Approval>()) {
     const bool approves = vote->decision == records::Choice::approve;
     asked->second.approvals.push_back(record.index);
-    if (approves && !is_approved(view, asked->second)) return;
+    if (approves && !is_approved(view, log, asked->second)) return;
     ++(approves ? approved_ : declined_);
     const Duration wait = std::max(Duration(), record.time - asked->second.since);
     seconds_.add(thousandths(wait.count() / 1000));
@@ -46,8 +46,8 @@ void Waits::add(const ledger::View& view, const records::Record& record) {
 }
 
 // By the policy that asked. A vote whose evidence is gone is taken to have met every requirement.
-bool Waits::is_approved(const ledger::View& view, const Asked& asked) {
-  const records::Record decision = view.record(asked.decision);
+bool Waits::is_approved(const ledger::View& view, WholeRecords& log, const Asked& asked) {
+  const records::Record decision = log.record(view, asked.decision);
   const auto policy = view.policy(records::policy_of(decision));
   const policy::Capability* capability = policy->find(decision.capability);
   if (capability == nullptr) return true;
@@ -55,7 +55,7 @@ bool Waits::is_approved(const ledger::View& view, const Asked& asked) {
   std::vector<std::optional<approvals::Approver>> voters;
   for (const std::uint64_t index : asked.approvals) {
     auto& voter = voters.emplace_back();
-    const auto shown = view.record(index).shows<records::Approval>();
+    const auto shown = log.record(view, index).shows<records::Approval>();
     if (shown && logged) voter = {shown->approver, shown->roles};
   }
   return std::ranges::all_of(

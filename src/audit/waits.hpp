@@ -1,6 +1,7 @@
 #pragma once
 
 #include "audit/amounts.hpp"
+#include "audit/whole_records.hpp"
 
 // How long people took to answer, for a report.
 namespace wg::audit {
@@ -10,7 +11,7 @@ namespace wg::audit {
 // Follows the requests of one capability, from asking to the last answer that they need.
 class Waits {
  public:
-  void add(const ledger::View& view, const records::Record& record);
+  void add(const ledger::View& view, WholeRecords& log, const records::Record& record);
   // As writgate.h describes "approvals".
   [[nodiscard]] json::Object to_json() const;
 
@@ -20,7 +21,7 @@ class Waits {
     std::uint64_t decision = 0;
     std::vector<std::uint64_t> approvals;
   };
-  [[nodiscard]] static bool is_approved(const ledger::View& view, const Asked& asked);
+  [[nodiscard]] static bool is_approved(const ledger::View& view, WholeRecords& log, const Asked& asked);
 
   std::map<Tag, Asked> waiting_;
   std::uint64_t asked_ = 0;

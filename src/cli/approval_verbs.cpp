@@ -50,8 +50,23 @@ int run_requests(Call& call) {
   });
 }
 
+void print_card(const Node& card) {
+  const auto value = [](const Node& one) { return one.exists() ? one.inert() : "nothing"; };
+  print_field("title", shown(card["title"]));
+  print_field("amount", shown(card["amount"]) + (card["currency"].exists() ? " " : "") +
+                            shown(card["currency"]));
+  for (const Node& change : card["changes"]) {
+    print_field("changes", fmt::format("{} from {} to {}", shown(change["name"]),
+                                       value(change["old"]), value(change["new"])));
+  }
+  if (card["more_changes"].exists()) {
+    print_field("changes", shown(card["more_changes"]) + " more; see the arguments");
+  }
+}
+
 void print_review(const Node& review) {
   fmt::print("{}  {}\n", shown(review["request"]), shown(review["state"]));
+  print_card(review["card"]);
   print_field("action",
               fmt::format("{} on {}", shown(review["capability"]), shown(review["resource"])));
   print_field("", shown(review["description"]));

@@ -64,6 +64,23 @@ void print_amounts(const Node& amounts) {
   }
 }
 
+void print_limits(const Node& limits) {
+  constexpr std::size_t kAgentsShown = 3;
+  for (const Node& limit : limits) {
+    std::string totals = shown(limit["total"]);
+    for (std::size_t i = 0; i < std::min(limit["agents"].size(), kAgentsShown); ++i) {
+      const Node one = limit["agents"][i];
+      totals += fmt::format("{}{} by {}", i == 0 ? "" : ", ", shown(one["total"]),
+                            shown(one["agent"]));
+    }
+    if (totals.empty()) continue;
+    print_field("fullest now",
+                fmt::format("{} ({}{}): {}", shown(limit["limit"]),
+                            limit["max"].exists() ? shown(limit["max"]) + ", " : "",
+                            shown(limit["window"]), totals));
+  }
+}
+
 void print_capability(const Node& tally) {
   fmt::print("\n{}{}: {} decisions\n", shown(tally["name"]),
              tally["mode"].exists() ? " (" + shown(tally["mode"]) + ")" : "",
@@ -78,6 +95,7 @@ void print_capability(const Node& tally) {
   print_field("requests", shown_counts(tally["requests"]));
   print_field("results", shown_counts(tally["results"]));
   print_amounts(tally["amounts"]);
+  print_limits(tally["limits_now"]);
   const Node approvals = tally["approvals"];
   if (approvals["asked"].json() != "0") {
     print_field("approvals", fmt::format("{} asked, {} approved, {} declined, {} lapsed",
@@ -98,13 +116,10 @@ void print_capability(const Node& tally) {
 }
 
 int run_report(Call& call) {
-  const Doc report =
-      call.gate().call(writgate_gate_report,
-                       call.options({"--since", "--until", "--capability", "--step", "--tenant"}));
+  Doc options = call.options({"--since", "--until", "--capability", "--step", "--tenant"});
+  for (const std::string& folder : call.all("--archive")) options.set("/archive/-", folder);
+  const Doc report = call.gate().call(writgate_gate_report, options);
   return call.print(report, [&] {
-    if (report["archived"].exists()) {
-      fmt::print("Records before {} are archived, and left out\n", shown(report["archived"]));
-    }
     if (!report["first"].exists()) return fmt::print("No such records\n");
     fmt::print("{} records, from {} to {}\n", shown(report["records"]), shown_time(report["first"]),
                shown_time(report["last"]));
@@ -172,7 +187,8 @@ Verbs report_verbs() {
         until,
         {"--capability", "NAME", "Only this one"},
         {"--tenant", "NAME", "Only this tenant's requests"},
-        {"--step", "DURATION", "Also count outcomes over time, in steps such as 1d"}},
+        {"--step", "DURATION", "Also count outcomes over time, in steps such as 1d"},
+        {"--archive", "DIR", "Where the archive's files are, if they have moved", Parameter::many}},
        "It is the evidence for moving a capability from read_only or observe to propose to auto.",
        run_report},
       {"policy backtest",

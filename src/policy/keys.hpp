@@ -14,7 +14,7 @@ inline const Words kCapability{
     "agents",      "roles",         "unattended", "resource",       "args",
     "facts",       "public",        "subject",    "same_when",      "executor",
     "lease",       "repeat_window", "rules",      "limits",         "approval",
-    "history",     "overwrites",    "volatile",   "idempotent_for", "writ"};
+    "history",     "overwrites",    "volatile",   "idempotent_for", "writ", "card"};
 inline const Words kWriteOnly{"mode",  "reversible",    "accept_risk", "same_when",     "executor",
                               "lease", "repeat_window", "overwrites",  "idempotent_for"};
 inline const Words kRule{"id", "allow", "approval", "deny", "message", "by"};
@@ -22,6 +22,8 @@ inline const Words kLimit{"id",      "per",    "sum",  "max",  "window", "over",
                           "message", "budget", "zone", "each", "by"};
 inline const Words kApproval{
     "roles", "count", "expires", "max_waiting", "max_waiting_per_user", "max_waiting_per_resource"};
+inline const Words kCard{"title", "amount", "currency", "changes"};
+inline const Words kCardChange{"each", "name", "old", "new"};
 inline const Words kBy{"roles", "count"};
 inline const Words kHistory{"of", "same", "within", "zone"};
 

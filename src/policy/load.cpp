@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "crypto/hash.hpp"
 #include "json/canonical.hpp"
+#include "policy/card.hpp"
 #include "policy/counters.hpp"
 #include "policy/keys.hpp"
 #include "policy/reads.hpp"
@@ -168,11 +169,12 @@ Draft read_capability(Definitions& definitions, const Entry& entry, Capability& 
   ConditionReader reader(definitions, capability, args, facts, resource);
   Conditions conditions = reader.read(fields);
   read_approvers(source, fields, reader, capability);
+  auto card = read_card(definitions, fields, args, facts, volatile_facts);
   Draft draft{&capability, nullptr, entry.value};
   if (!args.schema || !facts.schema) return draft;
   const auto program =
       std::make_shared<Program>(Program{std::move(conditions), *args.schema, *facts.schema,
-                                        std::move(resource), std::move(volatile_facts)});
+                                        std::move(resource), std::move(volatile_facts), std::move(card)});
   capability.program = program;
   draft.program = program.get();
   if (source.error_count() == 0) sum_up(capability, *entry.value, definitions, args, facts);

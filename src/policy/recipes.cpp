@@ -205,6 +205,7 @@ void sum_up(Capability& capability, const Node& written, const Definitions& defi
   for (const Entry& entry : written.entries) {
     if (all.find(entry.key->text) == nullptr) all.set(entry.key->text, entry.value->to_json());
   }
+  all.erase("card");
   capability.digest = crypto::sha256(json::canonical(std::move(all)));
   capability.judged = judged_arguments(capability);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/card.hpp"
 #include "policy/succession.hpp"
 #include "requests/listing.hpp"
 
@@ -28,6 +29,12 @@ std::string executor_of(const View& view, const RequestRow& row) {
   const auto policy = view.active_policy();
   const policy::Capability* capability = policy->find(row.open->capability);
   return capability != nullptr ? capability->executor : row.executor;
+}
+
+json::Object ending_terms(const View& view, const Tag& name, const RequestRow& row) {
+  return {{"gate", view.ledger.identity().id},
+          {"record", view.records_of(name, row).last},
+          {"request", request_name(name)}};
 }
 
 Card::Card(const View& view, const Tag& name, const RequestRow& row)
@@ -91,6 +98,7 @@ json::Object Card::summary() const {
     if (decision->public_args) card.set("public", *decision->public_args);
   }
   if (capability_ != nullptr) card.set("description", capability_->description);
+  if (json::Object shown = headline(); !shown.empty()) card.set("card", std::move(shown));
   if (logged_) {
     card.set("args", logged_->args);
     add("resource", logged_->resource);
@@ -100,6 +108,24 @@ json::Object Card::summary() const {
   if (progress_) add_progress(card);
   if (!progress_ && is_ready()) card.set("ready", true);
   return card;
+}
+
+// From the policy and the evidence that an approver's terms name.
+json::Object Card::headline() const {
+  if (capability_ == nullptr) return {};
+  if (!logged_) {
+    const auto* decision = decision_->as<records::Decision>();
+    if (decision == nullptr || !decision->public_args) return {};
+    return policy::show_public_card(*capability_, *decision->public_args);
+  }
+  if (!logged_->facts.is_null()) {
+    return policy::show_card(*capability_, logged_->args, logged_->facts);
+  }
+  // It was refused before any facts were loaded, perhaps for its arguments.
+  if (!policy::check_args(*capability_, logged_->args).empty()) return {};
+  return policy::show_card(
+      *capability_, policy::with_defaults(*capability_, logged_->args).value_or(logged_->args),
+      logged_->facts);
 }
 
 void Card::add_progress(json::Object& card) const {
@@ -178,6 +204,9 @@ void Card::add_declined(json::Object& card) const {
 
 json::Object Card::whole() const {
   json::Object card = summary();
+  if (row_.is_pending() || shown_state(row_, view_.now) == "in_doubt") {
+    card.set("ending_terms", ending_terms(view_, name_, row_));
+  }
   if (!logged_) return card;
   if (logged_->context) card.set("context", *logged_->context);
   if (logged_->evidence.facts) card.set("facts", logged_->facts);

@@ -7,6 +7,9 @@ namespace wg::requests {
 // The active policy decides who will execute a request that has yet to start.
 std::string executor_of(const View& view, const RequestRow& row);
 
+// What a person signs to cancel or resolve a request. Any further record of it makes them others.
+json::Object ending_terms(const View& view, const Tag& name, const RequestRow& row);
+
 // One request, as `list_requests` and `review` show it. It borrows its arguments.
 class Card {
  public:
@@ -18,6 +21,7 @@ class Card {
   [[nodiscard]] json::Object whole() const;
 
  private:
+  [[nodiscard]] json::Object headline() const;
   void add_progress(json::Object& card) const;
   void add_totals(json::Object& card) const;
   void add_changes(json::Object& card) const;

@@ -24,6 +24,13 @@ std::string_view text_of(std::string_view token, std::string& buffer) {
   return buffer = json::parse(token, "a member").string();
 }
 
+// Whether a string at this place of a line is a reason.
+bool is_reason(std::string_view outer, int depth, bool is_value) {
+  if (depth == 1) return is_value && outer == R"("rule")";
+  if (depth == 2) return !is_value && outer == R"("refusals")";
+  return depth == 3 && is_value && outer == R"("reasons")";
+}
+
 }  // namespace
 
 // This runs in the writer's turn for every entry, where parsing the whole line took a fifth of the
@@ -34,13 +41,15 @@ Members indexed_members(std::string_view line) try {
   members.reserve(kIndexedMembers.size());
   std::string buffer;
   std::string_view name;  // the token before the present one
+  std::string_view outer;  // the name of the top-level member that the present one is in
   int depth = 0;
   bool is_value = false;
   for (std::size_t at = 0; at < line.size(); ++at) {
     const char c = line[at];
     if (c == '{' || c == '[') ++depth;
     if (c == '}' || c == ']') --depth;
-    if (depth == 1 && (c == ':' || c == ',')) is_value = c == ':' && !name.empty();
+    if (c == ':' || c == ',' || c == '{' || c == '[') is_value = c == ':' && !name.empty();
+    if (depth == 1 && c == ':') outer = name;
     if (c != '"') continue;
     const std::string_view token = string_token(line.substr(at));
     if (token.empty()) return {};
@@ -48,6 +57,9 @@ Members indexed_members(std::string_view line) try {
     if (depth == 1 && is_value) {
       const auto* known = std::ranges::find(kIndexedMembers, text_of(name, buffer));
       if (known != kIndexedMembers.end()) members.emplace_back(*known, text_of(token, buffer));
+    }
+    if (is_reason(outer, depth, is_value)) {
+      members.emplace_back(kReasonMember, text_of(token, buffer));
     }
     name = token;
   }

@@ -10,8 +10,12 @@ namespace wg::store {
 
 using Members = std::vector<std::pair<std::string, std::string>>;
 
-// The members of kIndexedMembers that hold a string, in the line's order. It does not check that
-// the line is valid JSON.
+// Stands for each code and rule in a line's "reasons", and for its "rule" and each name in its
+// "refusals". A scan can name it as it does a member.
+constexpr std::string_view kReasonMember = "reason";
+
+// The members of kIndexedMembers that hold a string, and the reasons, in the line's order. It does
+// not check that the line is valid JSON.
 Members indexed_members(std::string_view line);
 bool has_members(std::string_view line, const Members& wanted);
 // Whether one of `labels`, which are kLabelSize bytes each, is `label`.
