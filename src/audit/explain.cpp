@@ -70,6 +70,9 @@ void add_request(const ledger::View& view, const records::Record& decision, json
   story.set("capability", request->capability);
   story.set("resource", request->resource);
   if (request->context) story.set("context", *request->context);
+  if (const std::string& trace = request->evidence.traceparent; !trace.empty()) {
+    story.set("traceparent", trace);
+  }
 
   const auto* decided = decision.as<records::Decision>();
   if (decided != nullptr && !decided->evaluator) return;

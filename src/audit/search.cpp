@@ -9,6 +9,7 @@
 #include "envelope/request.hpp"
 #include "json/canonical.hpp"
 #include "records/logged_request.hpp"
+#include "records/trace.hpp"
 #include "requests/listing.hpp"
 #include "store/members.hpp"
 
@@ -122,6 +123,7 @@ class Searcher {
     if (query_.resource) {
       labels_.push_back(records::resource_label(secret, tenant, *query_.resource));
     }
+    if (query_.trace) labels_.push_back(records::trace_label(secret, *query_.trace));
     if (!labels_.empty()) scan_.label = labels_.back().view();
     scan_.with_evidence = labels_.size() > 1;  // which brings the labels
   }
@@ -229,6 +231,9 @@ class Searcher {
     item.set("resource", logged->resource);
     if (const auto user = user_named_in(*logged)) item.set("user", *user);
     if (!logged->evidence.tenant.empty()) item.set("tenant", logged->evidence.tenant);
+    if (const std::string& trace = logged->evidence.traceparent; !trace.empty()) {
+      item.set("traceparent", trace);
+    }
     return logged->evidence.envelope.size();
   }
 

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "json/canonical.hpp"
 #include "ledger/move.hpp"
+#include "records/trace.hpp"
 #include "requests/decision.hpp"
 
 namespace wg::audit {
@@ -76,6 +77,9 @@ std::string relabel_request(const ledger::View& view, const records::Record& rec
     labels += records::subject_label(secret, tenant, *subject).view();
   }
   if (!tenant.empty()) labels += records::tenant_label(secret, tenant).view();
+  if (const std::string& trace = logged.evidence.traceparent; !trace.empty()) {
+    labels += records::trace_label(secret, trace).view();
+  }
   return labels;
 }
 

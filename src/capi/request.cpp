@@ -57,9 +57,24 @@ writgate_status give_verification(writgate_gate* gate, MeteredCall call, writgat
   });
 }
 
-std::optional<policy::User> user_in(const char* user, size_t user_size) {
-  return records::parse_user(json_in(user, user_size, "the user", nullptr));
-}
+// What the host says of a call.
+struct HostsWord {
+  HostsWord(const char* text, size_t size) {
+    json::Value given = json_in(text, size, "the user", nullptr);
+    if (const json::Value* trace = given.find("traceparent")) {
+      if (!trace->is_null() && !trace->is_string()) {
+        fail(Fault::invalid, R"(the user's "traceparent" must be a string)");
+      }
+      if (trace->is_string()) traceparent = trace->string();
+      given.object().erase("traceparent");
+      if (given.object().empty()) return;
+    }
+    user = records::parse_user(given);
+  }
+
+  std::optional<policy::User> user;
+  std::string traceparent;
+};
 
 const crypto::Signer* signer_in(const writgate_key* key) {
   return key != nullptr ? key->signer.get() : nullptr;
@@ -87,10 +102,11 @@ writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
                                      writgate_request** request, writgate_doc** outcome,
                                      writgate_error** error) {
   return give_verification(gate, MeteredCall::verify, request, outcome, error, [&] {
+    HostsWord word(user, user_size);
     // The newline that a file or a pipe leaves around an envelope is no part of it.
     return requests::verify(gate_in(gate).ledger(),
                             trim_saved_text(bytes_in(envelope, envelope_size, "the envelope")),
-                            user_in(user, user_size));
+                            std::move(word.user), word.traceparent);
   });
 }
 
@@ -99,8 +115,9 @@ writgate_status writgate_gate_resume(writgate_gate* gate, const char* name, size
                                      const writgate_key* executor, writgate_request** request,
                                      writgate_doc** outcome, writgate_error** error) {
   return give_verification(gate, MeteredCall::resume, request, outcome, error, [&] {
+    HostsWord word(user, user_size);
     return requests::resume(gate_in(gate).ledger(), bytes_in(name, name_size, "the request's name"),
-                            user_in(user, user_size), signer_in(executor));
+                            std::move(word.user), signer_in(executor), word.traceparent);
   });
 }
 

@@ -106,6 +106,10 @@ class Parser::BeastReader final : public Reader, beast::http::basic_parser<kIsRe
     place->second.append(value.data(), value.size());
   }
 
+  // Newer versions of Beast give trailers here. Older ones have no such function to override.
+  void on_trailer_field_impl(beast::http::field /*field*/, Text /*name*/, Text /*value*/,
+                             Code& /*code*/) {}
+
   std::size_t on_body_impl(Text part, Code& /*code*/) override {
     check_size(message_.body.size() + part.size());
     message_.body.append(part.data(), part.size());

@@ -85,6 +85,7 @@ struct Decision {
     std::string declined_before;       // the same write, under another id
     std::string claim;
     std::string note;
+    std::string traceparent;
 
     static void set_totals(json::Value& evidence, json::Object totals) {
       evidence.object().set("totals", std::move(totals));
@@ -106,6 +107,7 @@ struct Decision {
       f("declined_before", s.declined_before);
       f("claim", s.claim);
       f("note", s.note);
+      f("traceparent", s.traceparent);
     }
   };
 };

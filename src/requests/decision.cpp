@@ -1,6 +1,7 @@
 #include "requests/decision.hpp"
 
 #include "json/canonical.hpp"
+#include "records/trace.hpp"
 
 namespace wg::requests {
 namespace {
@@ -79,6 +80,9 @@ std::string labels_of(const crypto::Secret& secret, const Submission& submission
   }
   if (subject) labels += records::subject_label(secret, tenant, *subject).view();
   if (!tenant.empty()) labels += records::tenant_label(secret, tenant).view();
+  if (!submission.traceparent.empty()) {
+    labels += records::trace_label(secret, submission.traceparent).view();
+  }
   return labels;
 }
 
@@ -107,6 +111,7 @@ std::string record_decision(Writer& writer, const Submission& submission, const 
   evidence.intent = submission.intent_digest;
   evidence.tenant = submission.host_tenant;
   evidence.claim = submission.claim;
+  evidence.traceparent = submission.traceparent;
   if (const auto& user = submission.user) evidence.user = {user->id, user->roles};
   if (outcome.kind != Kind::execute) evidence.messages = records::messages_of(outcome.reasons);
 

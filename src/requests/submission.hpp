@@ -21,6 +21,7 @@ struct Submission {
   std::optional<Tag> resuming;  // the request that a worker takes up
   std::string executor_key;     // of the dedicated executor that resumes it
   std::string claim;            // that executor's signed request to take it
+  std::string traceparent;      // a valid one, or none
 
   // What the checks have found, so that a second pass need not work it out again.
   std::optional<bool> authentic;

@@ -1,5 +1,6 @@
 #include "requests/verify.hpp"
 
+#include "records/trace.hpp"
 #include "requests/decision.hpp"
 
 namespace wg::requests {
@@ -24,6 +25,7 @@ json::Value Verified::to_json() const {
                        {"request", request_name(name_)},
                        {"resource", submission_.resource}};
   if (!tenant_.empty()) request.set("tenant", tenant_);
+  if (!submission_.traceparent.empty()) request.set("traceparent", submission_.traceparent);
   if (submission_.user) request.set("user", records::user_to_json(*submission_.user));
   return request;
 }
@@ -73,7 +75,8 @@ Verification examine(Ledger& ledger, Submission submission) {
   return Verified(ledger, std::move(submission), stored, revision);
 }
 
-Verification verify(Ledger& ledger, std::string_view envelope, std::optional<policy::User> user) {
+Verification verify(Ledger& ledger, std::string_view envelope, std::optional<policy::User> user,
+                    std::string_view traceparent) {
   const ForkGuard guard;
   if (envelope.size() > envelope::kMaxSize) {
     return reject_unreadable(ledger, envelope, {"too_large", "", "An envelope is at most 1 MiB."});
@@ -85,11 +88,18 @@ Verification verify(Ledger& ledger, std::string_view envelope, std::optional<pol
     if (error.fault() != Fault::invalid) throw;
     return reject_unreadable(ledger, envelope, {"malformed", "", error.what()});
   }
-  return examine(ledger, Submission(ledger, std::move(*parsed), std::move(user)));
+  Submission submission(ledger, std::move(*parsed), std::move(user));
+  submission.traceparent = records::traceparent_in(traceparent);
+  const json::Value* context = submission.envelope.jws.payload().find("context");
+  const json::Value* claimed = context != nullptr ? context->find("traceparent") : nullptr;
+  if (submission.traceparent.empty() && claimed != nullptr) {
+    submission.traceparent = records::traceparent_in(claimed->string());
+  }
+  return examine(ledger, std::move(submission));
 }
 
 Verification resume(Ledger& ledger, std::string_view request, std::optional<policy::User> user,
-                    const crypto::Signer* executor) {
+                    const crypto::Signer* executor, std::string_view traceparent) {
   const ForkGuard guard;
   const Tag name = parse_request_name(request);
   std::optional<Outcome> finished;
@@ -116,6 +126,8 @@ Verification resume(Ledger& ledger, std::string_view request, std::optional<poli
   }
   Submission submission(ledger, std::move(claims), std::move(user));
   submission.resuming = name;
+  submission.traceparent = records::traceparent_in(traceparent);
+  if (submission.traceparent.empty()) submission.traceparent = evidence->traceparent;
   // A request stays with the tenant that it was made for.
   if (!evidence->tenant.empty()) submission.host_tenant = evidence->tenant;
   if (submission.user) submission.user->tenant = submission.host_tenant;

@@ -36,12 +36,15 @@ class Verified {
 // The outcome is final and durable.
 using Verification = std::variant<Verified, Outcome>;
 
-// `user` is from the host's own authentication.
-Verification verify(Ledger& ledger, std::string_view envelope, std::optional<policy::User> user);
+// `user` is from the host's own authentication. Without a valid `traceparent`, that of the
+// envelope's context is logged.
+Verification verify(Ledger& ledger, std::string_view envelope, std::optional<policy::User> user,
+                    std::string_view traceparent = {});
 
 // Takes up a pending request, or one in doubt that may be attempted again, from its stored
-// envelope. `executor` is the key of its capability's dedicated executor, or null.
+// envelope. `executor` is the key of its capability's dedicated executor, or null. Without a valid
+// `traceparent`, it stays in the trace of its last decision.
 Verification resume(Ledger& ledger, std::string_view request, std::optional<policy::User> user,
-                    const crypto::Signer* executor);
+                    const crypto::Signer* executor, std::string_view traceparent = {});
 
 }  // namespace wg::requests

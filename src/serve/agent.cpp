@@ -36,33 +36,10 @@ bool will_clear(const Outcome& outcome) {
   return outcome.kind() == Kind::busy && outcome.retry_after();
 }
 
-bool has_reason(const Outcome& outcome, Kind kind, std::string_view code) {
-  return outcome.kind() == kind && Node(outcome)["reasons"][0]["code"].text() == code;
-}
-
 // The request that a denial calls this one a duplicate of, or "".
 std::string earlier_than(const Outcome& outcome) {
   const auto earlier = outcome.earlier();
   return earlier ? earlier->request : "";
-}
-
-// Where the arguments cannot fill the template, the gate is the one to say what is wrong.
-std::string resource_for(const Template& pattern, const Node& args, const User& user) {
-  std::string resource;
-  for (const auto& [is_name, text] : pattern.parts) {
-    if (!is_name) {
-      resource += text;
-    } else if (text == "user.id" || text.find("[]") != text.npos) {
-      resource += text == "user.id" ? user.id : "*";
-    } else {
-      const std::string_view value = args[text].text();
-      const bool fits = !value.empty() && value.size() < 2048 &&
-                        std::none_of(value.begin(), value.end(),
-                                     [](unsigned char c) { return c < ' ' || c == 0x7f; });
-      resource += fits ? value : "?";
-    }
-  }
-  return resource;
 }
 
 }  // namespace
@@ -99,34 +76,36 @@ std::string Agent::catalog(Host& host, std::string_view agent, bool with_user) {
   return Members().copy(whole, {"tools"}).json("tools", '[' + served + ']').str();
 }
 
-std::shared_ptr<const Agent::Tools> Agent::tools(bool afresh) {
+std::shared_ptr<const Tools> Agent::tools(bool afresh) {
   if (const std::lock_guard lock(mutex_); tools_ && !afresh) return tools_;
-  const Doc listed = host_.gate().call(writgate_gate_policy_catalog, Doc().set("/agent", name_));
-  auto fresh = std::make_shared<Tools>();
-  fresh->policy = listed["policy"].text();
-  for (const Node& tool : listed["tools"]) {
-    fresh->by_name[text_of(tool["name"])] = {
-        Template::parse(tool["resource"].text()).value_or(Template()), tool["unattended"].is_true(),
-        tool["effect"].text() == "read"};
-  }
+  auto fresh = std::make_shared<const Tools>(
+      host_.gate().call(writgate_gate_policy_catalog, Doc().set("/agent", name_)));
   const std::lock_guard lock(mutex_);
   return tools_ = fresh;
 }
 
-std::string Agent::sign(const Caller& caller, const Tools& known, const std::string& tool,
+std::string Agent::capability_of(const std::string& tool) {
+  std::shared_ptr<const Tools> known = tools(false);
+  if (known->find(known->capability_of(tool)) == nullptr) known = tools(true);
+  return known->capability_of(tool);
+}
+
+std::string Agent::sign(const Caller& caller, const Tools& known, const std::string& capability,
                         const Node& args, const std::string& id) const {
-  const auto found = known.by_name.find(tool);
-  const bool is_known = found != known.by_name.end();
+  const Tool* tool = known.find(capability);
   Members context;
   context.text("signed_by", "writgate serve");
   if (!caller.client.empty()) context.text("client", caller.client);
-  if (!caller.traceparent.empty()) context.text("traceparent", caller.traceparent);
   Members claims;
-  claims.text("iss", name_).text("aud", audience_).text("jti", id).text("policy", known.policy);
-  if (!is_known || !found->second.unattended) claims.text("sub", caller.user.id);
-  claims.text("resource", is_known ? resource_for(found->second.resource, args, caller.user) : "?");
-  claims.text("capability", tool).json("args", args.json()).json("context", context.str());
+  claims.text("iss", name_).text("aud", audience_).text("jti", id).text("policy", known.policy());
+  claims.text("capability", capability).json("context", context.str());
+  if (tool == nullptr || !tool->unattended) claims.text("sub", caller.user->id);
   try {
+    if (tool == nullptr) {
+      claims.json("args", args.json()).text("resource", "unknown");
+    } else {
+      claims.copy(tool->to_sign(args, caller.user->id), {"name"});
+    }
     return key_.sign_request(claims.str());
   } catch (const Error& error) {
     if (error.status() != WRITGATE_INVALID) throw;
@@ -134,41 +113,39 @@ std::string Agent::sign(const Caller& caller, const Tools& known, const std::str
   }
 }
 
-std::optional<Outcome> Agent::submit(const Caller& caller, const std::string& tool,
+std::optional<Outcome> Agent::submit(const Caller& caller, const std::string& capability,
                                      const Node& args, std::string_view id) {
   std::shared_ptr<const Tools> known = tools(false);
-  if (!known->by_name.contains(tool)) known = tools(true);
-  const auto found = known->by_name.find(tool);
-  if (found == known->by_name.end()) {
+  const Tool* tool = known->find(capability);
+  if (tool == nullptr) {
     // The gate denies it, so that the log shows the attempt.
     try {
-      (void)host_.gate().verify(sign(caller, *known, tool, args, random_id()), caller.user.json());
+      (void)host_.gate().verify(sign(caller, *known, capability, args, random_id()), caller.json());
     } catch (const NothingRan&) {
       // It is not even a capability's name.
     }
     return std::nullopt;
   }
-  if (!host_.settings().routes.contains(tool)) return std::nullopt;
+  if (!host_.settings().routes.contains(capability)) return std::nullopt;
 
   // The gate keeps no result of a read, so each is new.
-  const std::string own_id = id.empty() || found->second.is_read
+  const std::string own_id = id.empty() || tool->is_read
                                  ? random_id()
-                                 : sha256_hex(json_list({caller.user.tenant.value_or(""),
-                                                         caller.user.id, std::string(id)}));
+                                 : sha256_hex(json_list({caller.user->tenant.value_or(""),
+                                                         caller.user->id, std::string(id)}));
   for (Pauses pauses(kPatience);;) {
-    Outcome outcome = host_.submit(sign(caller, *known, tool, args, own_id), caller.user.json(),
-                                   caller.traceparent);
+    Outcome outcome = host_.submit(sign(caller, *known, capability, args, own_id), caller);
     const bool is_outdated = has_reason(outcome, Kind::rejected, "policy_changed");
     if (is_outdated) known = tools(true);
     if (!(is_outdated || will_clear(outcome)) || !pauses.take_one()) return outcome;
   }
 }
 
-std::optional<Progress> Agent::call(const Caller& caller, const std::string& tool, const Node& args,
+std::optional<Progress> Agent::call(const Caller& caller, const std::string& capability, const Node& args,
                                     std::string_view id) {
-  const std::string intent =
-      sha256_hex(json_list({caller.user.tenant.value_or(""), caller.user.id, tool, std::string(id)})
-                     .append(args.json()));
+  const std::string intent = sha256_hex(
+      json_list({caller.user->tenant.value_or(""), caller.user->id, capability, std::string(id)})
+          .append(args.json()));
   std::optional<Progress> progress;
   if (const auto earlier = find_unsettled(intent)) {
     progress = follow(caller, earlier->request, earlier->in_doubt ? 0s : kPatience);
@@ -178,7 +155,7 @@ std::optional<Progress> Agent::call(const Caller& caller, const std::string& too
     }
   }
   if (!progress) {
-    auto outcome = submit(caller, tool, args, id);
+    auto outcome = submit(caller, capability, args, id);
     if (!outcome) return std::nullopt;
     if (const std::string earlier = earlier_than(*outcome); !earlier.empty()) {
       progress = follow(caller, earlier, kPatience);
@@ -186,11 +163,28 @@ std::optional<Progress> Agent::call(const Caller& caller, const std::string& too
     if (!progress) {
       const bool is_repeat = outcome->kind() == Kind::replayed;
       progress =
-          Progress{.outcome = std::move(*outcome), .capability = tool, .is_repeat = is_repeat};
+          Progress{.outcome = std::move(*outcome), .capability = capability, .is_repeat = is_repeat};
     }
   }
   note(intent, *progress);
   return progress;
+}
+
+void Agent::cancel(const std::string& request) {
+  const std::string named = Members().text("request", request).str();
+  const Doc cancellation =
+      Answer::from(writgate_key_sign_cancellation, key_.get(), named.data(), named.size());
+  try {
+    host_.gate().call(writgate_gate_cancel, cancellation);
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_REFUSED) throw;
+    const Progress now{Outcome(host_.gate().call(writgate_gate_status, named))};
+    if (now.waits()) throw;
+    return;
+  }
+  // The same call again is a new request.
+  const std::lock_guard lock(mutex_);
+  std::erase_if(unsettled_, [&](const auto& entry) { return entry.second.request == request; });
 }
 
 std::optional<Progress> Agent::look_at(const Caller& caller, const std::string& request) const {
@@ -208,9 +202,9 @@ std::optional<Progress> Agent::look_at(const Caller& caller, const std::string& 
   };
   // With its evidence erased, it has no arguments, and nobody can tell whose it was.
   if (card["agent"].text() != name_ || !card["args"].exists() ||
-      differs(card["user"]["id"], caller.user.id) ||
-      differs(card["user"]["tenant"], caller.user.tenant.value_or("")) ||
-      differs(card["tenant"], caller.user.tenant.value_or(""))) {
+      differs(card["user"]["id"], caller.user->id) ||
+      differs(card["user"]["tenant"], caller.user->tenant.value_or("")) ||
+      differs(card["tenant"], caller.user->tenant.value_or(""))) {
     return std::nullopt;
   }
   return Progress{.outcome = Outcome(host_.gate().call(writgate_gate_status, named)),
@@ -227,7 +221,7 @@ std::optional<Progress> Agent::follow(const Caller& caller, const std::string& r
     bool is_held_up = false;
     if (progress && progress->is_ready) {
       try {
-        Outcome outcome = host_.resume(request, caller.user.json(), caller.traceparent);
+        Outcome outcome = host_.resume(request, caller);
         if (outcome.kind() == Kind::execute || outcome.kind() == Kind::in_doubt) {
           return Progress{std::move(outcome), progress->capability, progress->since};
         }

@@ -3,16 +3,14 @@
 #include <mutex>
 
 #include "host.hpp"
+#include "tools.hpp"
 #include "user.hpp"
 
 namespace writgate::serve {
 
-// Who makes a tool call.
-struct Caller {
-  const User& user;
-  std::string_view client;  // the token's, or "" over stdio
-  std::string_view traceparent;
-};
+inline bool has_reason(const Outcome& outcome, Kind kind, std::string_view code) {
+  return outcome.kind() == kind && Node(outcome)["reasons"][0]["code"].text() == code;
+}
 
 // How a tool call stands.
 struct Progress {
@@ -22,6 +20,8 @@ struct Progress {
   [[nodiscard]] bool is_settled() const {
     return !waits() && outcome.kind() != Kind::busy && outcome.kind() != Kind::in_doubt;
   }
+
+  [[nodiscard]] bool is_cancelled() const { return has_reason(outcome, Kind::denied, "cancelled"); }
 
   Outcome outcome;
   std::string capability;
@@ -39,8 +39,10 @@ class Agent {
   [[nodiscard]] static std::string catalog(Host& host, std::string_view agent, bool with_user);
   [[nodiscard]] const std::string& name() const { return name_; }
 
+  // The capability that a model knows by this name, or else the name itself.
+  std::string capability_of(const std::string& tool);
   // Gives nothing if there is no such tool. With an `id`, calls that share it are one request.
-  std::optional<Progress> call(const Caller& caller, const std::string& tool, const Node& args,
+  std::optional<Progress> call(const Caller& caller, const std::string& capability, const Node& args,
                                std::string_view id);
   // How an earlier request stands. Gives nothing unless it is this agent's and this user's.
   [[nodiscard]] std::optional<Progress> look_at(const Caller& caller,
@@ -48,17 +50,10 @@ class Agent {
   // The same, but goes on with it if it is ready, and waits up to `patience` while it runs.
   std::optional<Progress> follow(const Caller& caller, const std::string& request,
                                  std::chrono::seconds patience);
+  // Takes back a request for good, unless it has started or ended.
+  void cancel(const std::string& request);
 
  private:
-  struct Tool {
-    Template resource;
-    bool unattended = false;
-    bool is_read = false;
-  };
-  struct Tools {
-    std::string policy;
-    std::map<std::string, Tool> by_name;
-  };
   struct Unsettled {
     std::string request;
     bool in_doubt = false;
@@ -66,9 +61,9 @@ class Agent {
   };
 
   std::shared_ptr<const Tools> tools(bool afresh);
-  std::optional<Outcome> submit(const Caller& caller, const std::string& tool, const Node& args,
+  std::optional<Outcome> submit(const Caller& caller, const std::string& capability, const Node& args,
                                 std::string_view id);
-  [[nodiscard]] std::string sign(const Caller& caller, const Tools& known, const std::string& tool,
+  [[nodiscard]] std::string sign(const Caller& caller, const Tools& known, const std::string& capability,
                                  const Node& args, const std::string& id) const;
   std::optional<Unsettled> find_unsettled(const std::string& intent);
   void note(const std::string& intent, const Progress& progress);

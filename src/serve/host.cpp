@@ -36,15 +36,13 @@ Outcome finish_read(const Decision& decision, const Reply& reply) {
 
 }  // namespace
 
-std::string_view checked_traceparent(std::string_view text) {
-  constexpr std::string_view kShape = "00-................................-................-..";
-  if (text.size() != kShape.size()) return "";
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_hex = (text[i] >= '0' && text[i] <= '9') || (text[i] >= 'a' && text[i] <= 'f');
-    if (kShape[i] == '.' ? !is_hex : text[i] != kShape[i]) return "";
+std::string Caller::json() const {
+  Members members;
+  if (user != nullptr) {
+    members.text("id", user->id).json("roles", json_list(user->roles));
+    if (user->tenant) members.text("tenant", *user->tenant);
   }
-  const bool has_ids = text.find_first_not_of('0', 3) < 35 && text.find_first_not_of('0', 36) < 52;
-  return has_ids ? text : "";
+  return members.text("traceparent", traceparent).str();
 }
 
 Outcome doubt_about(std::string_view request) {
@@ -63,14 +61,12 @@ Host::Host(Gate& gate, const Settings& settings) : gate_(gate), settings_(settin
   }
 }
 
-Outcome Host::submit(std::string_view envelope, std::string_view user,
-                     std::string_view traceparent) {
-  return carry_out(gate_.verify(envelope, user), traceparent);
+Outcome Host::submit(std::string_view envelope, const Caller& caller) {
+  return carry_out(gate_.verify(envelope, caller.json()));
 }
 
-Outcome Host::resume(std::string_view request, std::string_view user,
-                     std::string_view traceparent) {
-  return carry_out(gate_.resume(request, user), traceparent);
+Outcome Host::resume(std::string_view request, const Caller& caller) {
+  return carry_out(gate_.resume(request, caller.json()));
 }
 
 Upstream::Turn Host::turn_at(const std::string& upstream) {
@@ -91,12 +87,13 @@ std::optional<std::string> Host::fetch(const Target& target, const Node& request
   return target.is_tool() ? value_in(Doc::parse(reply.result)) : std::move(reply.result);
 }
 
-Outcome Host::carry_out(Verification verification, std::string_view traceparent) {
+Outcome Host::carry_out(Verification verification) {
   if (!verification.request) return std::move(*verification.outcome);
   const Request& request = *verification.request;
   const auto found = settings_.routes.find(request.capability());
   if (found == settings_.routes.end()) throw NothingRan("This capability is not served here.", 404);
   const Route& route = found->second;
+  const std::string_view traceparent = Node(request)["traceparent"].text();
 
   // Whatever can stop the call comes before the decision, while the request is still untouched.
   Outgoing call;

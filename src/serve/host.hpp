@@ -22,8 +22,16 @@ class NothingRan : public std::runtime_error {
   int status_;
 };
 
-// `text` if it is a W3C traceparent, and otherwise "".
-std::string_view checked_traceparent(std::string_view text);
+// Who makes a call, and what came with it.
+struct Caller {
+  // As the gate takes a user.
+  [[nodiscard]] std::string json() const;
+
+  const User* user = nullptr;
+  std::string_view traceparent;  // as it was sent
+  std::string_view client;       // the token's, or "" over stdio
+};
+
 // The outcome of a write that nobody can tell the end of.
 Outcome doubt_about(std::string_view request);
 
@@ -33,9 +41,9 @@ class Host {
  public:
   Host(Gate& gate, const Settings& settings);
 
-  // `user` is JSON, or empty. Both throw only if no write was sent.
-  Outcome submit(std::string_view envelope, std::string_view user, std::string_view traceparent);
-  Outcome resume(std::string_view request, std::string_view user, std::string_view traceparent);
+  // Both throw only if no write was sent.
+  Outcome submit(std::string_view envelope, const Caller& caller);
+  Outcome resume(std::string_view request, const Caller& caller);
 
   // Gives the JSON that a call which changes nothing answers, or nothing for a 404. `request` has
   // the "args" and the "user" that the target names. Throws NothingRan and Unsendable.
@@ -47,7 +55,7 @@ class Host {
   [[nodiscard]] const auto& upstreams() const { return upstreams_; }
 
  private:
-  Outcome carry_out(Verification verification, std::string_view traceparent);
+  Outcome carry_out(Verification verification);
   Outcome finish_write(std::string_view request, const Reply& reply);
   Upstream::Turn turn_at(const std::string& upstream);
 

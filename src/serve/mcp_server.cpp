@@ -35,10 +35,9 @@ class Exchange {
         method_(message["method"].text()),
         params_(message["params"]),
         meta_(params_["_meta"]),
-        caller_{incoming.user, incoming.client, checked_traceparent(meta_["traceparent"].text())} {
-    if (caller_.traceparent.empty())
-      caller_.traceparent = checked_traceparent(header("traceparent"));
-  }
+        caller_{.user = &incoming.user,
+                .traceparent = is_text(meta_["traceparent"]) ? meta_["traceparent"].text() : header("traceparent"),
+                .client = incoming.client} {}
 
   // Throws Refusal.
   std::string result() {
@@ -137,11 +136,12 @@ class Exchange {
     std::string tools;
     for (const Node& tool : catalog["tools"]) {
       const bool is_read = tool["effect"].text() == "read";
+      const Doc shown = shown_to_a_model(tool);
       tools += tools.empty() ? "" : ",";
       tools += Members()
-                   .json("name", tool["name"].json())
+                   .json("name", shown["name"].json())
                    .json("description", tool["description"].json())
-                   .json("inputSchema", tool["input_schema"].json())
+                   .json("inputSchema", shown["parameters"].json())
                    .json("annotations", fmt::format(R"({{"readOnlyHint":{}}})", is_read))
                    .str();
     }
@@ -157,16 +157,18 @@ class Exchange {
       throw Refusal{kInvalidParams, "A call has a tool's name, and its arguments in an object."};
     }
     const bool goes_on = is_current_ && is_text(params_["requestState"]);
+    std::string capability;
     std::optional<Progress> progress;
     try {
+      capability = agent_.capability_of(tool);
       const Node id = meta_["writgate/id"];
       progress = goes_on ? agent_.follow(caller_, text_of(params_["requestState"]), 5s)
-                         : agent_.call(caller_, tool, args,
+                         : agent_.call(caller_, capability, args,
                                        id.exists() ? id.text() : header("idempotency-key"));
     } catch (const std::exception& problem) {
       return complete(tool_error(for_the_agent(problem).what()));
     }
-    if (!progress || progress->capability != tool) {
+    if (!progress || progress->capability != capability) {
       throw Refusal{kInvalidParams, goes_on ? "The requestState is not of this call."
                                             : "Unknown tool: " + inert_text(tool.substr(0, 128))};
     }
@@ -214,9 +216,11 @@ class Exchange {
     const std::string since = progress.since.empty() ? time_now() : progress.since;
     Members members;
     members.text("taskId", progress.outcome.request());
-    members.text("status", has_ended ? "completed" : "working");
+    const char* ended = progress.is_cancelled() ? "cancelled" : "completed";
+    members.text("status", has_ended ? ended : "working");
     members.text("createdAt", since).text("lastUpdatedAt", since);
     members.json("ttlMs", "null").json("pollIntervalMs", "2000");
+    if (progress.is_cancelled()) return members;
     if (!has_ended) return members.text("statusMessage", describe(progress, host_.settings()));
     return members.json("result", complete(tool_result(progress, host_.settings(), false)));
   }
@@ -235,9 +239,7 @@ class Exchange {
                                            : agent_.look_at(caller_, request);
     if (!progress) throw Refusal{kInvalidParams, "There is no such task."};
     progress->is_repeat = false;
-    if (method_ == "tasks/cancel" && progress->waits()) {
-      throw Refusal{kInvalidParams, "This task still waits, and only an approver can end it."};
-    }
+    if (method_ == "tasks/cancel" && progress->waits()) agent_.cancel(request);
     return complete(method_ == "tasks/get" ? task(*progress) : Members());
   }
 

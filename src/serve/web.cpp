@@ -127,8 +127,8 @@ http::Response Web::agent_door(const http::Request& request) const {
     return json_response(200, Agent::catalog(host_, agent, bearer != nullptr));
   }
   const Outcome outcome =
-      host_.submit(request.body, bearer ? bearer->user.json() : "",
-                   checked_traceparent(http::field(request.headers, "traceparent")));
+      host_.submit(request.body, {.user = bearer ? &bearer->user : nullptr,
+                                  .traceparent = http::field(request.headers, "traceparent")});
   return json_response(outcome.http_status(), outcome.json());
 }
 

@@ -60,9 +60,7 @@ void Worker::attempt(const std::string& request, const std::optional<User>& name
   try {
     const std::optional<User> user = named ? directory_(*named) : std::nullopt;
     if (named && !user) return;
-    const Doc card = host_.gate().call(writgate_gate_review, Doc().set("/request", request));
-    host_.resume(request, user ? user->json() : "",
-                 checked_traceparent(card["context"]["traceparent"].text()));
+    host_.resume(request, {.user = user ? &*user : nullptr});
   } catch (const std::exception& problem) {
     report(fmt::format("{} still waits: {}", request, problem.what()));
   }

@@ -119,7 +119,6 @@ def test_a_task_outlives_the_process_and_is_its_users_alone(rig):
 
     assert ask()["result"]["status"] == "working"
     assert ask(abilities={})["error"]["code"] == -32021
-    assert "only an approver" in ask("tasks/cancel")["error"]["message"]
     rig.approve(task["taskId"])
     result = until(lambda: ask()["result"].get("result"))
     assert (text_of(result), len(rig.shop.writes)) == ('{"refund":"re_1"}', 1)
@@ -129,6 +128,31 @@ def test_a_task_outlives_the_process_and_is_its_users_alone(rig):
         assert ask(bearer=bearer) == ask(id="nonsense") == unknown
         stolen = {"name": "refund", "arguments": LARGE, "requestState": task["taskId"]}
         assert served.rpc("tools/call", stolen, bearer).json()["error"]["code"] == -32602
+
+
+def test_its_user_can_cancel_a_task_that_has_not_started(rig):
+    served = rig.serve()
+
+    def ask(method, task, **options):
+        return served.rpc(method, {"taskId": task}, abilities=TASKS, **options).json()
+
+    task = served.refund(60, abilities=TASKS)["taskId"]
+    assert ask("tasks/cancel", task, bearer=token(sub="u-2"))["error"]["code"] == -32602
+    assert rig.state(task) == "needs_approval"
+    for _ in range(2):
+        assert ask("tasks/cancel", task)["result"] == {"resultType": "complete"}
+        ended = ask("tasks/get", task)["result"]
+        assert (ended["status"], "result" in ended) == ("cancelled", False)
+    (closure,) = rig.json("log", "search", "--type", "closure")["records"]
+    assert (closure["request"], closure["key"]) == (task, rig.json("log", "explain", task)["key"])
+
+    again = served.refund(60, abilities=TASKS)["taskId"]
+    assert again != task
+    rig.approve(again)
+    until(lambda: ask("tasks/get", again)["result"]["status"] == "completed")
+    assert "result" in ask("tasks/cancel", again)
+    assert (rig.state(again), len(rig.shop.writes)) == ("done", 1)
+    rig.run("log", "verify")
 
 
 def test_a_call_that_is_sent_again_gets_the_first_ones_result(rig):

@@ -144,14 +144,16 @@ def test_a_secret_that_an_upstream_repeats_goes_no_further(rig):
     assert "second/secret" not in shown
 
 
-def test_a_traceparent_goes_upstream_and_into_the_envelope(rig):
+def test_a_traceparent_goes_upstream_and_into_the_log(rig):
     served = rig.serve()
     result = served.refund(meta={"traceparent": TRACE})
-    served.refund(1, headers={"traceparent": TRACE})
+    other = served.refund(1, headers={"traceparent": TRACE})
     served.refund(2, meta={"traceparent": TRACE + "\r\nX: y"})
     assert [call.headers["traceparent"] for call in rig.shop.calls] == [TRACE] * 4 + [None] * 2
     context = rig.json("log", "explain", request_of(result))["context"]
-    assert context == {"signed_by": "writgate serve", "client": "support-bot", "traceparent": TRACE}
+    assert context == {"signed_by": "writgate serve", "client": "support-bot"}
+    found = rig.json("log", "search", "--trace", TRACE.split("-")[1])["records"]
+    assert [r["request"] for r in found] == [request_of(result)] * 2 + [request_of(other)] * 2
 
 
 def test_tls_is_verified(rig):
