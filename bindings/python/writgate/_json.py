@@ -1,11 +1,12 @@
 """JSON whose numbers are exact: a fraction is a Decimal in both directions."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import MISSING, fields
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from math import isfinite
 from os import PathLike, fspath
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar
 
 import msgspec
 
@@ -48,12 +49,12 @@ def simplify(value: Any) -> Any:
     raise TypeError(f"{type(value).__qualname__} has no JSON form")
 
 
-_encode = msgspec.json.Encoder(enc_hook=simplify, decimal_format="number").encode
+write = msgspec.json.Encoder(enc_hook=simplify, decimal_format="number").encode
 
 
 def encode(value: Any) -> bytes:
     try:
-        return _encode(value)
+        return write(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidError(f"cannot write JSON: {error}") from error
 
@@ -65,6 +66,24 @@ def options(**members: Any) -> bytes:
 
 def decoder(shape: type[T]) -> msgspec.json.Decoder[T]:
     return msgspec.json.Decoder(shape, float_hook=Decimal)
+
+
+def reader(shape: type[Any]) -> Callable[[bytes], Any]:
+    """Decodes a dataclass that has no slots, and whose defaults are its class's attributes.
+
+    Taking the members as one dict costs half as much as setting them one by one.
+    """
+    maybe: Any = NotRequired
+    members = {f.name: f.type if f.default is MISSING else maybe[f.type] for f in fields(shape)}
+    members_in = decoder(TypedDict(shape.__name__, members)).decode  # type: ignore[operator]
+    new, put = object.__new__, object.__setattr__
+
+    def read(text: bytes) -> Any:
+        record = new(shape)
+        put(record, "__dict__", members_in(text))
+        return record
+
+    return read
 
 
 decode = msgspec.json.Decoder(float_hook=Decimal).decode

@@ -5,6 +5,7 @@ it spells out what the other calls leave to helpers.
 """
 
 import time
+from collections.abc import Callable
 from ctypes import c_void_p
 from typing import Any, NoReturn
 
@@ -20,8 +21,8 @@ from writgate.model import Outcome, Request, User
 # Seconds between attempts to record a write that has happened.
 _COMPLETION_PAUSES = (0.05, 0.25, 1.0)
 
-decode_outcome = _json.decoder(Outcome).decode
-_decode_request = _json.decoder(Request).decode
+decode_outcome: Callable[[bytes], Outcome] = _json.reader(Outcome)
+_decode_request: Callable[[bytes], Request] = _json.reader(Request)
 _verify, _decide, _complete = lib.gate_verify, lib.gate_decide, lib.gate_complete
 _request_doc, _request_free = lib.request_doc, lib.request_free
 _doc_json, _doc_free = lib.doc_json, lib.doc_free
@@ -40,7 +41,7 @@ def _examined(
     if status == OK:
         handle = _RequestHandle(pointer.value or 0)
         request = _decode_request(_doc_json(_request_doc(handle), b"", None))
-        object.__setattr__(request, "_handle", handle)
+        request.__dict__["_handle"] = handle
         return request
     if status != NO:
         raise_error(status, error)
@@ -159,4 +160,6 @@ class Steps(Closable):
         status = _complete(gate, name, len(name), state, text, len(text), key, doc, error)
         if status > NO:
             raise_error(status, error)
-        return decode_outcome(take(doc))
+        reply = _doc_json(doc, b"", None)
+        _doc_free(doc)
+        return decode_outcome(reply)

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -116,7 +116,29 @@ def _encode_exactly(value: Any, root: str) -> bytes:
         raise InvalidError(f"the {root} hold themselves, or are nested too deeply") from None
 
 
+def _is_exact(values: Iterable[Any]) -> bool:
+    """Whether these need no change, as most facts do not. Looking costs less than copying."""
+    for value in values:
+        kind = type(value)
+        if kind is str or kind is int or kind is bool or value is None:
+            continue
+        if kind is dict:
+            if not _is_exact(value.values()):
+                return False
+        elif kind is list:
+            if not _is_exact(value):
+                return False
+        elif kind is not Decimal or not value.is_finite():
+            return False
+    return True
+
+
 def encode_facts(facts: Any) -> bytes:
+    try:
+        if type(facts) is dict and _is_exact(facts.values()):
+            return _json.write(facts)
+    except (TypeError, ValueError, RecursionError):
+        pass  # such as half of a surrogate pair, which the long way mends or names
     return _encode_exactly(facts, "facts")
 
 

@@ -109,7 +109,7 @@ class Gate(Steps, Operations, Audit, Passkeys):
         """Goes through the steps, and once more if a marker has settled what was in the way."""
         outcome = self._run_once(examine(), loop)
         if outcome is not None:
-            doubt = _doubt_in(outcome)
+            doubt = _doubt_in(outcome) if outcome.state is None else None
             if doubt is None or not self._settle_doubt(doubt, loop, executor):
                 return outcome
         if (outcome := self._run_once(again := examine(), loop)) is not None:

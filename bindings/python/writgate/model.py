@@ -36,6 +36,9 @@ class Effect(StrEnum):
     WRITE = "write"
 
 
+_DONE = State.DONE  # which Python 3.11 is slow to look up
+
+
 @dataclass(frozen=True, slots=True)
 class User:
     """Who is signed in, by the host's own authentication."""
@@ -88,7 +91,7 @@ class Held:
     until: datetime | None = None
 
 
-@dataclass(frozen=True)  # with slots, each absent member would cost the decoder an exception
+@dataclass(frozen=True)  # with no slots, for `_json.reader`
 class Outcome:
     """A gate's answer, which is also the reply for the agent."""
 
@@ -115,7 +118,7 @@ class Outcome:
     @property
     def done(self) -> bool:
         """Whether the request has been carried out, now or earlier."""
-        return self.state is State.DONE
+        return self.state is _DONE
 
     @property
     def codes(self) -> list[str]:
