@@ -1,5 +1,6 @@
 -- The shop's own database. Money is in cents.
 CREATE TABLE orders (id TEXT PRIMARY KEY, customer TEXT, status TEXT, country TEXT, cents INTEGER);
+-- This one stands in for the payment provider, with `request` as its idempotency key.
 CREATE TABLE refunds (request TEXT PRIMARY KEY, order_id TEXT, cents INTEGER);
 CREATE TABLE reviews (request TEXT PRIMARY KEY, order_id TEXT, note TEXT);
 CREATE TABLE staff (id TEXT PRIMARY KEY, role TEXT, token TEXT UNIQUE);
@@ -10,7 +11,8 @@ INSERT INTO orders VALUES
   ('ord_1003', 'c-3', 'delivered', 'DE', 64000),
   ('ord_1004', 'c-4', 'delivered', 'FR', 14900),
   ('ord_1005', 'c-5', 'paid', 'FR', 9900),
-  ('ord_1006', 'c-6', 'paid', 'DE', 9900);
+  ('ord_1006', 'c-6', 'paid', 'DE', 9900),
+  ('ord_1007', 'c-7', 'delivered', 'BE', 5900);
 INSERT INTO staff VALUES
   ('u-1842', 'support', hex(randomblob(16))),
   ('u-7', 'supervisor', hex(randomblob(16)));

@@ -1,6 +1,8 @@
 // The payment service: `refund_payments FOLDER KEY [--watch]` pays the refunds that are ready.
 // In production this process alone would hold the payment provider's credential.
+// With SLOW_PROVIDER set, the provider pays at once and takes a minute to answer.
 #include <chrono>
+#include <cstdlib>
 #include <iostream>
 #include <thread>
 
@@ -8,13 +10,16 @@
 
 namespace {
 
-// The request's name is the idempotency key. If this throws, the request is left in doubt.
+// The request's name is the idempotency key: given one again, the provider pays nothing, and names
+// the first transaction. If this throws or is killed, the request is ready again after its lease.
 writgate::Object pay(Orders& orders, const writgate::Decision& decision) {
   const writgate::Value args = decision.args();
   const auto cents = args["amount"].decimal().to_units(2);
+  orders.query("INSERT INTO refunds VALUES (?, ?, ?) ON CONFLICT (request) DO NOTHING",
+               {decision.request(), args["order_id"].string(), std::to_string(cents)});
+  if (std::getenv("SLOW_PROVIDER") != nullptr) std::this_thread::sleep_for(std::chrono::minutes(1));
   const auto row =
-      orders.query("INSERT INTO refunds VALUES (?, ?, ?) RETURNING rowid",
-                   {decision.request(), args["order_id"].string(), std::to_string(cents)});
+      orders.query("SELECT rowid FROM refunds WHERE request = ?", {decision.request()});
   return {{"transaction", "txn_" + row.at(0)}};
 }
 

@@ -37,7 +37,7 @@ line() {
   local colour=$red
   case $2 in
     paid | done | verified | computed) colour=$green ;;
-    waiting | "not twice" | skipped) colour=$yellow ;;
+    waiting | "not twice" | "in doubt" | skipped) colour=$yellow ;;
   esac
   printf '  %-38s %s%-10s%s %s\n' "$1" "$colour" "$2" "$plain" "$3"
 }
@@ -63,7 +63,34 @@ take_reply() {
 send() { take_reply "$(refund_shop . <<<"$1")"; }
 
 refunded() {
-  sqlite3 orders.db "SELECT printf('%.2f EUR', total(cents) / 100) FROM refunds WHERE order_id = '$1'"
+  sqlite3 -cmd '.timeout 5000' orders.db \
+    "SELECT printf('%.2f EUR', total(cents) / 100) FROM refunds WHERE order_id = '$1'"
+}
+
+has_refund() { [[ $(refunded "$1") != "0.00 EUR" ]]; }
+
+# has_outcome OUTCOME asks the gate about the last request.
+has_outcome() {
+  take_reply "$(writgate status "$request" --json)"
+  [[ $outcome == "$1" ]]
+}
+
+# await COMMAND... tries it until it succeeds, for about a minute.
+await() {
+  local deadline=$((SECONDS + 60))
+  until "$@"; do
+    ((SECONDS < deadline)) || expect "nothing in a minute" "$*"
+    sleep 0.1
+  done
+}
+
+# kill_payments_after COMMAND... runs the payment service until that succeeds, and then kills it.
+kill_payments_after() {
+  refund_payments . "$payments_key" --watch &
+  local service=$! status=0
+  (await "$@") || status=$?
+  { kill -KILL $service && wait $service; } 2>/dev/null || true
+  return $status
 }
 
 # pay WHAT ORDER lets the payment service work, and shows that the last request was paid.

@@ -37,6 +37,15 @@ done
 send "$(refund ord_1004 18)"
 stopped "Refund 18 EUR more" needs_approval rule
 
+scene "The payment service is killed in the middle of a payment"
+send "$(refund ord_1007 25)"
+SLOW_PROVIDER=1 kill_payments_after has_refund ord_1007
+await has_outcome in_doubt
+line "Refund 25 EUR, and kill -9" "in doubt" "The money has left, and nobody has told the gate."
+kill_payments_after has_outcome replayed
+expect "$(refunded ord_1007)" "25.00 EUR"
+line "The service starts again" paid "It sends the same key again; still $(refunded ord_1007), and no person is asked."
+
 scene "Generated code works out a pro-rata refund"
 if answer=$(writgate sandbox run --schema "$here/pro_rata.schema.json" --file "$here/pro_rata.py" \
   --timeout 60s -- python3 pro_rata.py <<<'{"price": 99, "days": 30, "days_used": 19}' 2>&1); then

@@ -20,6 +20,8 @@ def test_the_refund_demo_tells_its_whole_story():
         ("A supervisor approves it", "paid"),
         ("Refund 500 EUR", "denied"),
         ("Refund 18 EUR more", "waiting"),
+        ("Refund 25 EUR, and kill -9", "in doubt"),
+        ("The service starts again", "paid"),
         ("under gVisor", "computed"),
         ("Refund 36.3 EUR, through the gate", "paid"),
         ("altered to 49 after signing", "rejected"),

@@ -11,6 +11,7 @@ from python.rig import USER
 
 POLICY = Path(__file__).with_name("policy.yaml")
 TOTAL = 100_000_000  # the policy's limit
+UNLUCKY = 13  # the sites raise an error once they have written this amount
 # `note` has no unique index, so a second write would show. `parent` is checked by the commit.
 CREDITS = """
     create table credits (

@@ -1,17 +1,16 @@
-"""A Django project for gunicorn, whose writes are slow enough to be killed in."""
+"""A Django project for gunicorn, whose workers are killed."""
 
 import os
-import time
 
 from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
-from django.db import connections, models, transaction
+from django.db import connections, models
 from django.urls import path
 
-import writgate
 import writgate.django
-from once.bank import django_database
+from once.bank import UNLUCKY, django_database
+from once.fate import Gate, fate
 from python.rig import USER
 
 settings.configure(
@@ -35,22 +34,15 @@ class Credit(models.Model):
         db_table = "credits"
 
 
-def linger(step):
-    """Leaves a file that tells the test where this process is."""
-    file = f"at/{step}-{os.getpid()}"
-    os.close(os.open(file, os.O_CREAT))
-    time.sleep(0.02)
-    os.unlink(file)
-
-
-gate = writgate.Gate("gate")
+gate = Gate("gate")
 
 
 @gate.guard("credit", database=writgate.django.Database())
 def credit(account: int, amount: int, note: str):
     Credit.objects.create(note=note, amount=amount)
-    transaction.on_commit(lambda: linger("committed"))
-    linger("written")
+    fate.reach("written")
+    if amount == UNLUCKY:
+        raise ValueError
     return {"note": note}
 
 

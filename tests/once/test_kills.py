@@ -1,112 +1,110 @@
-"""Django under gunicorn, with agents that retry while its workers are killed and stopped.
+"""Django and SQLAlchemy under gunicorn, with agents that retry while its workers are killed.
 
-For a long run, set WRITGATE_KILLS to the number of kills on each database. WRITGATE_SEED picks
-other faults.
+Workers are also stopped past their lease. PostgreSQL is crashed, and its replies to COMMIT are
+lost. WRITGATE_KILLS is the number of kills in each test, and WRITGATE_SEED picks other faults.
+tests/once/run makes the long run.
 """
 
 import contextlib
+import http.client
 import itertools
+import json
 import os
 import random
-import signal
 import sys
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import httpx
+import pytest
 
 import writgate
-from once.bank import connect, sql
+from once.bank import UNLUCKY, connect, sql
+from once.wire import Wire
 from python.rig import ENV, listening, running, until
 from writgate.dbapi import Database
 
-KILLS = int(os.environ.get("WRITGATE_KILLS", 7))
+KILLS = int(os.environ.get("WRITGATE_KILLS", 12))
 SEED = int(os.environ.get("WRITGATE_SEED", 1))
-AGENTS, WORKERS, ACCOUNTS = 5, 4, 12
-PAST_THE_LEASE = 1.5
+AGENTS, WORKERS, ACCOUNTS = 32, 4, 200
+KILLS_A_CRASH, COMMITS_A_DROP = 100, 15
+IN_FLIGHT = ["started", "written", "committed", "settling"]
 
 
-def agent(bank, url, number, stop):
+def post(address, envelope):
+    """Gives the reply, or {} if none came whole."""
+    with contextlib.closing(http.client.HTTPConnection(*address, timeout=60)) as connection:
+        try:
+            connection.request("POST", "/agent", envelope)
+            body = connection.getresponse().read()
+            return json.loads(body)
+        except (OSError, http.client.HTTPException, json.JSONDecodeError):
+            return {}
+
+
+def agent(bank, address, number, stop):
     """Gives the amount and the state of each write that it saw end. It abandons some others."""
     choose, ended = random.Random(f"{SEED}-{number}"), {}
-    with httpx.Client(timeout=1, verify=False) as client:
-        for count in itertools.count():
-            if stop.is_set():
-                return ended
-            note, amount = f"{number}-{count}", choose.randint(1, 99)
-            account, retries = choose.randrange(ACCOUNTS), choose.random() < 0.8
-            deadline = time.monotonic() + 60
-            while note not in ended:
-                reply = {}
-                with contextlib.suppress(httpx.TransportError):
-                    reply = client.post(url, content=bank.sign(note, account, amount)).json()
-                assert reply.get("outcome") not in ("denied", "rejected"), reply
-                if "state" in reply:
-                    assert reply["state"] == "failed" or reply["result"] == {"note": note}
-                    ended[note] = amount, reply["state"]
-                elif not retries:
-                    break
-                else:
-                    assert time.monotonic() < deadline, reply
-                    time.sleep(0.05)
+    for count in itertools.count():
+        if stop.is_set():
+            return ended
+        note, amount = f"{number}-{count}", choose.randint(1, 99)
+        account, retries = choose.randrange(ACCOUNTS), choose.random() < 0.9
+        deadline = time.monotonic() + 300
+        while "state" not in (reply := post(address, bank.sign(note, account, amount))):
+            assert reply.get("outcome") not in ("denied", "rejected"), reply
+            assert time.monotonic() < deadline, reply
+            time.sleep(choose.uniform(0.5, 1.3))  # to either side of the lease's end
+            if not retries:
+                break
+        else:
+            assert reply["state"] == ("failed" if amount == UNLUCKY else "done"), reply
+            assert amount == UNLUCKY or reply["result"] == {"note": note}
+            ended[note] = amount, reply["state"]
 
 
-class Faults:
-    def __init__(self, master, folder, server):
-        self._master, self._folder, self._server = master, folder, server
-        self._choose = random.Random(SEED)
-        self._killed = set()  # and listed until gunicorn has reaped them
-
-    def _victim(self, step):
-        """One of gunicorn's workers that is at that step of a write, or any of them for None."""
-
-        def found():
-            workers = Path(f"/proc/{self._master}/task/{self._master}/children").read_text().split()
-            self._killed &= set(workers)
-            alive = sorted(set(workers) - self._killed)
-            return [w for w in alive if not step or (self._folder / f"{step}-{w}").exists()]
-
-        return int(self._choose.choice(until(found)))
-
-    def run(self):
-        for number in range(KILLS):
-            step = ["written", "committed", None][number % 3]
-            os.kill(victim := self._victim(step), signal.SIGKILL)
-            self._killed.add(str(victim))
-            time.sleep(self._choose.uniform(0.02, 0.1))
-            if number % 50 in (2, 5):
-                self._stop("written" if number % 50 == 2 else "committed")
-            if number % 50 == 6 and self._server:
-                self._server.stop("immediate")
-                self._server.start()
-
-    def _stop(self, step):
-        os.kill(victim := self._victim(step), signal.SIGSTOP)
-        try:
-            time.sleep(PAST_THE_LEASE)
-        finally:
-            os.kill(victim, signal.SIGCONT)
+@contextlib.contextmanager
+def gunicorn(site, place, folder):
+    """Gives its address. It loads the site once, so that a new worker costs only a fork."""
+    (folder / "at").mkdir()
+    (folder / "stopped").mkdir()
+    env = ENV | {"BANK_DATABASE": place, "WRITGATE_LIBRARY": os.environ["WRITGATE_LIBRARY"]}
+    env |= {"WRITGATE_KILLS": str(KILLS), "WRITGATE_SEED": str(SEED)}
+    with listening() as (listener, _), (folder / "gunicorn.log").open("w") as log:
+        command = [sys.executable, "-m", "gunicorn", f"once.{site}_site", "--preload"]
+        command += ["--workers", WORKERS, "--bind", f"fd://{listener.fileno()}", "--timeout", 300]
+        options = {"cwd": folder, "env": env, "pass_fds": [listener.fileno()], "stderr": log}
+        with running(*command, "--no-control-socket", **options) as master:
+            until(lambda: os.listdir(folder / "at") or master.poll() is not None)
+            assert master.poll() is None, (folder / "gunicorn.log").read_text()
+            yield listener.getsockname()
 
 
-def test_every_acknowledged_write_is_there_once(bank, kind, place, server, tmp_path):
-    (tmp_path / "at").mkdir()
-    stop = threading.Event()
+def await_kills(count, folder, agents):
+    """Each dead worker is replaced by one with the next number."""
+    for number in range(count + WORKERS):
+        file = folder / "at" / str(number)
+        until(lambda file=file: file.exists() or any(each.done() and each.result() for each in agents))
+
+
+@pytest.mark.parametrize("site", ["django", "sqlalchemy"])
+def test_every_acknowledged_write_is_there_once(bank, site, kind, place, server, tmp_path):
+    stop, commits, crashes = threading.Event(), itertools.count(1), 0
     with contextlib.ExitStack() as stack:
-        listener, url = stack.enter_context(listening())
-        command = [sys.executable, "-m", "gunicorn", "once.django_site", "--preload"]
-        command += ["--workers", WORKERS, "--bind", f"fd://{listener.fileno()}"]
-        env = ENV | {"BANK_DATABASE": place, "WRITGATE_LIBRARY": os.environ["WRITGATE_LIBRARY"]}
-        options = {"cwd": tmp_path, "env": env, "pass_fds": [listener.fileno()]}
-        master = stack.enter_context(running(*command, "--no-control-socket", **options))
-        url += "/agent"
-        httpx.get(url, params={"agent": "support-agent"}, timeout=60).raise_for_status()
-
+        wire = stack.enter_context(Wire(server, lambda: False))
+        address = stack.enter_context(gunicorn(site, wire.reroute(place), tmp_path))
+        wire.drops = lambda: next(commits) % COMMITS_A_DROP == 3
         pool = stack.enter_context(ThreadPoolExecutor(AGENTS))
         stack.callback(stop.set)
-        agents = [pool.submit(agent, bank, url, number, stop) for number in range(AGENTS)]
-        Faults(master.pid, tmp_path / "at", server if kind == "postgresql" else None).run()
+        count = min(AGENTS, KILLS // 2)
+        agents = [pool.submit(agent, bank, address, number, stop) for number in range(count)]
+        for kills in range(8, KILLS, KILLS_A_CRASH) if kind == "postgresql" else ():
+            await_kills(kills, tmp_path, agents)
+            server.stop("immediate")
+            server.start()
+            crashes += 1
+        await_kills(KILLS, tmp_path, agents)
         stop.set()
         ended = {note: end for each in agents for note, end in each.result().items()}
 
@@ -117,13 +115,26 @@ def test_every_acknowledged_write_is_there_once(bank, kind, place, server, tmp_p
 
     rows = sql(place, "select note, amount from credits")
     table = dict(rows)
-    assert len(table) == len(rows) > KILLS
+    assert len(table) == len(rows) > 0
     for note, (amount, state) in ended.items():
         assert table.get(note) == (amount if state == "done" else None), note
     assert sorted(card["args"]["note"] for card in bank.gate.requests("done")) == sorted(table)
     assert bank.has_counted(sum(table.values()))
+
+    # No worker died of anything else.
+    assert (tmp_path / "gunicorn.log").read_text().count("was sent SIGKILL") == KILLS
+    assert len(os.listdir(tmp_path / "at")) == KILLS + WORKERS
+    steps = Counter((tmp_path / "at" / str(n)).read_text().strip() for n in range(KILLS))
     records = list(bank.gate.log_search())
-    fenced = sum(record["type"] == "fence" for record in records)
-    recovered = sum(record.get("from_marker", False) for record in records)
-    print(f"{len(table)} writes, {fenced} taken back, {recovered} completed from their markers")
-    assert fenced > 0 and recovered > 0
+    seen = {
+        "kills": KILLS,
+        "of a write in flight": sum(steps[step] for step in IN_FLIGHT),
+        "stops": len(os.listdir(tmp_path / "stopped")),
+        "writes": len(table),
+        "taken back": sum(record["type"] == "fence" for record in records),
+        "ended by a marker": sum(record.get("from_marker", False) for record in records),
+    }
+    if kind == "postgresql":
+        seen |= {"crashes": crashes, "lost replies": len(wire.dropped)}
+    print(f"\n{site} on {kind}: {seen}\nkilled at: {dict(steps)}")
+    assert all(seen.values())
