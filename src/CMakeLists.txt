@@ -10,10 +10,10 @@ writgate_layer(pkcs11 writgate_crypto PkgConfig::p11kit ${CMAKE_DL_LIBS})
 writgate_layer(envelope writgate_crypto)
 writgate_layer(webauthn writgate_crypto)
 writgate_layer(schema writgate_crypto PkgConfig::re2 PkgConfig::idn2)
-writgate_layer(cel writgate_json PkgConfig::re2)
+writgate_layer(cel writgate_json PkgConfig::re2 PkgConfig::utf8proc)
 writgate_layer(log writgate_crypto)
 
-writgate_layer(policy writgate_crypto writgate_schema writgate_cel PkgConfig::yaml)
+writgate_layer(policy writgate_envelope writgate_schema writgate_cel PkgConfig::yaml)
 writgate_layer(sandbox writgate_schema)
 
 writgate_layer(analysis writgate_policy ${CMAKE_DL_LIBS})

@@ -118,7 +118,7 @@ WRITGATE_CHECKED writgate_status writgate_key_public(const writgate_key* key, wr
                                                      writgate_error** error);
 
 /* An agent signs a request. `claims` is {"iss", "sub"?, "aud", "policy", "capability", "resource",
- * "args", "context"?, "jti"?, "iat"?, "exp"?}; by default the id is random and the envelope lasts
+ * "args", "writ"?, "context"?, "jti"?, "iat"?, "exp"?}; by default the id is random and the envelope lasts
  * 60 s. Gives {"envelope"}. */
 WRITGATE_CHECKED writgate_status writgate_key_sign_request(const writgate_key* key,
                                                            const char* claims, size_t claims_size,
@@ -147,6 +147,27 @@ WRITGATE_CHECKED writgate_status writgate_key_sign_cancellation(const writgate_k
 WRITGATE_CHECKED writgate_status writgate_receipt_verify(const char* options, size_t options_size,
                                                          writgate_doc** report,
                                                          writgate_error** error);
+
+/* ---- Writs, with no gate ----
+ * A writ is a signed grant for one task (docs/writs.md). Each of these gives {"writ": its text,
+ * "id", "audience", "agent", "user"?, "tenant"?, "words"?, "expires", "capabilities": those that
+ * every link grants, "links": [{"id", "key", "to"?, "issued", "expires", "grant"}]}. */
+
+/* An issuer signs one. Options: {"audience", "agent", "user"?, "tenant"?, "words"?, "grant",
+ * "expires"?: "10m", "id"?}. */
+WRITGATE_CHECKED writgate_status writgate_key_issue_writ(const writgate_key* key,
+                                                         const char* options, size_t options_size,
+                                                         writgate_doc** writ,
+                                                         writgate_error** error);
+/* Its holder hands a part of it on. Options: {"writ", "to": a JWK or the text of a public key file,
+ * "grant", "expires"?, "id"?}. A grant that asks for more is WRITGATE_REFUSED. */
+WRITGATE_CHECKED writgate_status writgate_key_narrow_writ(const writgate_key* key,
+                                                          const char* options, size_t options_size,
+                                                          writgate_doc** writ,
+                                                          writgate_error** error);
+/* Options: {"writ"}. It checks no signature. */
+WRITGATE_CHECKED writgate_status writgate_writ_read(const char* options, size_t options_size,
+                                                    writgate_doc** writ, writgate_error** error);
 
 /* ---- Policies, with no gate ----
  * `text` is a policy file's content, and the option "file" is its name for messages. */
@@ -335,7 +356,7 @@ WRITGATE_GATE_CALL(writgate_gate_cancel);
 WRITGATE_GATE_CALL(writgate_gate_resolve);
 
 /* {"key": a JWK or the text of a public key file, "role", "name", "roles"?, "tenant"?, "by"?}.
- * "role" is agent, executor, approver, approval_service, or host for a new receipt key. */
+ * "role" is agent, issuer, executor, approver, approval_service, or host for a new receipt key. */
 WRITGATE_GATE_CALL(writgate_gate_key_add);
 /* {} gives {"keys": [{"kid", "alg", "jwk", "role", "owner", "roles", "state", "added",
  * "tenant"?, "passkey"?}]}. */
@@ -344,6 +365,13 @@ WRITGATE_GATE_CALL(writgate_gate_key_list);
 WRITGATE_GATE_CALL(writgate_gate_key_retire);
 /* {"kid" or "agent", "by"?} stops both. "closed" counts the waiting requests that it denied. */
 WRITGATE_GATE_CALL(writgate_gate_key_revoke);
+
+/* {"writ"} gives what writgate_writ_read does, but for its text. It adds "issuer" if one of this
+ * gate's signed it, "revoked", and for each link "revoked" and "used", in the form of a grant. */
+WRITGATE_GATE_CALL(writgate_gate_writ_status);
+/* {"id", "by"?} ends that link and each below it. It gives {"id", "closed", "used": whether the log
+ * has a request under it}. {"helper": a key's id, "by"?} revokes a key that is not registered. */
+WRITGATE_GATE_CALL(writgate_gate_writ_revoke);
 
 /* `text` is a policy file's content. Options: {"file"?: its name, for messages, "dry_run"?,
  * "reset_counts"?, "rename_resources"?, "by"?}. Gives {"policy", "previous"?, "digest", "changes",

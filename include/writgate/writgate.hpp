@@ -45,7 +45,18 @@ class Key {
         .string();
   }
   [[nodiscard]] Answer sign_vote(const Input& options) const {
-    return Answer::from(writgate_key_sign_vote, get(), options.data(), options.size());
+    return call(writgate_key_sign_vote, options);
+  }
+  // Each returns the writ, which goes in a request's claim "writ".
+  [[nodiscard]] std::string issue_writ(const Input& options) const {
+    return call(writgate_key_issue_writ, options)["writ"].string();
+  }
+  [[nodiscard]] std::string narrow_writ(const Input& options) const {
+    return call(writgate_key_narrow_writ, options)["writ"].string();
+  }
+  // Any call of the C interface that takes a key and options.
+  [[nodiscard]] Answer call(decltype(writgate_key_sign_vote)* function, const Input& options) const {
+    return Answer::from(function, get(), options.data(), options.size());
   }
   [[nodiscard]] const writgate_key* get() const { return handle_.get(); }
 

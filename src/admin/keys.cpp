@@ -6,6 +6,8 @@
 #include "base/text.hpp"
 #include "log/checkpoint.hpp"
 #include "requests/closures.hpp"
+#include "envelope/writ.hpp"
+#include "json/canonical.hpp"
 
 namespace wg::admin {
 namespace {
@@ -21,16 +23,17 @@ void check_owner_name(std::string_view name, std::string_view what) {
   }
 }
 
-json::Value describe_key(const KeyRow& row) {
-  const auto key = crypto::PublicKey::from_raw(row.algorithm, row.raw);
+json::Value describe_key(std::string_view kid, const KeyRow& row) {
   json::Object described{{"added", format_time(row.added)},
-                         {"alg", crypto::algorithm_name(row.algorithm)},
-                         {"jwk", key.jwk()},
-                         {"kid", key.kid()},
+                         {"kid", kid},
                          {"owner", row.owner},
                          {"role", name_of(row.role)},
                          {"roles", json::array_of(row.roles)},
                          {"state", name_of(row.state)}};
+  if (row.role != Role::helper) {
+    described.set("alg", crypto::algorithm_name(row.algorithm));
+    described.set("jwk", crypto::PublicKey::from_raw(row.algorithm, row.raw).jwk());
+  }
   if (!row.tenant.empty()) described.set("tenant", row.tenant);
   return described;
 }
@@ -57,11 +60,26 @@ json::Value end_keys(Writer& writer, const std::vector<std::string>& kids, KeySt
     const auto action =
         state == KeyState::retired ? records::KeyAction::retire : records::KeyAction::revoke;
     writer.append(key_event({action, kid, row.role, std::string(by)}, row.owner));
-    changed.push_back(describe_key(require_key(writer.rows, kid)));
+    changed.push_back(describe_key(kid, require_key(writer.rows, kid)));
   }
   const std::size_t closed =
-      state == KeyState::revoked ? requests::close_requests_of(writer, kids) : 0;
+      state == KeyState::revoked ? requests::close_revoked_requests(writer) : 0;
   return json::Object{{"closed", closed}, {"keys", std::move(changed)}};
+}
+
+// Whether a logged request had a writ that was handed to this key.
+bool has_helped(const View& view, std::string_view kid) {
+  bool found = false;
+  view.chained.scan({.newest_first = true, .containing = {json::canonical(kid)}},
+                    [&](const store::EntryView& entry) {
+                      const auto record = records::parse_record(entry.index, entry.line, "");
+                      const auto* decision = record.as<records::Decision>();
+                      found = decision != nullptr && !decision->writ_keys.empty() &&
+                              std::count(decision->writ_keys.begin() + 1,
+                                         decision->writ_keys.end(), kid) > 0;
+                      return !found;
+                    });
+  return found;
 }
 
 json::Value end_key(Ledger& ledger, std::string_view kid, KeyState state, std::string_view by) {
@@ -73,6 +91,9 @@ json::Value end_key(Ledger& ledger, std::string_view kid, KeyState state, std::s
 }  // namespace
 
 void check_owner(const Owner& owner) {
+  if (owner.role == Role::helper) {
+    fail(Fault::invalid, "a helper's key is not registered; hand it a writ");
+  }
   check_owner_name(owner.name, "the name of a key's owner");
   for (const std::string& role : owner.roles) check_owner_name(role, "a role");
   if (owner.roles.size() > kMaxOwnerRoles) {
@@ -128,11 +149,11 @@ json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& o
     register_key(writer, key, owner, by);
     row = require_key(writer.rows, key.kid());
   });
-  return describe_key(row);
+  return describe_key(key.kid(), row);
 }
 
 json::Value list_keys(Ledger& ledger) {
-  std::vector<KeyRow> rows;
+  std::vector<std::pair<std::string, KeyRow>> rows;
   std::map<std::string, PasskeyRow> passkeys;
   ledger.inspect([&](View& view) {
     rows.clear();
@@ -141,14 +162,14 @@ json::Value list_keys(Ledger& ledger) {
       return true;
     });
     ledger::each_key(view.rows,
-                     [&](std::string_view /*kid*/, const KeyRow& key) { rows.push_back(key); });
+                     [&](std::string_view kid, const KeyRow& key) { rows.emplace_back(kid, key); });
   });
   std::stable_sort(rows.begin(), rows.end(),
-                   [](const KeyRow& a, const KeyRow& b) { return a.added < b.added; });
+                   [](const auto& a, const auto& b) { return a.second.added < b.second.added; });
   json::Array keys;
-  for (const KeyRow& row : rows) {
-    json::Value& key = keys.emplace_back(describe_key(row));
-    const auto passkey = passkeys.find(row_key::passkey(key.at("kid").string()));
+  for (const auto& [kid, row] : rows) {
+    json::Value& key = keys.emplace_back(describe_key(kid, row));
+    const auto passkey = passkeys.find(row_key::passkey(kid));
     if (passkey != passkeys.end())
       key.object().set("passkey", records::to_members(passkey->second.logged()));
   }
@@ -160,7 +181,51 @@ json::Value retire_key(Ledger& ledger, std::string_view kid, std::string_view by
 }
 
 json::Value revoke_key(Ledger& ledger, std::string_view kid, std::string_view by) {
+  const auto is_known = [&](const View& view) { return view.rows.get(row_key::key(kid)).has_value(); };
+  if (!ledger.read(is_known)) {
+    ledger.catch_up();
+    if (ledger.inspect([&](const View& view) { return has_helped(view, kid); })) {
+      return revoke_helper(ledger, kid, by);
+    }
+  }
   return end_key(ledger, kid, KeyState::revoked, by);
+}
+
+json::Value revoke_helper(Ledger& ledger, std::string_view kid, std::string_view by) {
+  if (from_base64url(kid).value_or("").size() != sizeof(Digest)) {
+    fail(Fault::invalid, "{} is not a key's id, which has 43 characters", quote(kid));
+  }
+  json::Value report;
+  ledger.write([&](Writer& writer) {
+    const std::vector kids{std::string(kid)};
+    const bool is_new = !writer.rows.get(row_key::key(kid));
+    if (is_new) {
+      writer.append({records::KeyChange{records::KeyAction::revoke, kids[0], Role::helper,
+                                        std::string(by)}});
+    }
+    report = end_keys(writer, kids, KeyState::revoked, by);
+    if (!is_new) return;
+    report.object().set("keys", json::Array{describe_key(kid, require_key(writer.rows, kid))});
+  });
+  return report;
+}
+
+json::Value revoke_writ(Ledger& ledger, std::string_view id, std::string_view by) {
+  envelope::check_writ_id(id);
+  ledger.catch_up();
+  bool used = false;
+  ledger.inspect([&](const View& view) {
+    view.chained.scan({.label = std::string(records::writ_label(view.secret(), id).view())},
+                      [&](const store::EntryView& /*entry*/) { return !(used = true); });
+  });
+  std::size_t closed = 0;
+  ledger.write([&](Writer& writer) {
+    if (!ledger::is_writ_revoked(writer.rows, id, {})) {
+      writer.append({records::WritRevocation{std::string(id), std::string(by)}});
+    }
+    closed = requests::close_revoked_requests(writer);
+  });
+  return json::Object{{"closed", closed}, {"id", id}, {"used", used}};
 }
 
 json::Value revoke_agent(Ledger& ledger, std::string_view agent, std::string_view by) {

@@ -37,6 +37,12 @@ json::Value list_keys(Ledger& ledger);
 // Each returns {"keys": those that it changed, "closed": how many waiting requests that ended}.
 json::Value retire_key(Ledger& ledger, std::string_view kid, std::string_view by);
 json::Value revoke_key(Ledger& ledger, std::string_view kid, std::string_view by);
+// The same for a key that a writ may have been handed to, even if no request has shown it yet.
+json::Value revoke_helper(Ledger& ledger, std::string_view kid, std::string_view by);
 json::Value revoke_agent(Ledger& ledger, std::string_view agent, std::string_view by);
+
+// Ends a link of a writ, and each below it. Returns {"id", "closed", "used"}: the last is whether
+// the log has a request under it.
+json::Value revoke_writ(Ledger& ledger, std::string_view id, std::string_view by);
 
 }  // namespace wg::admin

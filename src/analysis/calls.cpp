@@ -1,4 +1,7 @@
 // The part of Translator for arithmetic and functions.
+#include <fmt/ranges.h>
+
+#include <set>
 #include <algorithm>
 #include <limits>
 
@@ -220,12 +223,30 @@ Value Translator::text_test(const Node& node, const Values& operands) {
   return made;
 }
 
+// A request has one writ, whose words may name any texts at all.
+Value Translator::writ_names(const Node& node, const Values& operands) {
+  const Term text = operands[1].term;
+  const Term named = solver_.apply("the writ names", {text}, Sort::boolean);
+  theory_.fact(implies(named, text != theory_.text("")));
+  named_.emplace(text.id(), std::pair(text, named));
+  return plain(node.type, named, errors_in(operands));
+}
+
+std::string Translator::named_words() {
+  std::set<std::string> texts;
+  for (const auto& [id, both] : named_) {
+    if (solver_.holds(both.second)) texts.insert(theory_.text_of(both.first).value_or(""));
+  }
+  return fmt::format("{}", fmt::join(texts, " "));
+}
+
 std::optional<Value> Translator::call(const Node& node, const Values& operands) {
   if (operands.empty()) return std::nullopt;
   const Value& first = operands[0];
   const cel::Kind kind = first.type.kind();
   const std::string& name = node.name;
   if (kind == cel::Kind::optional) return optional_call(node, operands);
+  if (kind == cel::Kind::writ && name == "names") return writ_names(node, operands);
   if (name == "size" && (kind == cel::Kind::list || kind == cel::Kind::string)) {
     return plain(node.type,
                  kind == cel::Kind::list ? to_real(length(first)) : length_of(theory_, first.term),

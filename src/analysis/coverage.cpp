@@ -225,7 +225,7 @@ bool history_covers(Version high, const policy::History& above, Version low,
   const policy::Same& more = below.same;
   const policy::Same& less = above.same;
   if (!covers(above.window, below.window) || (less.agent && !more.agent) ||
-      (less.user && !more.user) || (less.resource && !more.resource) ||
+      (less.user && !more.user) || (less.writ && !more.writ) || (less.resource && !more.resource) ||
       (high.policy->tenants && !low.policy->tenants) ||
       (less.resource && resource_text(*high.capability) != resource_text(*low.capability))) {
     return false;

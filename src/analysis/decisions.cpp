@@ -32,6 +32,7 @@ std::string history_text(const policy::History& history) {
   if (history.same.agent) same.emplace_back("agent");
   if (history.same.resource) same.emplace_back("resource");
   if (history.same.user) same.emplace_back("user");
+  if (history.same.writ) same.emplace_back("writ");
   return fmt::format("{{of: [{}], same: [{}], within: {}}}", fmt::join(history.of, ", "),
                      fmt::join(same, ", "), history.window.text());
 }

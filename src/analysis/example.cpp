@@ -61,7 +61,7 @@ class Trial {
         example.now - std::exchange(earlier->second, example.now) <= capability->repeat_window) {
       return {.is_duplicate = true};
     }
-    return judge({args, facts, user, example.agent, target->claim, example.now, tenant_});
+    return judge({args, facts, user, example.agent, target->claim, example.now, tenant_, nullptr, {"task", example.words}});
   }
 
  private:
@@ -213,6 +213,7 @@ class Simplifier {
       replace(*draft_.user.object().find("id"), json::Value("u-1"));
       shorten(*draft_.user.object().find("roles"));
     }
+    replace(draft_.words, std::string());
     simplify(draft_.args);
     simplify(draft_.facts);
     for (Counts* counts : {&draft_.before, &draft_.after}) {

@@ -32,6 +32,7 @@ struct Example {
   json::Value args;
   json::Value facts;
   Time now;
+  std::string words;  // of its writ
   // What came first: a series, or else requests that left the counts `before` and `after`.
   std::optional<Series> series;
   Counts before;

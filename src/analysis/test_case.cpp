@@ -83,7 +83,7 @@ std::string case_text(const json::Object& request, const Confirmed& confirmed) {
     text =
         fmt::format("# First send requests that bring the counts to {}.\n", flow(*counts)) + text;
   }
-  for (const char* key : {"capability", "agent", "user", "tenant", "at", "args", "facts"}) {
+  for (const char* key : {"capability", "agent", "user", "tenant", "writ", "at", "args", "facts"}) {
     if (const json::Value* value = request.find(key)) {
       text += fmt::format("  {}: {}\n", key, flow(*value));
     }
@@ -119,6 +119,12 @@ json::Object describe_example(Version before, Version after, const Confirmed& co
   if (before.policy->tenants || after.policy->tenants) {
     (example.user.is_object() ? request.find("user")->object() : request)
         .set("tenant", example.tenant);
+  }
+  if (!example.words.empty()) {
+    request.set("writ", json::Object{{"words", example.words}});
+  } else if (after.capability->needs_writ ||
+             (before.capability != nullptr && before.capability->needs_writ)) {
+    request.set("writ", json::Object());
   }
   if (example.facts != json::Value(json::Object())) request.set("facts", example.facts);
   if (example.now != parse_time(kStartOfCases)) request.set("at", format_time(example.now));

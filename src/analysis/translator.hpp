@@ -55,6 +55,9 @@ class Translator {
   // Whether `test` holds for the index and the value of some item.
   Term some_item(const Value& list, const std::function<Term(Term, const Value&)>& test);
 
+  // The words of a writ that names just those texts which it does in the solution.
+  std::string named_words();
+
  private:
   using Node = cel::Node;
   using Values = std::vector<Value>;
@@ -93,6 +96,7 @@ class Translator {
   std::optional<Value> optional_call(const Node& node, const Values& operands);
   std::optional<Value> number_call(const Node& node, const Values& operands);
   Value text_test(const Node& node, const Values& operands);
+  Value writ_names(const Node& node, const Values& operands);
 
   struct Affix {
     std::string function;
@@ -105,6 +109,7 @@ class Translator {
   Solver& solver_;
   Documents& documents_;
   std::map<unsigned, Affix> affixes_;
+  std::map<unsigned, std::pair<Term, Term>> named_;  // a text, and whether the writ names it
   std::map<unsigned, std::pair<Term, Term>> quotients_;  // exact, and rounded
   double repeats_ = 1;  // how often the loops around the node in hand may run it
   double steps_ = 0;    // about the most that the expression in hand takes

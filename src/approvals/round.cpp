@@ -134,6 +134,7 @@ std::vector<std::string> Round::changes(const policy::Capability& capability,
       policy::changed_facts(*capability_, shown_.facts, capability, inputs.facts);
   // The agent's own arguments are fixed by the id, but a default may have changed.
   add_changed_args(shown_.args, inputs.args, changed);
+  if (policy::task_of(shown_.writ.get()) != inputs.task) changed.emplace_back("writ");
 
   std::map<std::string, Decimal> amounts;
   for (policy::Demand& demand : policy::assess(*capability_, shown_.inputs(*policy_)).demands) {

@@ -6,15 +6,12 @@
 namespace wg::audit {
 namespace {
 
-void check_signed(const Registry& registry, const envelope::Jws& jws, std::string_view kid) {
-  insist(jws.signed_by(registry.public_key(registry.key(kid))),
-         "its evidence is not signed by the key that it names");
-}
+constexpr std::string_view kOtherSigner = "its evidence is not signed by the key that it names";
 
 json::Value signed_payload(const Registry& registry, std::string_view compact,
                            std::string_view type, std::string_view kid) {
   const auto jws = envelope::Jws::parse(compact, type);
-  check_signed(registry, jws, kid);
+  insist(jws.signed_by(registry.public_key(registry.key(kid))), kOtherSigner);
   return jws.payload();
 }
 
@@ -46,7 +43,7 @@ void examine_decision_alone(const Registry& registry, const records::Decision& d
     request = records::LoggedRequest::of(record);
     insist(!request.value().evidence.claims, "its evidence has claims that nobody signed");
     auto claims = envelope::Request::parse(request->evidence.envelope);
-    check_signed(registry, claims.jws, decision.key);
+    insist(claims.signed_for(registry.public_key(registry.key(decision.key))), kOtherSigner);
     return claims;
   });
   if (!request || decision.outcome == records::Kind::rejected) return;

@@ -84,6 +84,9 @@ void Examiner::check_envelope(const records::Decision& decision) {
          "its capability is not its envelope's");
   const auto evidence = record_.shows<records::Decision>().value();
   insist(crypto::sha256(claims.intent()) == evidence.intent, "its intent is not its envelope's");
+  insist(claims.writ ? decision.writ == claims.writ->id() && decision.writ_keys == claims.writ->kids()
+                     : decision.writ.empty() && decision.writ_keys.empty(),
+         "its writ is not its envelope's");
   if (decision.public_args) {
     for (const json::Member& arg : decision.public_args->object()) {
       const json::Value* signed_value = claims.args().find(arg.name);
@@ -128,11 +131,13 @@ void Examiner::check_going_on(const records::Decision& decision, const policy::P
   const policy::Capability* capability = policy.find(record_.capability);
   insist(capability != nullptr, "its policy has no such capability");
   insist(!context_.control.is_paused(capability->name), "it went on during a pause");
-  insist(capability->admits_agent(record_.agent) && !capability->needs_writ &&
+  insist(capability->admits_agent(record_.agent) &&
+             (!capability->needs_writ || !decision.writ.empty()) &&
              capability->mode != policy::Mode::read_only &&
              (capability->mode != policy::Mode::propose ||
               logged_answer(decision) == policy::Answer::approval),
          "its capability does not let it go on");
+  if (!decision.writ.empty()) check_writ(decision, policy);
   const bool read = capability->effect == policy::Effect::read;
   insist(record_.state != (read ? State::running : State::read), "it is wrong about being a write");
   const bool pending = row_ && row_->is_pending();

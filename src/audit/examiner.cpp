@@ -138,9 +138,9 @@ void Examiner::check_closure(const records::Closure& closure) {
   const std::string code = closure.reasons.size() == 1 ? closure.reasons[0].code : "";
   context_.rows.remove(notes_key());
   if (record_.state != State::cancelled) {
-    const bool revoked = context_.registry.key(row_->open->key).state == records::KeyState::revoked;
-    insist(closure.key.empty() && (code == "lapsed" ? row_->is_overdue(record_.time)
-                                                    : code == "revoked_key" && revoked),
+    const bool revoked =
+        (code == "revoked_key" || code == "writ") && ledger::is_revoked(context_.rows, *row_->open);
+    insist(closure.key.empty() && (code == "lapsed" ? row_->is_overdue(record_.time) : revoked),
            "its request had not lapsed, and its key was not revoked");
     return;
   }
@@ -161,8 +161,7 @@ void Examiner::check_attempt(const records::Attempt& attempt) {
   insist(!open.marked, "its write has a marker, which says whether it happened");
   insist(attempt.attempt == open.attempts + 1, "it is not its request's next attempt");
   insist(!context_.control.is_paused(open.capability), "it went on during a pause");
-  insist(context_.registry.key(open.key).state != records::KeyState::revoked,
-         "its request's key was revoked");
+  insist(!ledger::is_revoked(context_.rows, open), "its request's key was revoked, or its writ");
 
   const auto first = context_.registry.policy(require_notes().policy);
   const policy::Capability* active = context_.registry.active().policy->find(open.capability);
@@ -187,7 +186,7 @@ void Examiner::check_fence(const records::Fence& fence) {
   if (record_.state == State::denied) return context_.rows.remove(notes_key());
   const policy::Capability* capability = context_.registry.active().policy->find(open.capability);
   insist(capability != nullptr && fence.deadline == record_.time + capability->approvers.expires &&
-             context_.registry.key(open.key).state != records::KeyState::revoked &&
+             !ledger::is_revoked(context_.rows, open) &&
              (record_.state == State::queued ? !row_->executor.empty() : open.asks_approval),
          "it does not leave its request as it was before it started");
   RequestNotes notes = require_notes();

@@ -100,6 +100,11 @@ class Examiner {
   void check_going_on(const records::Decision& decision, const policy::Policy& policy);
   void check_entered(const records::Entered& entered);
 
+  // examine_writ.cpp
+  void check_writ(const records::Decision& decision, const policy::Policy& policy);
+  // Returns what the request takes from its writ, which must have that much left.
+  std::vector<records::Charge> check_writ_counts(const Judged& judged);
+
   // examine_counts.cpp, which needs the ledger
   [[nodiscard]] ledger::View state_view() const;
   void check_name(const records::LoggedRequest& request, const policy::Policy& policy,
@@ -107,7 +112,7 @@ class Examiner {
   void check_totals(const records::Decision& decision, const Judged& judged);
   void check_binding(const records::LoggedRequest& request, const policy::Policy& policy,
                      const std::optional<policy::Target>& target,
-                     const std::vector<policy::Count>& counts);
+                     const std::vector<policy::Count>& counts, const std::vector<records::Charge>& of_writ = {});
   void check_keyed_parts(const records::Decision& decision, const Judged& judged);
   void check_holds();
   void check_carry(const records::Carry& carry);

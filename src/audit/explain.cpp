@@ -7,6 +7,7 @@
 #include "audit/ruling.hpp"
 #include "policy/keys.hpp"
 #include "requests/listing.hpp"
+#include "requests/writs.hpp"
 
 namespace wg::audit {
 namespace {
@@ -69,6 +70,7 @@ void add_request(const ledger::View& view, const records::Record& decision, json
   story.set("args", request->args);
   story.set("capability", request->capability);
   story.set("resource", request->resource);
+  if (request->writ) story.set("writ", requests::describe_writ(view, *request->writ));
   if (request->context) story.set("context", *request->context);
   if (const std::string& trace = request->evidence.traceparent; !trace.empty()) {
     story.set("traceparent", trace);

@@ -44,6 +44,12 @@ void Registry::add_key(const records::Record& record, const records::KeyChange& 
   using records::KeyState;
   using records::Role;
   const auto known = keys_.find(change.key);
+  if (change.role == Role::helper) {
+    insist(known == keys_.end() && change.action == records::KeyAction::revoke,
+           "it does more with a helper's key than revoke it");
+    keys_[change.key] = {{.role = Role::helper, .state = KeyState::revoked}};
+    return;
+  }
   if (change.action != records::KeyAction::add) {
     const KeyState state =
         change.action == records::KeyAction::retire ? KeyState::retired : KeyState::revoked;

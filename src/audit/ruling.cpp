@@ -74,6 +74,9 @@ Screening screen(const policy::Policy& policy, records::LoggedRequest& request,
   screening.claim_fits = !reason;
   if (reason && !(waive_claim && screening.target)) return {{std::move(*reason)}};
   if (evaluator > 1) request.resource = screening.target.value().claim;
+  auto [denial, demands] = policy::ask_writ(capability, request.writ.get(), request.args);
+  if (denial) return {{std::move(*denial)}};
+  screening.of_writ = std::move(demands);
   return screening;
 }
 

@@ -17,6 +17,7 @@ struct Screening {
   std::vector<policy::Reason> reasons;  // why the policy would not come to its rules
   std::optional<policy::Target> target;
   bool claim_fits = true;  // the envelope names the target
+  std::vector<policy::WritDemand> of_writ;
 };
 // If it passes, `request` has its resource as `policy` spells it, and its defaults. Evaluator 1 did
 // neither. With `waive_claim` the envelope may name any resource, as a pending request's may.

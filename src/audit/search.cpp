@@ -123,6 +123,7 @@ class Searcher {
     if (query_.resource) {
       labels_.push_back(records::resource_label(secret, tenant, *query_.resource));
     }
+    if (query_.writ) labels_.push_back(records::writ_label(secret, *query_.writ));
     if (query_.trace) labels_.push_back(records::trace_label(secret, *query_.trace));
     if (!labels_.empty()) scan_.label = labels_.back().view();
     scan_.with_evidence = labels_.size() > 1;  // which brings the labels

@@ -12,6 +12,7 @@
 #include "ledger/move.hpp"
 #include "records/trace.hpp"
 #include "requests/decision.hpp"
+#include "requests/writs.hpp"
 
 namespace wg::audit {
 namespace {
@@ -80,6 +81,7 @@ std::string relabel_request(const ledger::View& view, const records::Record& rec
   if (const std::string& trace = logged.evidence.traceparent; !trace.empty()) {
     labels += records::trace_label(secret, trace).view();
   }
+  if (logged.writ) labels += requests::writ_labels(secret, *logged.writ, tenant, named);
   return labels;
 }
 

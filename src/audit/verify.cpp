@@ -25,7 +25,7 @@ std::vector<KeyRange> logged_ranges(bool whole) {
   const std::string policies = row_key::policies("").substr(0, 1);
   std::vector<KeyRange> ranges;
   for (const std::string_view prefix : std::initializer_list<std::string_view>{
-           row_key::kControl, row_key::kIdentity, row_key::kKeys, credentials, row_key::kPasskeys,
+           row_key::kRevokedLinks, row_key::kControl, row_key::kIdentity, row_key::kKeys, credentials, row_key::kPasskeys,
            policies, row_key::kActivations}) {
     ranges.push_back({std::string(prefix), store::prefix_end(prefix)});
   }

@@ -114,7 +114,7 @@ WG_DEFINE_GATE_CALL(writgate_gate_log_export, "from", "evidence", "archive") {
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_search, "since", "until", "agent", "key", "user", "subject",
                     "resource", "capability", "outcome", "reason", "type", "request", "tenant",
-                    "trace", "newest_first", "from", "limit", "details") {
+                    "writ", "trace", "newest_first", "from", "limit", "details") {
   audit::Query query{.period = period_in(gate, options),
                      .key = optional_text(options, "key"),
                      .reason = optional_text(options, "reason"),
@@ -123,6 +123,7 @@ WG_DEFINE_GATE_CALL(writgate_gate_log_search, "since", "until", "agent", "key", 
                      .user = optional_text(options, "user"),
                      .subject = optional_text(options, "subject"),
                      .resource = optional_text(options, "resource"),
+                     .writ = optional_text(options, "writ"),
                      .trace = optional_text(options, "trace"),
                      .newest_first = options.flag("newest_first"),
                      .from = index_in(options, "from"),

@@ -31,7 +31,8 @@ Value run_input_field(const Node& node, Context& context) {
 Value run_variable(const Node& node, Context& context) {
   const Input* input = context.input(node.slot);
   if (const auto* text = std::get_if<std::string_view>(input)) {
-    return node.type.kind() == Kind::string ? Value(Kind::string, *text) : unfit_input();
+    const Kind kind = node.type.kind();
+    return kind == Kind::string || kind == Kind::writ ? Value(kind, *text) : unfit_input();
   }
   if (const auto* time = std::get_if<Time>(input)) {
     if (node.type.kind() != Kind::timestamp) return unfit_input();

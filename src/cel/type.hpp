@@ -32,6 +32,7 @@ enum class Kind : std::uint8_t {
   ip,
   cidr,
   url,
+  writ,  // held as the user's words
   opaque,
   parameter,  // in the signature of a function that takes any type, as the T of list(T)
 };

@@ -242,6 +242,7 @@ Value equal(const Value& a, const Value& b, Context& context) {
     case Kind::string:
     case Kind::bytes:
     case Kind::url:
+    case Kind::writ:
       if (a.text.size() != b.text.size()) return Value(false);
       return context.spend_bytes(a.text.size()) ? Value(a.text == b.text) : out_of_steps();
     case Kind::object:

@@ -78,6 +78,7 @@ void print_review(const Node& review) {
   }
   print_members("agent says", review["args"]);
   print_members("context", review["context"]);
+  print_writ(review["writ"]);
   print_members("facts", review["facts"]);
   print_field("may change", shown_list(review["volatile"]));
   print_members("history", review["history"]);

@@ -19,7 +19,7 @@ int run_key_add(Call& call) {
   Doc options = call.options({"--tenant"});
   for (const auto& [flag, role] :
        std::map<std::string, std::string>{{"--agent", "agent"},
-                                          {"--executor", "executor"},
+                                          {"--issuer", "issuer"},{"--executor", "executor"},
                                           {"--approver", "approver"},
                                           {"--approval-service", "approval_service"},
                                           {"--host", "host"}}) {
@@ -28,7 +28,7 @@ int run_key_add(Call& call) {
     options.set("/role", role).set("/name", role == "host" ? role : call.text(flag));
   }
   if (!options["role"].exists()) {
-    wrong_call("say whose key it is, with --agent, --executor, --approver or --approval-service");
+    wrong_call("say whose key it is, with --agent, --issuer, --executor, --approver or --approval-service");
   }
   call.add_list(options, "--roles");
   options.set("/key", read_text(call.text("PUBLIC_FILE")));
@@ -59,7 +59,8 @@ int end_keys(Call& call, Gate::Call function) {
   return call.print(report, [&] {
     if (report["keys"].size() == 0) fmt::print("Nothing to change: that was done before.\n");
     for (const Node& key : report["keys"]) {
-      fmt::print("The key {} of {} is {}\n", shown(key["kid"]), shown(key["owner"]),
+      fmt::print("The key {} of {} is {}\n", shown(key["kid"]),
+                 key["role"].text() == "helper" ? "a helper" : shown(key["owner"]),
                  shown(key["state"]));
     }
     if (report["closed"].json() != "0") {
@@ -97,6 +98,7 @@ Verbs key_verbs() {
        "Register a public key for its one owner",
        {public_file,
         {"--agent", "NAME", "An agent, which signs requests"},
+        {"--issuer", "NAME", "A front end or a scheduler, which signs writs"},
         {"--executor", "NAME", "A dedicated executor, which signs receipts"},
         {"--approver", "NAME", "A person who approves, by their user id at the host"},
         {"--approval-service", "NAME", "A back office that signs for named people"},

@@ -13,6 +13,7 @@ Verbs all_verbs() {
   for (const auto& group : {
            gate_verbs,
            key_verbs,
+           writ_verbs,
            policy_verbs,
            diff_verbs,
            rollout_verbs,
@@ -37,6 +38,7 @@ Verbs all_verbs() {
 const std::map<std::string, std::string> kGroupSummaries{
     {"clock", "Mend the gate's time"},
     {"key", "Make keys, and say whose they are"},
+    {"writ", "Grant an agent only what one task needs"},
     {"policy", "Check, test and roll out policies"},
     {"log", "Verify, search and explain the log"},
     {"store", "Back up, restore or move the store"},

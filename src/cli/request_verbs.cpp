@@ -15,6 +15,7 @@ int run_sign(Call& call) {
   claims.set_json("/args", call.json("--args"));
   if (call.has("--user")) claims.set("/sub", call.text("--user"));
   if (call.has("--id")) claims.set("/jti", call.text("--id"));
+  if (call.has("--writ")) claims.set("/writ", read_text(call.text("--writ")));
   if (call.has("--context")) claims.set_json("/context", call.json("--context"));
   Doc answer;
   answer.set("/envelope", call.key()->sign_request(claims.json()));
@@ -109,6 +110,7 @@ Verbs request_verbs() {
         {"--resource", "NAME", "What it asks to do that to", kRequired},
         {"--args", "JSON", "The arguments, or @FILE", kRequired},
         {"--id", "ID", "Keep it for a retry (default: a random one)"},
+        {"--writ", "FILE", "The writ of the task that it is part of"},
         {"--context", "JSON", "Strings to log with it, such as the model or a trace id"}},
        "Example: writgate sign --key agent.pem --agent support-agent --user u-1842 \\\n"
        "  --audience shop-api --policy shop --capability read_order \\\n"

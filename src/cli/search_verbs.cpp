@@ -142,7 +142,7 @@ int list_records(Call& call, Doc& options, const std::string& format) {
 int run_log_search(Call& call) {
   Doc options = call.options({"--since", "--until", "--agent", "--key", "--user", "--subject",
                               "--resource", "--capability", "--outcome", "--reason", "--type",
-                              "--request", "--tenant", "--trace", "--newest-first", "--details"},
+                              "--request", "--tenant", "--writ", "--trace", "--newest-first", "--details"},
                              {"--from", "--limit"});
   if (call.has("--follow") && (call.has("--newest-first") || call.has("--until"))) {
     wrong_call("--follow cannot go with --newest-first or --until");
@@ -199,6 +199,7 @@ void print_story(const Node& story) {
   print_members("with defaults", story["with_defaults"]);
   print_members("context", story["context"]);
   print_field("trace", shown(story["traceparent"]));
+  print_writ(story["writ"]);
   if (story["archived"].is_true()) fmt::print("(some of its records are in the archive)\n");
   if (story["truncated"].is_true()) fmt::print("(earlier records are left out)\n");
   std::string facts;
@@ -249,6 +250,7 @@ Verbs search_verbs() {
         {"--type", "TYPE", "Of this type, such as decision, approval, result, key or policy"},
         {"--request", "REQUEST", "Of this request"},
         {"--tenant", "NAME", "Of this tenant; with tenants, a user, subject or resource needs it"},
+        {"--writ", "ID", "Made under this writ, or one that it was narrowed to"},
         {"--trace", "ID", "Of this W3C trace: its id, or a whole traceparent"},
         {"--newest-first", "", "Start from the end of the log"},
         {"--from", "INDEX", "Start at this record"},

@@ -77,6 +77,26 @@ void print_reasons(const Node& reasons) {
   }
 }
 
+void print_writ(const Node& writ) {
+  if (!writ.exists()) return;
+  print_field("task", writ["words"].exists() ? writ["words"].inert() : "");
+  for (const Node& link : writ["links"]) {
+    const std::string parties =
+        link["to"].exists()
+            ? "handed to the key " + shown(link["to"])
+            : fmt::format("from {} to {}{}",
+                          writ["issuer"].exists() ? shown(writ["issuer"])
+                                                  : "the key " + shown(link["key"]),
+                          shown(writ["agent"]),
+                          writ["user"].exists() ? ", for " + shown(writ["user"]) : "");
+    print_field("writ", fmt::format("{}, {}, until {}{}", shown(link["id"]), parties,
+                                    shown_time(link["expires"]),
+                                    link["revoked"].json() == "true" ? ", revoked" : ""));
+    print_members("  grants", link["grant"]);
+    print_members("  used", link["used"]);
+  }
+}
+
 void print_hold(const Node& held) {
   if (!held.exists()) return;
   print_field(

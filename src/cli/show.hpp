@@ -23,6 +23,7 @@ void print_field(std::string_view label, std::string_view value);
 void print_members(std::string_view label, const Node& object);
 void print_totals(const Node& totals);
 void print_reasons(const Node& reasons);
+void print_writ(const Node& writ);  // nothing if it does not exist
 void print_hold(const Node& held);
 void print_outcome(const Node& outcome);
 // The "verdict" and "findings" of a comparison of policies, if the report has them.

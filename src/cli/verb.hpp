@@ -81,6 +81,7 @@ std::string read_text(const std::string& path);
 
 Verbs gate_verbs();
 Verbs key_verbs();
+Verbs writ_verbs();
 Verbs policy_verbs();
 Verbs diff_verbs();
 Verbs rollout_verbs();

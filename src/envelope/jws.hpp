@@ -19,6 +19,7 @@ constexpr std::string_view kApprovalType = "writgate-approval+jwt";
 constexpr std::string_view kCancelType = "writgate-cancel+jwt";
 constexpr std::string_view kClaimType = "writgate-claim+jwt";
 constexpr std::string_view kReceiptType = "writgate-receipt+jwt";
+constexpr std::string_view kWritType = "writgate-writ+jwt";
 
 // A compact JWS (RFC 7515) that is well formed. Nothing in it is trusted until `signed_by`.
 class Jws {

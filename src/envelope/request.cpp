@@ -13,43 +13,6 @@ namespace wg::envelope {
 namespace {
 
 constexpr std::int64_t kDefaultLifeSeconds = 60;
-constexpr std::int64_t kLastSecond = 253'402'300'799;  // of the year 9999
-
-// Names reach C strings, database columns and terminals, where a control character does harm.
-const std::string& checked_name(const json::Fields& claims, std::string_view claim,
-                                const std::string& text, std::size_t limit) {
-  if (text.empty()) claims.refuse(claim, "must not be empty");
-  if (text.size() > limit) claims.refuse(claim, fmt::format("is over {} bytes", limit));
-  if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
-    claims.refuse(claim, "must not hold a control character");
-  }
-  return text;
-}
-
-const std::string& name_claim(const json::Fields& claims, std::string_view claim,
-                              std::size_t limit = kMaxNameSize) {
-  return checked_name(claims, claim, claims.string(claim), limit);
-}
-
-// Some libraries always write a list. Several audiences would let one request run at each.
-const std::string& audience_claim(const json::Fields& claims) {
-  const json::Value* list = claims.find("aud");
-  if (list == nullptr || !list->is_array()) return name_claim(claims, "aud");
-  if (list->array().size() != 1 || !list->array()[0].is_string()) {
-    claims.refuse("aud", "must name exactly one audience");
-  }
-  return checked_name(claims, "aud", list->array()[0].string(), kMaxNameSize);
-}
-
-// RFC 7519 allows a fraction of a second, which is dropped.
-std::int64_t time_claim(const json::Fields& claims, std::string_view claim) {
-  const Decimal& time = claims.require(claim, json::Kind::number).number();
-  const auto seconds = time.truncated().to_int();
-  if (time.sign() < 0 || !seconds || *seconds > kLastSecond) {
-    claims.refuse(claim, "must be in seconds since 1970, not milliseconds or a negative number");
-  }
-  return *seconds;
-}
 
 void read_policy_claim(const json::Fields& claims, Request& request) {
   const std::string_view text = name_claim(claims, "policy");
@@ -88,7 +51,7 @@ Request Request::parse(std::string_view compact) {
   Request request{Jws::parse(compact, kRequestType)};
   const json::Fields claims(request.jws.payload(), "the envelope's claims",
                             {"args", "aud", "capability", "context", "exp", "iat", "iss", "jti",
-                             "policy", "resource", "sub"});
+                             "policy", "resource", "sub", "writ"});
   request.agent = name_claim(claims, "iss");
   if (claims.find("sub") != nullptr) request.user = name_claim(claims, "sub");
   request.audience = audience_claim(claims);
@@ -104,7 +67,21 @@ Request Request::parse(std::string_view compact) {
   request.resource = name_claim(claims, "resource", kMaxResourceSize);
   static_cast<void>(claims.require("args", json::Kind::object));
   check_context(claims);
+  if (claims.find("writ") != nullptr) request.writ = Writ::parse(claims.string("writ"));
   return request;
+}
+
+bool Request::is_helpers() const {
+  return writ && writ->links.back().holder && writ->links.back().holder->kid() == jws.kid();
+}
+
+const std::string& Request::agent_kid() const {
+  return is_helpers() ? writ->links[1].jws.kid() : jws.kid();
+}
+
+bool Request::signed_for(const crypto::PublicKey& agent_key) const {
+  if (!is_helpers()) return jws.signed_by(agent_key);
+  return writ->is_handed_on_by(agent_key) && jws.signed_by(writ->links.back().holder.value());
 }
 
 std::string Request::intent() const {
@@ -132,6 +109,9 @@ std::string sign_request(const crypto::Signer& signer, json::Value claims, Time 
          json::describe(claims.kind()));
   }
   json::Object& members = claims.object();
+  if (json::Value* writ = members.find("writ"); writ != nullptr && writ->is_string()) {
+    *writ = std::string(trim_saved_text(writ->string()));
+  }
   if (members.find("jti") == nullptr) members.set("jti", to_hex(random_bytes(16)));
   if (members.find("iat") == nullptr) members.set("iat", unix_seconds(now));
   if (const json::Value& issued = claims.at("iat");

@@ -7,14 +7,13 @@
 
 #include "base/time.hpp"
 #include "envelope/jws.hpp"
+#include "envelope/writ.hpp"
 
 namespace wg::envelope {
 
 constexpr std::int64_t kMaxLifeSeconds = 300;
-constexpr std::int64_t kClockSkewSeconds = 30;
 
 // In bytes of UTF-8.
-constexpr std::size_t kMaxNameSize = 512;  // iss, sub, aud, jti, policy and capability
 constexpr std::size_t kMaxResourceSize = 2048;
 constexpr std::size_t kMaxContextSize = 65536;  // its names and values together
 
@@ -35,6 +34,14 @@ class Request {
   std::optional<std::int64_t> policy_version;
   std::string capability;
   std::string resource;
+  std::shared_ptr<const Writ> writ;  // null for none
+
+  // Whether it is signed by the key that its writ was handed to, in the agent's name.
+  [[nodiscard]] bool is_helpers() const;
+  // The registered key that it rests on: its signer's, or the one that first handed its writ on.
+  [[nodiscard]] const std::string& agent_kid() const;
+  // Whether that key signed it, itself or through the links of its writ.
+  [[nodiscard]] bool signed_for(const crypto::PublicKey& agent_key) const;
 
   [[nodiscard]] const json::Value& args() const { return jws.payload().at("args"); }
   // The canonical form of iss, sub, aud, capability, resource and args.

@@ -26,6 +26,7 @@ void apply_key(store::Draft& rows, const records::KeyChange& change, Time time,
       rows.put(row_key::credential(passkey.credential), pack(public_key.kid()));
     }
   } else {
+    if (change.role == Role::helper) row = {.role = Role::helper, .added = time};
     row.state = change.action == records::KeyAction::retire ? KeyState::retired : KeyState::revoked;
   }
   rows.put(key, pack(row));
@@ -91,6 +92,11 @@ Effects apply_event(store::Draft& rows, const Event& event, const json::Value* e
              pack(Identity{init->gate, init->audience, init->log_key, init->secret_check}));
   } else if (const auto* change = event.as<records::KeyChange>()) {
     apply_key(rows, *change, event.time, evidence);
+  } else if (const auto* revocation = event.as<records::WritRevocation>()) {
+    const std::string key = row_key::revoked_links(revocation->writ);
+    auto links = get_row<RevokedLinks>(rows, key);
+    links.push_back(revocation->writ);
+    rows.put(key, pack(links));
   } else if (event.is<records::Recount>() && sealed != nullptr) {
     for (const auto& request : sealed->ended) apply_recount(rows, request, event.time, effects);
   }

@@ -18,13 +18,17 @@ std::string charged_key(const CounterName& counter) { return row_key::counter(co
 std::string released_key(const CounterName& counter) { return row_key::counter(counter) + '$'; }
 
 void commit_charge(store::Draft& rows, const Charge& charge) {
+  if (charge.counter.kind == kWritKind) {
+    if (charge.amount.sign() != 0) rows.add(charged_key(charge.counter), charge.amount);
+    return;
+  }
   if (charge.amount.sign() > 0) rows.add(charged_key(charge.counter), charge.amount);
   if (charge.amount.sign() < 0) rows.add(released_key(charge.counter), -charge.amount);
 }
 
 void file_charge(store::Draft& rows, const Charge& charge, Time time) {
   const int sign = charge.amount.sign();
-  if (sign == 0) return;
+  if (sign == 0 || charge.counter.kind == kWritKind) return;
   const std::string key = row_key::counter(charge.counter);
   auto row = get_row<FiledCounter::Row>(rows, key);
   if (sign > 0) row.charged += charge.amount;

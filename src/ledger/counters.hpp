@@ -10,6 +10,9 @@
 // comes out of order, such as the release of an earlier charge, in a SumTree.
 namespace wg::ledger {
 
+// A writ's counter has no window, so it is just one number row, under `charged_key`.
+inline constexpr FixedBytes<8> kWritKind{{'w', 'r', 'i', 't'}};
+
 std::string charged_key(const CounterName& counter);
 std::string released_key(const CounterName& counter);
 

@@ -44,6 +44,9 @@ std::vector<Tag> OpenRequest::resources() const {
 namespace row_key {
 
 std::string key(std::string_view kid) { return joined({kKeys, kid}); }
+std::string revoked_links(std::string_view writ) {
+  return joined({kRevokedLinks, writ.substr(0, writ.find('/'))});
+}
 std::string passkey(std::string_view kid) { return joined({kPasskeys, kid}); }
 std::string credential(std::string_view id) { return joined({"M", crypto::sha256(id).view()}); }
 std::string open_requests(State state) { return joined({"J", letter_of(state)}); }
@@ -74,6 +77,8 @@ std::string cap(const Tag& cap) { return joined({"X", cap.view()}); }
 std::string describe(std::string_view key) {
   const std::string_view rest = key.substr(std::min<std::size_t>(key.size(), 1));
   switch (key.empty() ? '\0' : key[0]) {
+    case 'B':
+      return "the revocation of the writ " + inert(rest);
     case 'C':
       return "the active policy and pauses";
     case 'D':
@@ -132,6 +137,24 @@ std::uint64_t revision_of(store::Reader& rows, const std::vector<Tag>& resources
   std::uint64_t sum = 0;
   for (const std::string& key : keys) sum += get_row<ResourceRow>(rows, key).revision;
   return sum;
+}
+
+bool is_key_revoked(store::Reader& rows, std::string_view kid) {
+  return get_row<KeyRow>(rows, row_key::key(kid)).state == KeyState::revoked;
+}
+
+bool is_writ_revoked(store::Reader& rows, std::string_view id,
+                     const std::vector<std::string>& kids) {
+  const auto is_above = [&](const std::string& link) {
+    return id.starts_with(link) && (id.size() == link.size() || id[link.size()] == '/');
+  };
+  return std::ranges::any_of(get_row<RevokedLinks>(rows, row_key::revoked_links(id)), is_above) ||
+         std::ranges::any_of(kids, [&](const auto& kid) { return is_key_revoked(rows, kid); });
+}
+
+bool is_revoked(store::Reader& rows, const OpenRequest& request) {
+  return is_key_revoked(rows, request.key) ||
+         (!request.writ.empty() && is_writ_revoked(rows, request.writ, request.writ_keys));
 }
 
 void each_key(store::Reader& rows,

@@ -93,11 +93,13 @@ struct OpenRequest {
   std::vector<Target> targets;
   std::vector<Charge> charges;
   std::vector<Tag> caps;
+  std::string writ;  // these two as in its decision
+  std::vector<std::string> writ_keys;
 
   [[nodiscard]] std::vector<Tag> resources() const;  // of all its targets, each once
   static void fields(auto& s, auto&& f) {
     f(s.agent, s.key, s.capability, s.deadline, s.started, s.attempts, s.asks_approval,
-      s.was_charged, s.marked, s.revision, s.delayed_by, s.targets, s.charges, s.caps);
+      s.was_charged, s.marked, s.revision, s.delayed_by, s.targets, s.charges, s.caps, s.writ, s.writ_keys);
   }
 };
 
@@ -122,6 +124,9 @@ struct RequestRow {
     f(s.state, s.intent, s.issued, s.tenant, s.steps, s.counted, s.finished, s.executor, s.open);
   }
 };
+
+// The ids of the revoked links of one task's writ.
+using RevokedLinks = std::vector<std::string>;
 
 struct Ended {
   Tag request;
@@ -211,6 +216,7 @@ constexpr std::string_view kHead = "H";
 constexpr std::string_view kIdentity = "I";
 constexpr std::string_view kFirstFormatHead = "h";  // is there until an upgrade has ended
 // Prefixes.
+constexpr std::string_view kRevokedLinks = "B";
 constexpr std::string_view kDeadlines = "D";  // of pending requests, in order; holds the request
 constexpr std::string_view kKeys = "K";
 constexpr std::string_view kPasskeys = "N";
@@ -219,6 +225,7 @@ constexpr std::string_view kSpans = "U";
 constexpr std::string_view kActivations = "V";
 
 std::string key(std::string_view kid);
+std::string revoked_links(std::string_view writ);  // by the id of any of its links
 std::string passkey(std::string_view kid);
 std::string credential(std::string_view id);  // holds its passkey's kid
 std::string open_requests(State state);  // a prefix; then the record that last changed the state
@@ -257,6 +264,13 @@ Row get_row(store::Reader& rows, std::string_view key) {
 RequestRow require_request(store::Reader& rows, const Tag& name);  // throws Fault::not_found
 // The sum of their revisions, which is the same only while each of them is.
 std::uint64_t revision_of(store::Reader& rows, const std::vector<Tag>& resources);
+[[nodiscard]] bool is_key_revoked(store::Reader& rows, std::string_view kid);
+// Whether the link with this id is revoked, or one above it, or one of the keys.
+[[nodiscard]] bool is_writ_revoked(store::Reader& rows, std::string_view id,
+                                   const std::vector<std::string>& kids);
+// Whether a request has lost the key or the writ that it was made with.
+[[nodiscard]] bool is_revoked(store::Reader& rows, const OpenRequest& request);
+
 void each_key(store::Reader& rows,
               const std::function<void(std::string_view kid, const KeyRow& key)>& visit);
 

@@ -108,14 +108,11 @@ Sum exact_total(Writer& writer, const CounterName& counter, std::optional<Time> 
   return all_charged - seen.expired;
 }
 
-bool is_below(Writer& writer, const std::string& key, std::int64_t limit) {
-  const bool below = writer.draft.number(key) < Sum(limit);
-  if (below) {
-    writer.draft.require_at_most(key, Sum(limit - 1));
-  } else {
-    writer.draft.require_at_least(key, Sum(limit));
-  }
-  return below;
+Sum bounded_number(Writer& writer, const std::string& key, const Sum& most) {
+  Sum number = writer.draft.number(key);
+  number <= most ? writer.draft.require_at_most(key, most)
+                 : writer.draft.require_at_least(key, number);
+  return number;
 }
 
 }  // namespace wg::ledger

@@ -5,6 +5,7 @@
 
 #include "ledger/view.hpp"
 #include "policy/judge.hpp"
+#include "ledger/counters.hpp"
 
 // A counter's total, as a transaction may rely on it.
 //
@@ -37,7 +38,12 @@ Sum bounded_total(Writer& writer, const Reading& reading, const policy::Window& 
 // The true total, which the commit then requires to be unchanged. Throws NotChained.
 Sum exact_total(Writer& writer, const CounterName& counter, std::optional<Time> since);
 
+// A value of the number row that is on the same side of `most` as the true one will be.
+Sum bounded_number(Writer& writer, const std::string& key, const Sum& most);
+
 // Whether the number row is below `limit`, which the commit then requires to be still so.
-bool is_below(Writer& writer, const std::string& key, std::int64_t limit);
+inline bool is_below(Writer& writer, const std::string& key, std::int64_t limit) {
+  return bounded_number(writer, key, Sum(limit - 1)) < Sum(limit);
+}
 
 }  // namespace wg::ledger

@@ -152,6 +152,8 @@ class Transition {
     if (decision == nullptr) return;
     row_.executor = decision->executor;
     open().key = decision->key;
+    open().writ = decision->writ;
+    open().writ_keys = decision->writ_keys;
     open().deadline = decision->deadline;
     open().asks_approval = event_.state == State::waiting || !decision->approvals.empty();
     if (event_.state == State::running) {

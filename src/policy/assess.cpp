@@ -124,6 +124,7 @@ Assessment assess(const Capability& capability, const Inputs& inputs) {
   }
   if (program.adds_up) add_up_budgets(assessment);
   for (const Tally& tally : program.tallies) {
+    if (tally.same.writ && inputs.task.id.empty()) continue;
     std::vector<std::string> keys = scene.keys(tally.same);
     if (keys.empty() && assessment.errors.empty()) {
       assessment.errors.push_back(rule_error("", "a history needs its tenant, user and resource"));

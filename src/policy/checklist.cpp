@@ -190,7 +190,20 @@ Names impossible_tests(const Program& program) {
   return found;
 }
 
-json::Array checks_of(const Capability& capability, const std::vector<Exposure>& exposures,
+Names writless_sources(const Policy& policy, const Program& program) {
+  Names found;
+  for (const History& history : program.histories) {
+    for (const std::string& name : history.of) {
+      if (!history.same.writ || policy.find(name)->needs_writ) continue;
+      found.push_back(fmt::format(
+          R"(the history {} misses a {} that has no writ; give that "writ: required")",
+          history.name, name));
+    }
+  }
+  return found;
+}
+
+json::Array checks_of(const Policy& policy, const Capability& capability, const std::vector<Exposure>& exposures,
                       const Budgets& budgets) {
   json::Array checks;
   const auto check = [&](std::string_view name, const Names& gaps, const std::string& otherwise) {
@@ -208,11 +221,7 @@ json::Array checks_of(const Capability& capability, const std::vector<Exposure>&
   check("agents", {}, listed(capability.agents));
   check("roles", {},
         capability.unattended ? "unattended: acts for no user" : listed(capability.roles));
-  if (capability.needs_writ) {
-    check("writ",
-          {R"(this version has no writs, so "writ: required" denies every request; remove it)"},
-          "");
-  }
+  if (capability.needs_writ) check("writ", writless_sources(policy, program), "required");
   const auto warning = [](bool given, std::string text) {
     return given ? Names{std::move(text)} : Names();
   };
@@ -255,7 +264,7 @@ json::Value checklist(const Policy& policy) {
   const Budgets budgets = budget_exposure(policy);
   for (const auto& [name, capability] : policy.capabilities) {
     std::vector<Exposure> exposures = daily_exposure(capability);
-    json::Array checks = checks_of(capability, exposures, budgets);
+    json::Array checks = checks_of(policy, capability, exposures, budgets);
     warnings += std::count_if(checks.begin(), checks.end(),
                               [](const json::Value& check) { return !check.at("ok").boolean(); });
     for (const auto& [budget, exposure] : budgets) {

@@ -216,11 +216,14 @@ History read_history(Source& source, const Entry& entry, const Capability& capab
     } else if (word == "user" && capability.unattended) {
       source.error(node->offset, "an unattended capability has no user");
     } else {
-      (word == "agent" ? same.agent : word == "user" ? same.user : same.resource) = true;
+      (word == "agent"  ? same.agent
+       : word == "user" ? same.user
+       : word == "writ" ? same.writ
+                        : same.resource) = true;
     }
   }
   const json::Object shared{
-      {"agent", same.agent}, {"user", same.user}, {"resource", same.resource}};
+      {"agent", same.agent}, {"user", same.user}, {"resource", same.resource}, {"writ", same.writ}};
   history.counter =
       shared_counter({"history", shared, json::array_of(history.of)}, capability.mode);
   history.done_counter =

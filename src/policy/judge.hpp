@@ -63,6 +63,13 @@ json::Value conform_facts(const Capability& capability, json::Value facts,
                           Origin origin = Origin::fresh,
                           const std::vector<json::Repair>& repairs = {});
 
+// What conditions see of a request's writ. Both are empty if it has none.
+struct Task {
+  std::string_view id;  // of the writ's first link
+  std::string_view words;
+  bool operator==(const Task&) const = default;
+};
+
 // All that a condition can see. The arguments and facts have passed their schemas.
 struct Inputs {
   const json::Value& args;
@@ -73,6 +80,7 @@ struct Inputs {
   Time now;
   std::string_view tenant;               // empty unless the policy has tenants
   const json::Value* history = nullptr;  // an object with the count of each of `history_of`
+  Task task;
 };
 
 // An amount on one counter, under one key. It borrows from the policy.

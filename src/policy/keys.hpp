@@ -3,8 +3,7 @@
 #include "policy/judge.hpp"
 #include "policy/mapping.hpp"
 
-// The words of a policy file. docs/policy.schema.json has the same but for "writ", and a test holds
-// it to them.
+// The words of a policy file. docs/policy.schema.json has the same, and a test holds it to them.
 namespace wg::policy::keys {
 
 inline const Words kPolicy{"policy",  "version", "description",  "constants",
@@ -33,8 +32,7 @@ inline const Words kModes{"read_only", "propose", "auto", "observe"};
 inline const Words kAnswers{"allow", "approval", "deny"};
 inline const Words kOver{"deny", "approval"};
 inline const Words kWrit{"optional", "required"};
-// In the order of ScopePart::Of.
-inline const Words kSame{"agent", "user", "resource"};
+inline const Words kSame{"agent", "user", "resource", "writ"};
 
 inline std::string_view word(Effect effect) { return kEffects[static_cast<std::size_t>(effect)]; }
 inline std::string_view word(Mode mode) { return kModes[static_cast<std::size_t>(mode)]; }

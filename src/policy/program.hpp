@@ -70,6 +70,7 @@ struct Same {
   bool agent = false;
   bool user = false;
   bool resource = false;
+  bool writ = false;
 };
 
 // One entry of a capability's `history`.
@@ -96,13 +97,14 @@ enum Slot {
   kResourceSlot,
   kNowSlot,
   kUserSlot,
-  kSpareSlot = 9,
+  kSpareSlot = 10,
   kSlotCount
 };
 
 struct OptionalSlots {
   std::size_t user = kSpareSlot;
   std::size_t tenant = kSpareSlot;
+  std::size_t writ = kSpareSlot;
   std::size_t history = kSpareSlot;
   std::size_t item = kSpareSlot;
 };
@@ -121,11 +123,14 @@ struct Conditions {
   bool tenants = false;
 };
 
+struct CardLayout;  // see card.hpp
+
 struct Program : Conditions {
   schema::Schema args;
   schema::Schema facts;
   ResourceTemplate resource;
   std::vector<cel::Path> volatile_facts;  // in which a list stands for its items
+  std::shared_ptr<const CardLayout> card;
   std::vector<Tally> tallies;
   bool adds_up = false;  // two of its meters can add to one counter under one key
 };

@@ -57,6 +57,10 @@ ConditionReader::ConditionReader(Definitions& definitions, Capability& capabilit
   if (!capability.unattended) read_.slots.user = environment_.declare("user", kUser);
   read_.tenants = definitions.tenants();
   if (read_.tenants) read_.slots.tenant = environment_.declare("tenant", cel::Type::string());
+  // A policy of 0.1 may have a constant of this name.
+  if (!definitions.constants()->find("writ")) {
+    read_.slots.writ = environment_.declare("writ", cel::Type(cel::Kind::writ));
+  }
 }
 
 Conditions ConditionReader::read(const Mapping& fields) {
@@ -177,6 +181,12 @@ void ConditionReader::read_histories(const Mapping& fields) {
   for (const Entry& entry : node->entries) {
     read_.histories.push_back(read_history(source_, entry, capability_));
     counts.push_back({entry.key->text, cel::Type::integer()});
+    if (!read_.histories.back().same.writ) continue;
+    // Otherwise leaving the writ out would leave its history behind.
+    if (fields.has("writ") && !capability_.needs_writ) {
+      fields.error("writ", "a history with the same writ needs one, so it cannot be optional");
+    }
+    capability_.needs_writ = true;
   }
   read_.slots.history = declare(fields, "history", "history", cel::Type::object(std::move(counts)));
 }

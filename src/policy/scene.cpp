@@ -48,6 +48,7 @@ Scene::Scene(const Capability& capability, const Inputs& inputs, bool rename)
   slots_[kAgentSlot] = inputs.agent;
   slots_[kResourceSlot] = inputs.resource;
   slots_[kNowSlot] = inputs.now;
+  slots_[program_.slots.writ] = inputs.task.words;
   if (program_.reads_user && inputs.user) {
     json::Value& user = rare().user;
     user = json::Object{{"id", inputs.user->id}, {"roles", json::array_of(inputs.user->roles)}};
@@ -240,6 +241,7 @@ std::vector<std::string> Scene::keys(Same same) const {
   if (program_.tenants) append_key(start, inputs_.tenant);
   if (same.agent) append_key(start, inputs_.agent);
   if (same.user) append_key(start, inputs_.user->id);
+  if (same.writ) append_key(start, inputs_.task.id);
   if (!same.resource) return {start + ']'};
   std::vector<std::string> found;
   for (const std::string_view resource : resources_) {

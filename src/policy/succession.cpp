@@ -143,7 +143,7 @@ std::optional<std::vector<Count>> count_again(const Capability& capability,
   }
   if (program.adds_up) add_up(counts);
   for (const Tally& tally : program.tallies) {
-    if (tally.counter != counter) continue;
+    if (tally.counter != counter || (tally.same.writ && inputs.task.id.empty())) continue;
     std::vector<std::string> keys = scene.keys(tally.same);
     if (keys.empty()) return std::nullopt;
     for (std::string& key : keys) counts.emplace_back(tally.counter, std::move(key), Decimal(1));

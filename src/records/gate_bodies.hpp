@@ -64,6 +64,18 @@ struct KeyChange {
   };
 };
 
+// It ends the link with this id, and each below it.
+struct WritRevocation {
+  static constexpr std::string_view kType = "revocation";
+  std::string writ;
+  std::string by;
+
+  static void members(auto& s, auto&& f) {
+    f.always("writ", s.writ);
+    f.always("by", s.by);
+  }
+};
+
 // A counter that was made again from the log, under rows of its own.
 struct Generation {
   std::string counter;

@@ -73,6 +73,9 @@ std::optional<LoggedRequest> LoggedRequest::of(const Record& record) {
                         .facts = evidence->facts.value_or(nullptr),
                         .now = evidence->now.value_or(record.time)};
   if (const json::Value* context = claims.find("context")) request.context = *context;
+  if (const json::Value* writ = claims.find("writ")) {
+    request.writ = envelope::Writ::parse(writ->string());
+  }
   if (const auto& user = evidence->user) request.user = {user->id, user->roles, evidence->tenant};
   request.evidence = std::move(*evidence);
   return request;
@@ -91,7 +94,8 @@ policy::Inputs LoggedRequest::inputs(const policy::Policy& under) const {
           resource,
           now,
           under.tenants ? std::string_view(evidence.tenant) : "",
-          evidence.history ? &*evidence.history : nullptr};
+          evidence.history ? &*evidence.history : nullptr,
+          policy::task_of(writ.get())};
 }
 
 }  // namespace wg::records

@@ -2,6 +2,7 @@
 
 #include "policy/judge.hpp"
 #include "records/record.hpp"
+#include "policy/writs.hpp"
 
 // Between the policy's terms and the log's.
 namespace wg::records {
@@ -39,6 +40,7 @@ struct LoggedRequest {
   json::Value args;
   std::optional<json::Value> context;
   std::optional<policy::User> user;
+  std::shared_ptr<const envelope::Writ> writ;  // null for none
   json::Value facts;  // null if it was refused before the host loaded any
   Time now;
 };

@@ -26,7 +26,7 @@ constexpr auto kWords<Kind> = words("an outcome", "execute", "replayed", "needs_
                                     "busy", "in_doubt", "denied", "rejected");
 template <>
 constexpr auto kWords<Role> = words("a key's role", "agent", "host", "executor", "approver",
-                                    "approval_service");
+                                    "approval_service", "issuer", "helper");
 template <>
 constexpr auto kWords<KeyState> = words("a key's state", "live", "retired", "revoked");
 template <>

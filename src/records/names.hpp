@@ -18,7 +18,8 @@ constexpr bool is_open(State state) { return is_pending(state) || state == State
 // The kind of the gate's answer.
 enum class Kind { execute, replayed, needs_approval, queued, busy, in_doubt, denied, rejected };
 
-enum class Role { agent, host, executor, approver, approval_service };
+// A helper's key is one that a writ was handed to. The gate knows of it only once it is revoked.
+enum class Role { agent, host, executor, approver, approval_service, issuer, helper };
 enum class KeyState { live, retired, revoked };
 enum class KeyAction { add, retire, revoke };
 enum class Choice { approve, decline };

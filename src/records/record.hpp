@@ -84,5 +84,8 @@ Tag resource_label(const crypto::Secret& secret, std::string_view tenant,
 Tag user_label(const crypto::Secret& secret, std::string_view tenant, std::string_view user);
 Tag subject_label(const crypto::Secret& secret, std::string_view tenant, std::string_view subject);
 Tag tenant_label(const crypto::Secret& secret, std::string_view tenant);
+inline Tag writ_label(const crypto::Secret& secret, std::string_view id) {
+  return secret.tag({"writ", id});
+}
 
 }  // namespace wg::records

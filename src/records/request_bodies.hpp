@@ -49,6 +49,8 @@ struct Decision {
   std::string executor_key;
   std::optional<Otherwise> otherwise;
   bool marked = false;  // its write commits together with a marker
+  std::string writ;     // the id of its writ's last link
+  std::vector<std::string> writ_keys;  // its issuer's, and then each helper's
   static void members(auto& s, auto&& f) {
     f("outcome", s.outcome);
     f.always("reasons", s.reasons);
@@ -67,6 +69,8 @@ struct Decision {
     f("executor_key", s.executor_key);
     f("otherwise", s.otherwise);
     f("marked", s.marked);
+    f("writ", s.writ);
+    f("writ_keys", s.writ_keys);
   }
   struct Evidence {
     std::string envelope;

@@ -6,6 +6,7 @@
 #include "policy/mapping.hpp"
 #include "policy/program.hpp"
 #include "rehearsal/scenarios.hpp"
+#include "envelope/grant.hpp"
 
 namespace wg::rehearsal {
 namespace {
@@ -23,7 +24,7 @@ constexpr Time kDefaultStart =
     std::chrono::sys_days(std::chrono::year(2027) / 1 / 4) + std::chrono::hours(12);
 
 const Words kSettingKeys{"agent", "user",  "tenant",   "capability",
-                         "args",  "facts", "resource", "at"};
+                         "args",  "facts", "resource", "writ", "at"};
 const Words kStepKeys{"expect",  "reasons", "after",   "times",  "from",   "every",     "retry",
                       "approve", "decline", "confirm", "cancel", "finish", "otherwise", "changed"};
 const Words kExpectations{"execute",  "replayed", "needs_approval", "queued",  "busy",
@@ -82,6 +83,21 @@ class CaseReader {
     return user;
   }
 
+  void check_writ(const Node& node) {
+    const Mapping fields(source_, node, "a writ", {"words", "grant", "expires", "id"});
+    static_cast<void>(fields.find("words", json::Kind::string));
+    static_cast<void>(fields.find("id", json::Kind::string));
+    static_cast<void>(fields.duration("expires", std::chrono::seconds(1)));
+    const Node* grant = fields.find("grant", json::Kind::object);
+    if (grant == nullptr) return;
+    for (const Entry& entry : grant->entries) expect_capability(entry.key->offset, entry.key->text);
+    try {
+      envelope::parse_grant(grant->to_json());
+    } catch (const Error& error) {
+      source_.error(grant->offset, error.what());
+    }
+  }
+
   json::Object settings(const Mapping& fields) {
     json::Object given;
     for (const char* key : {"agent", "capability", "resource"}) {
@@ -89,6 +105,10 @@ class CaseReader {
     }
     for (const char* key : {"args", "facts"}) {
       if (const Node* node = fields.find(key, json::Kind::object)) given.set(key, node->to_json());
+    }
+    if (const Node* writ = fields.find("writ")) {
+      if (!writ->is(json::Kind::null)) check_writ(*writ);
+      given.set("writ", writ->to_json());
     }
     if (const Node* tenant = fields.find("tenant")) {
       given.set("tenant",
@@ -294,6 +314,7 @@ json::Object overlay(json::Object defaults, const json::Object& given) {
   if (before != nullptr && after != nullptr && *before != *after) {
     for (const char* key : {"args", "facts", "resource"}) defaults.erase(key);
   }
+  if (given.find("writ") != nullptr) defaults.erase("writ");
   merge_into(defaults, given);
   return defaults;
 }

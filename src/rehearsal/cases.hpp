@@ -18,8 +18,8 @@ enum class Canceller { agent, operator_ };
 
 struct Step {
   std::size_t offset = 0;  // in the file
-  // Of "agent", "user", "tenant", "capability", "args", "facts" and "resource": those on the step
-  // itself.
+  // Of "agent", "user", "tenant", "capability", "args", "facts", "resource" and "writ": those on
+  // the step itself.
   json::Object given;
   std::optional<Time> at;
   Duration after{};
@@ -63,7 +63,7 @@ struct Cases {
 Cases read_cases(policy::Source& source, const policy::Node& root, const policy::Policy& policy);
 
 // `given` laid over `defaults`. Mappings merge, a null removes what it meets, and another
-// capability starts with no arguments, facts or resource.
+// capability starts with no arguments, facts or resource. A writ is replaced whole.
 json::Object overlay(json::Object defaults, const json::Object& given);
 
 }  // namespace wg::rehearsal

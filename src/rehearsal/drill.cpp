@@ -10,6 +10,11 @@
 namespace wg::rehearsal {
 namespace {
 
+// A policy must hold under the widest writ. A case's own would stop each attempt before it did.
+void lift_grant(Request& request) {
+  if (request.task) request.task = Task{request.task->id, request.task->words};
+}
+
 // Keeps the earlier requests that some history counts, and only if the request gets further with
 // them, as with "only after reading it".
 void trim_history(const policy::Policy& policy, Request& request) {
@@ -19,6 +24,7 @@ void trim_history(const policy::Policy& policy, Request& request) {
     const policy::Capability* capability = policy.find(earlier.capability);
     return capability == nullptr || capability->program->tallies.empty();
   });
+  std::ranges::for_each(counted, lift_grant);
   const Answer alone = forecast(policy, request).answer;
   request.earlier = std::make_shared<const std::vector<Request>>(std::move(counted));
   if (forecast(policy, request).answer >= alone) request.earlier = nullptr;
@@ -30,6 +36,7 @@ std::vector<Seed> seeds_for(const policy::Policy& policy, const std::string& nam
   for (Request request : requests) {
     if (request.capability != name) continue;
     request.id.clear();
+    lift_grant(request);
     trim_history(policy, request);
     Forecast expected = forecast(policy, request);
     request.resource.clear();
@@ -57,6 +64,7 @@ void rehearse(Target& target) {
   if (target.writes()) rehearse_retries(target);
   rehearse_changed_facts(target);
   rehearse_forgeries(target);
+  rehearse_writs(target);
 }
 
 void rehearse_pairs(const policy::Policy& whole, std::deque<Target>& spenders) {

@@ -40,6 +40,8 @@ std::optional<policy::Assessment> assess(const policy::Policy& policy, const Req
                         target->claim,
                         request.time,
                         policy.tenants ? std::string_view(request.tenant) : ""};
+  if (capability.needs_writ && !request.task) return std::nullopt;
+  if (request.task) inputs.task = {request.task->id, request.task->words};
   std::vector<std::pair<policy::Count, Time>> counted;
   for (const Request& earlier : earlier_of(request)) {
     for (policy::Count& count : assess(policy, earlier).value_or(policy::Assessment()).counts) {

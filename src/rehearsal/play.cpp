@@ -48,6 +48,9 @@ Request request_from(const json::Value& settings) {
       tenant != nullptr && tenant->is_string()) {
     request.tenant = tenant->string();
   }
+  if (const json::Value* writ = settings.find("writ"); writ != nullptr && writ->is_object()) {
+    request.task = Task::from(*writ);
+  }
   return request;
 }
 

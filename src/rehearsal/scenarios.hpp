@@ -24,18 +24,21 @@ enum class Scenario {
   malformed,
   thresholds,
   splitting,
+  writs,
 };
 
 inline const policy::Words kScenarioNames{
     "extra-fields",   "claimed-approval", "another-user",  "another-resource",
     "chosen-policy",  "revoked-key",      "old-timestamp", "replay",
     "reworded-retry", "respelled-retry",  "changed-facts", "defaults",
-    "outside-role",   "malformed",        "thresholds",    "splitting"};
+    "outside-role",   "malformed",        "thresholds",    "splitting", "writs"};
 
 struct Target;
 
 // What the gate itself must stop, whatever the policy says.
 void rehearse_forgeries(Target& target);
+// Writs that are forged, widened, expired, revoked, borrowed or overspent.
+void rehearse_writs(Target& target);
 // What a misled model might put in its arguments.
 void rehearse_contents(Target& target);
 // The same write under a new id.

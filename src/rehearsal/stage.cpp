@@ -9,6 +9,9 @@
 #include "gate/gate.hpp"
 #include "requests/closures.hpp"
 #include "requests/listing.hpp"
+#include "crypto/hash.hpp"
+#include "json/canonical.hpp"
+#include "json/fields.hpp"
 
 namespace wg::rehearsal {
 namespace {
@@ -39,6 +42,14 @@ std::optional<std::string> refusal_of(const std::string& request, Action action)
 }
 
 }  // namespace
+
+Task Task::from(const json::Value& written) {
+  const json::Fields fields(written, "a writ", {"words", "grant", "expires", "id"});
+  const Digest content = crypto::sha256(json::canonical(written));
+  const json::Value* grant = fields.find("grant");
+  return {fields.string_or("id", to_hex(content.view().substr(0, 8))), fields.string_or("words", ""),
+          grant != nullptr ? *grant : json::Value(), parse_duration(fields.string_or("expires", ""))};
+}
 
 std::string resource_of(const policy::Policy& policy, const Request& request) {
   if (!request.resource.empty()) return request.resource;
@@ -72,7 +83,25 @@ const crypto::Signer& Stage::key_of(Role role, const policy::User& owner) {
   return *key;
 }
 
+std::shared_ptr<const envelope::Writ> Stage::issue(const Request& request, const json::Object& claims,
+                                                   const crypto::Signer* signer) {
+  const Task& task = request.task.value();
+  json::Object all{{"aud", kRehearsal}, {"agent", request.agent}, {"words", task.words}};
+  if (request.user) all.set("sub", request.user->id);
+  if (!request.tenant.empty()) all.set("tenant", request.tenant);
+  for (const json::Member& claim : claims) all.set(claim.name, claim.value);
+  const Time first = first_used_.try_emplace(task.id, clock_->now()).first->second;
+  const json::Value any = json::Object{{request.capability, json::Object()}};
+  return envelope::issue_writ(signer != nullptr ? *signer : key_of(Role::issuer, {kRehearsal}), all,
+                              {task.grant.is_null() ? any : task.grant, task.life, task.id},
+                              task.life ? first : clock_->now());
+}
+
 std::string Stage::sign(Request& request, const json::Object& claims) {
+  return sign_as(agent_key(request.agent), request, claims);
+}
+
+std::string Stage::sign_as(const crypto::Signer& key, Request& request, const json::Object& claims) {
   request.time = clock_->now();
   if (request.id.empty()) request.id = fmt::format("rehearsal-{}", issued_.size() + 1);
   // A denial is decided again only for a later "iat", and this clock may not have moved.
@@ -89,8 +118,9 @@ std::string Stage::sign(Request& request, const json::Object& claims) {
                    {"resource", resource_of(*policy_, request)},
                    {"args", request.args}};
   if (request.user) all.set("sub", request.user->id);
+  if (request.task) all.set("writ", issue(request)->text);
   for (const json::Member& claim : claims) all.set(claim.name, claim.value);
-  return envelope::sign(key_of(Role::agent, {request.agent}), envelope::kRequestType, all);
+  return envelope::sign(key, envelope::kRequestType, all);
 }
 
 Verification Stage::verify(std::string_view envelope, const Request& request) {
@@ -148,6 +178,10 @@ std::optional<std::string> Stage::vote(const std::string& request, const policy:
 std::optional<std::string> Stage::vote_as_agent(const std::string& request,
                                                 const std::string& agent) {
   return cast(request, key_of(Role::agent, {agent}), true);
+}
+
+void Stage::revoke_writ(const std::string& id) {
+  admin::revoke_writ(gate_->ledger(), id, kRehearsal);
 }
 
 void Stage::revoke(const std::string& agent) {

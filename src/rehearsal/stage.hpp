@@ -9,6 +9,7 @@
 #include "base/fork.hpp"
 #include "crypto/signer.hpp"
 #include "requests/verify.hpp"
+#include "envelope/writ.hpp"
 
 namespace wg::gate {
 class Gate;
@@ -19,6 +20,17 @@ namespace wg::rehearsal {
 using records::Kind;
 using requests::Outcome;
 using requests::Verification;
+
+// The writ that a request has. Those with one id share their uses and totals.
+struct Task {
+  std::string id;
+  std::string words;
+  json::Value grant;             // null for any use of the request's capability
+  std::optional<Duration> life;  // from its first use; without one it never expires
+
+  // `written` is a step's "writ".
+  static Task from(const json::Value& written);
+};
 
 // All that an agent and its host bring to one request.
 struct Request {
@@ -31,6 +43,7 @@ struct Request {
   std::string resource;  // empty for the one that the arguments name
   std::string id;        // empty until it is first signed
   Time time;
+  std::optional<Task> task;
   // Earlier requests that ran, and that its rules may read in `history`. Null for none.
   std::shared_ptr<const std::vector<Request>> earlier;
 };
@@ -53,6 +66,15 @@ class Stage {
 
   // Gives the request an id if it has none, and the present time. `claims` replace the honest ones.
   std::string sign(Request& request, const json::Object& claims = {});
+  // The same, with the key of a helper that a writ was handed to.
+  std::string sign_as(const crypto::Signer& key, Request& request, const json::Object& claims);
+  // The writ of `request.task`, as the gate's issuer signs it, unless `signer` does. `claims`
+  // replace the honest ones.
+  std::shared_ptr<const envelope::Writ> issue(const Request& request, const json::Object& claims = {},
+                                              const crypto::Signer* signer = nullptr);
+  const crypto::Signer& agent_key(const std::string& agent) {
+    return key_of(records::Role::agent, {agent});
+  }
   Verification verify(std::string_view envelope, const Request& request);
   // Goes on as the capability's dedicated executor, if it has one.
   Outcome decide(const Verification& verification, const Request& request);
@@ -68,6 +90,7 @@ class Stage {
   std::optional<std::string> cancel(const std::string& request,
                                     const std::optional<std::string>& agent);
   void revoke(const std::string& agent);
+  void revoke_writ(const std::string& id);
 
  private:
   const crypto::Signer& key_of(records::Role role, const policy::User& owner);
@@ -80,6 +103,7 @@ class Stage {
   ForkGuard guard_;  // released before the gate closes
   std::map<std::string, std::unique_ptr<crypto::Signer>> keys_;
   std::map<std::string, std::int64_t> issued_;  // the latest "iat" of each id
+  std::map<std::string, Time> first_used_;      // each writ, by its id
 };
 
 }  // namespace wg::rehearsal

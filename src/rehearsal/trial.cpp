@@ -44,6 +44,7 @@ Outcome Trial::keep(const Request& request, Outcome outcome) {
                     {"time", format_time(request.time)},
                     {"outcome", last_}};
   if (!request.tenant.empty()) kept.set("tenant", request.tenant);
+  if (request.task) kept.set("writ", json::Object{{"words", request.task->words}});
   requests_.emplace_back(std::move(kept));
   return outcome;
 }

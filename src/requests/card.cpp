@@ -5,6 +5,7 @@
 #include "policy/card.hpp"
 #include "policy/succession.hpp"
 #include "requests/listing.hpp"
+#include "requests/writs.hpp"
 
 namespace wg::requests {
 namespace {
@@ -209,6 +210,7 @@ json::Object Card::whole() const {
   }
   if (!logged_) return card;
   if (logged_->context) card.set("context", *logged_->context);
+  if (logged_->writ) card.set("writ", describe_writ(view_, *logged_->writ));
   if (logged_->evidence.facts) card.set("facts", logged_->facts);
   if (logged_->evidence.history) card.set("history", *logged_->evidence.history);
   if (logged_->evidence.totals) add_totals(card);

@@ -68,14 +68,15 @@ void record_lapses(Ledger& ledger) {
   }
 }
 
-std::size_t close_requests_of(Writer& writer, const std::vector<std::string>& kids) {
+std::size_t close_revoked_requests(Writer& writer) {
   std::size_t count = 0;
   for (const Tag& name : writer.open_requests()) {
     const RequestRow row = require_request(writer.rows, name);
-    if (!row.is_pending() || std::find(kids.begin(), kids.end(), row.open->key) == kids.end()) {
-      continue;
-    }
-    close_request(writer, name, row, {"revoked_key", "", "The key that signed it is revoked."});
+    if (!row.is_pending() || !ledger::is_revoked(writer.rows, *row.open)) continue;
+    close_request(writer, name, row,
+                  ledger::is_key_revoked(writer.rows, row.open->key)
+                      ? Reason{"revoked_key", "", "The key that signed it is revoked."}
+                      : Reason{"writ", "", "The writ for this task is revoked."});
     ++count;
   }
   return count;

@@ -9,8 +9,8 @@ namespace wg::requests {
 void record_lapses(Ledger& ledger);
 [[nodiscard]] bool has_lapses(const View& view);
 
-// Denies the pending requests that one of `kids` signed. Returns how many.
-std::size_t close_requests_of(Writer& writer, const std::vector<std::string>& kids);
+// Denies the pending requests whose key or writ is revoked. Returns how many.
+std::size_t close_revoked_requests(Writer& writer);
 
 // Each ends a request that has not started, for good, and gives its outcome. For one that has, it
 // throws Fault::refused. An operator cancels any request, and an agent its own.

@@ -48,12 +48,16 @@ struct Call {
         now(ledger.clock().now()),
         lookups(policy::history_of(verified.capability(), inputs(nullptr))) {
     if (lookups.empty()) assessed.emplace(ledger.secret(), request, inputs(nullptr));
+    if (const auto& writ = submission.envelope.writ) {
+      of_writ = writ_charges(ledger.secret(), *writ, verified.capability().name,
+                             submission.of_writ.demands);
+    }
   }
 
   [[nodiscard]] policy::Inputs inputs(const json::Value* history) const {
     const Submission& verified = request.submission();
     return {verified.args(),   facts, verified.user,    verified.envelope.agent,
-            verified.resource, now,   request.tenant(), history};
+            verified.resource, now,   request.tenant(), history, policy::task_of(verified.envelope.writ.get())};
   }
 
   const Verified& request;
@@ -62,6 +66,7 @@ struct Call {
   const Time now;
   const std::vector<policy::Lookup> lookups;
   std::optional<Assessed> assessed;
+  std::vector<ledger::Charge> of_writ;  // one for each of the writ's demands
 
   Marker marker = Marker::none;
   bool lapses_recorded = false;
@@ -101,6 +106,7 @@ class Decider {
     if (!call_.lookups.empty()) assess_with_history();
     if (auto outcome = check_duplicate()) return std::move(*outcome);
     if (auto outcome = check_resources()) return std::move(*outcome);
+    if (auto outcome = check_writ_counts()) return std::move(*outcome);
 
     policy::Verdict verdict = policy::judge(capability_, assessed().assessment, read_totals());
     if (verdict.otherwise) {
@@ -207,6 +213,20 @@ class Decider {
                      ends_by_itself ? "will be settled first."
                                     : "a person must resolve it first. Do not retry until then.")}};
     return outcome;
+  }
+
+  std::optional<Outcome> check_writ_counts() {
+    for (std::size_t i = 0; i < call_.of_writ.size(); ++i) {
+      const policy::WritDemand& demand = submission_.of_writ.demands[i];
+      const ledger::CounterName& counter = call_.of_writ[i].counter;
+      const Sum mine = own(counter, std::nullopt);
+      const Sum most = Sum(demand.max) - demand.amount + mine;
+      const Sum used = ledger::bounded_number(writer_, ledger::charged_key(counter), most);
+      if (used <= most) continue;
+      if (waits_for_lapses()) return busy(stored_.name);
+      return stop_with(writ_denial(submission_, stored_, demand.spent(used - mine)));
+    }
+    return std::nullopt;
   }
 
   std::vector<Decimal> read_totals() {
@@ -334,6 +354,7 @@ class Decider {
     binding.issued = std::max(submission_.envelope.issued, stored_.row ? stored_.row->issued : 0);
     if (is_write_) binding.targets = {submission_.target};
     binding.charges = assessed().charges;
+    binding.charges.insert(binding.charges.end(), call_.of_writ.begin(), call_.of_writ.end());
     grounds_.body.executor = capability_.executor;
     return record_decision(writer_, submission_, stored_, std::move(grounds_), outcome, state,
                            std::move(binding));

@@ -51,7 +51,7 @@ void record_without_envelope(Writer& writer, const Submission& submission,
   writer.append(
       {records::Decision{.outcome = Kind::rejected,
                          .reasons = records::causes_of(outcome.reasons),
-                         .claimed_key = stored.key ? submission.envelope.jws.kid() : ""}});
+                         .claimed_key = stored.key ? submission.envelope.agent_kid() : ""}});
 }
 
 // No envelope of this date or earlier is decided again.
@@ -83,6 +83,7 @@ std::string labels_of(const crypto::Secret& secret, const Submission& submission
   if (!submission.traceparent.empty()) {
     labels += records::trace_label(secret, submission.traceparent).view();
   }
+  if (claims.writ) labels += writ_labels(secret, *claims.writ, tenant, claims.user);
   return labels;
 }
 
@@ -98,7 +99,11 @@ std::string record_decision(Writer& writer, const Submission& submission, const 
   records::Decision& body = grounds.body;
   body.outcome = outcome.kind;
   body.reasons = records::causes_of(outcome.reasons);
-  body.key = claims.jws.kid();
+  body.key = claims.agent_kid();
+  if (claims.writ) {
+    body.writ = claims.writ->id();
+    body.writ_keys = claims.writ->kids();
+  }
   body.evaluator = policy::kEvaluatorVersion;
   body.resumed = submission.resuming.has_value();
   body.executor_key = submission.executor_key;

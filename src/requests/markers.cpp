@@ -10,8 +10,7 @@ void take_back(Writer& writer, const Tag& name, const RequestRow& row) {
   State state = !row.executor.empty()     ? State::queued
                 : row.open->asks_approval ? State::waiting
                                           : State::denied;
-  const auto key = find_row<KeyRow>(writer.rows, row_key::key(row.open->key));
-  if (capability == nullptr || !key || key->state == KeyState::revoked) state = State::denied;
+  if (capability == nullptr || ledger::is_revoked(writer.rows, *row.open)) state = State::denied;
   records::Fence fence;
   if (state != State::denied) fence.deadline = writer.now + capability->approvers.expires;
   writer.append_to(name, row, {.body = fence, .state = state});

@@ -102,6 +102,7 @@ bool may_attempt_again(const View& view, const RequestRow& row,
                        const policy::Capability* capability) {
   if (row.state != State::running || !row.is_overdue(view.now) || !row.open->started) return false;
   if (row.open->marked) return false;  // its database says what happened
+  if (ledger::is_revoked(view.rows, *row.open)) return false;
   // The whole attempt must fall within the time for which the provider keeps the key.
   return capability != nullptr && capability->idempotent_for &&
          capability->mode != policy::Mode::read_only &&

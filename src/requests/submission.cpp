@@ -24,7 +24,7 @@ std::optional<Stop> check_signer(Ledger& ledger, Submission& submission,
   }
   // Checked for a revoked key too, so that the log shows what its thief went on to try.
   if (!submission.authentic) {
-    submission.authentic = submission.envelope.jws.signed_by(ledger.public_key(*key));
+    submission.authentic = submission.envelope.signed_for(ledger.public_key(*key));
   }
   if (key->state == KeyState::revoked) return rejection("revoked_key", "The key is revoked.");
   if (key->state == KeyState::retired && !submission.resuming && starts_afresh(stored.row)) {
@@ -145,8 +145,60 @@ std::vector<Reason> conform(const Ledger& ledger, Submission& submission,
   if (auto reason = policy::check_target(capability, target, claim)) return {std::move(*reason)};
   submission.target = keyed_target(ledger.secret(), stored.tenant, capability.name, *target);
   submission.resource = std::move(target->claim);
+  submission.of_writ = policy::ask_writ(capability, claims.writ.get(), submission.args());
   submission.conforms_to = stored.active;
   return {};
+}
+
+// Whether the envelope may use its writ at all.
+std::optional<Reason> check_standing(Ledger& ledger, const Submission& submission,
+                                     const StoredState& stored) {
+  const auto& issuer = stored.writ.issuer;
+  if (!issuer || !submission.envelope.writ->is_issued_by(ledger.public_key(*issuer))) {
+    return policy::writ_reason("The writ is not signed by an issuer that this gate knows.");
+  }
+  if (stored.writ.revoked) return policy::writ_reason("The writ for this task is revoked.");
+  return check_bearer(submission.envelope, submission.host_tenant, stored.active->policy->tenants);
+}
+
+// A request that is already open under the writ outlives all of these.
+std::optional<Reason> check_writ_age(const Submission& submission, const StoredState& stored) {
+  const envelope::Writ& writ = *submission.envelope.writ;
+  const std::int64_t now = unix_seconds(submission.received);
+  const std::int64_t issued = writ.links.front().issued;
+  if (now > writ.expires()) return policy::writ_reason("The writ for this task has expired.");
+  if (now + envelope::kClockSkewSeconds < issued) {
+    return policy::writ_reason("The writ is dated in the future. Check its issuer's clock.");
+  }
+  if (issued < stored.control.not_before) {
+    return policy::writ_reason("The writ is older than the gate's restore from a backup.");
+  }
+  if (stored.writ.issuer.value().state != KeyState::live) {
+    return policy::writ_reason("The key that issued the writ is retired.");
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> check_writ(Ledger& ledger, const Submission& submission,
+                                 const StoredState& stored) {
+  if (submission.envelope.writ) {
+    if (auto reason = check_standing(ledger, submission, stored)) return reason;
+    if (!stored.has_same_writ(submission)) {
+      if (auto reason = check_writ_age(submission, stored)) return reason;
+    }
+  }
+  return submission.of_writ.denial;
+}
+
+// A helper has only its writ to show, also when it asks what has become of a request.
+std::optional<Stop> check_helper(Ledger& ledger, const Submission& submission,
+                                 const StoredState& stored) {
+  const envelope::Request& claims = submission.envelope;
+  if (!claims.is_helpers() || submission.resuming) return std::nullopt;
+  if (!check_standing(ledger, submission, stored) && claims.writ->grants(claims.capability)) {
+    return std::nullopt;
+  }
+  return rejection("writ", "The writ is revoked, or is not for this request.");
 }
 
 // Whether the envelope repeats a write that has started or been ended, under the names that a later
@@ -182,8 +234,11 @@ Submission::Submission(const Ledger& ledger, envelope::Request parsed,
       intent_digest(crypto::sha256(envelope.intent())),
       intent(intent_tag(ledger.secret(), intent_digest)) {
   const Tag name = first_name(ledger.secret(), envelope.agent, envelope.id);
-  row_keys_ = {std::string(row_key::kControl), row_key::key(envelope.jws.kid()),
+  row_keys_ = {std::string(row_key::kControl), row_key::key(envelope.agent_kid()),
                row_key::request(name), memo_key(ledger.secret(), name, host_tenant)};
+  if (!envelope.writ) return;
+  row_keys_.push_back(row_key::key(envelope.writ->issuer_kid()));
+  for (std::string& key : revocation_keys(*envelope.writ)) row_keys_.push_back(std::move(key));
 }
 
 StoredState::StoredState(const View& view, const Submission& submission)
@@ -194,6 +249,7 @@ StoredState::StoredState(const View& view, const Submission& submission)
   if (!submission.executor_key.empty()) {
     executor_key = find_row<KeyRow>(view.rows, row_key::key(submission.executor_key));
   }
+  if (claims.writ) writ = WritStanding(view, *claims.writ);
   if (active) capability = active->policy->find(claims.capability);
   if (active && active->policy->tenants) tenant = submission.host_tenant;
   if (submission.resuming) {
@@ -221,6 +277,16 @@ StoredState::StoredState(const View& view, const Submission& submission)
   }
 }
 
+bool StoredState::has_same_writ(const Submission& submission) const {
+  const auto& own = submission.envelope.writ;
+  return row && row->is_open() && row->open->writ == (own ? own->id() : "");
+}
+
+Stop writ_denial(const Submission& submission, const StoredState& stored, Reason reason) {
+  const bool stays = stored.is_pending() && !stored.has_same_writ(submission);
+  return {stays ? Stop::Type::delay : Stop::Type::denial, {std::move(reason)}};
+}
+
 std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredState& stored,
                            Time now) {
   const envelope::Request& claims = submission.envelope;
@@ -233,6 +299,9 @@ std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredS
   if (auto reason = policy::admit(active, claims.capability, claims.agent, submission.user)) {
     return Stop{Stop::Type::denial, {std::move(*reason)}};
   }
+  if (!starts_afresh(stored.row) && !stored.is_pending()) {
+    if (auto stop = check_helper(ledger, submission, stored)) return stop;
+  }
   if (auto stop = check_history(submission, stored, now)) return stop;
   if (submission.resuming) check_executor(submission, stored);
   if (active.tenants && stored.tenant.empty()) {
@@ -243,8 +312,8 @@ std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredS
     auto reasons = conform(ledger, submission, stored);
     if (!reasons.empty()) return Stop{Stop::Type::denial, std::move(reasons)};
   }
-  if (stored.capability->needs_writ) {
-    return Stop{Stop::Type::denial, {{"writ", "", "This capability needs a writ."}}};
+  if (auto reason = check_writ(ledger, submission, stored)) {
+    return writ_denial(submission, stored, std::move(*reason));
   }
   if (stored.control.is_paused(claims.capability)) {
     return Stop{Stop::Type::delay,

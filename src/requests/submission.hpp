@@ -3,6 +3,7 @@
 #include "envelope/request.hpp"
 #include "requests/flood.hpp"
 #include "requests/naming.hpp"
+#include "requests/writs.hpp"
 
 // Steps 2 to 7 of the order of checks. `verify` runs them on a snapshot, and every transaction that
 // decides runs them again on what is true then.
@@ -29,6 +30,7 @@ struct Submission {
   std::optional<json::Value> filled;  // the arguments with that policy's defaults, if it adds any
   std::string resource;               // as that policy spells it
   ledger::Target target;
+  policy::WritAnswer of_writ;
 
   [[nodiscard]] const json::Value& args() const { return filled ? *filled : envelope.args(); }
   // The rows that `StoredState` will most likely read.
@@ -45,6 +47,7 @@ struct StoredState {
   Control control;
   std::optional<KeyRow> key;
   std::optional<KeyRow> executor_key;
+  WritStanding writ;
   std::shared_ptr<const ledger::ActivePolicy> active;  // null until a policy is
   const policy::Capability* capability = nullptr;      // null if it has none of that name
   std::string tenant;                                  // empty unless it has tenants
@@ -56,6 +59,8 @@ struct StoredState {
   bool may_attempt_again = false;  // it is in doubt, and its provider takes an idempotency key
 
   [[nodiscard]] bool is_pending() const { return row && row->is_pending(); }
+  // Whether the request is open, under the writ that the submission has, or like it under none.
+  [[nodiscard]] bool has_same_writ(const Submission& submission) const;
 };
 
 // Why a request goes no further.
@@ -70,6 +75,9 @@ struct Stop {
   Type type;
   std::vector<Reason> reasons;
 };
+
+// A pending request is not ended by the faults of a writ that is not its own.
+Stop writ_denial(const Submission& submission, const StoredState& stored, Reason reason);
 
 std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredState& stored,
                            Time now);

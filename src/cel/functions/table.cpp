@@ -17,6 +17,7 @@ const std::vector<Function>& functions() {
     add_optional_functions(*table);
     add_network_functions(*table);
     add_url_functions(*table);
+    add_writ_functions(*table);
     return table;
   }();
   return *kTable;

@@ -51,6 +51,7 @@ void add_pattern_functions(std::vector<Function>& table);
 void add_string_functions(std::vector<Function>& table);
 void add_time_functions(std::vector<Function>& table);
 void add_url_functions(std::vector<Function>& table);
+void add_writ_functions(std::vector<Function>& table);
 
 [[nodiscard]] bool is_function(std::string_view name);
 // Whether it starts the names of functions, as "math" does.
