@@ -382,12 +382,40 @@ WRITGATE_CHECKED writgate_status writgate_gate_policy_activate(
     size_t options_size, writgate_doc** answer, writgate_error** error);
 /* {"version"}, and the options and answer of activating. */
 WRITGATE_GATE_CALL(writgate_gate_policy_rollback);
-/* {} gives {"active"?, "history": [{"policy", "digest", "time", "by", "rollback", "changes"}]}. */
+/* {} gives {"active"?, "history": [{"policy", "digest", "time", "by", "signed_by", "rollback",
+ * "changes"}]}. */
 WRITGATE_GATE_CALL(writgate_gate_policy_history);
 /* {"policy": such as "shop@1"} gives {"text"}, for any version that was active. */
 WRITGATE_GATE_CALL(writgate_gate_policy_text);
 /* {"agent"} gives what writgate_policy_catalog does, for the active policy. */
 WRITGATE_GATE_CALL(writgate_gate_policy_catalog);
+
+/* Owners (docs/owners.md). Once a gate has them, activating, rolling back, adding a key, inviting a
+ * person and setting the owners only propose a change. Each then gives WRITGATE_NO, and adds
+ * {"change": its id, "kind", "terms": what is signed, "by", "proposed", "expires", "signed_by",
+ * "needs": how many more must sign, "stale"?: why it can no longer take effect}. */
+/* {"quorum", "owners": [{"name", "key"}], "by"?}. The first owners take effect at once. */
+WRITGATE_GATE_CALL(writgate_gate_owners_set);
+/* {} gives {"owners": [{"name", "kid", "jwk"}]} and, if there are any, "gate", "id" and "quorum". */
+WRITGATE_GATE_CALL(writgate_gate_owners_list);
+/* {} gives {"changes"} that wait. */
+WRITGATE_GATE_CALL(writgate_gate_change_list);
+/* {"change"} gives it. One of a policy also has "text" and "changes", and after an earlier policy
+ * "previous", "previous_text", "verdict" and "findings". One of owners has "owners". */
+WRITGATE_GATE_CALL(writgate_gate_change_show);
+/* Both need no gate, take what writgate_gate_change_show gave, and believe only what its terms
+ * bind. The first works out the rest again. The second gives {"change", "signature"}. */
+WRITGATE_CHECKED writgate_status writgate_change_read(const char* shown, size_t shown_size,
+                                                      writgate_doc** change,
+                                                      writgate_error** error);
+WRITGATE_CHECKED writgate_status writgate_key_sign_change(const writgate_key* key,
+                                                          const char* shown, size_t shown_size,
+                                                          writgate_doc** signature,
+                                                          writgate_error** error);
+/* {"change", "signature"} adds it, and gives the change with "applied": whether that made a quorum. */
+WRITGATE_GATE_CALL(writgate_gate_change_sign);
+/* {"change"} */
+WRITGATE_GATE_CALL(writgate_gate_change_drop);
 
 /* {"capability"?, "by"?} gives {"paused", "paused_capabilities", "restored"}. After a restore,
  * unpausing needs {"reconciled": true}, and waits until 31 s after one that lost records. */

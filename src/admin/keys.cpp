@@ -67,6 +67,29 @@ json::Value end_keys(Writer& writer, const std::vector<std::string>& kids, KeySt
   return json::Object{{"closed", closed}, {"keys", std::move(changed)}};
 }
 
+// False if it is registered for just that. Throws if it cannot be.
+bool is_new_key(const View& view, const crypto::PublicKey& key, const Owner& owner) {
+  check_owner(owner);
+  if (const auto known = find_row<KeyRow>(view.rows, row_key::key(key.kid()))) {
+    if (known->state != KeyState::live) {
+      fail(Fault::refused, "the key {} is {}, and cannot come back; generate a new one", key.kid(),
+           name_of(known->state));
+    }
+    if (known->role == owner.role && known->owner == owner.name && known->roles == owner.roles &&
+        known->tenant == owner.tenant)
+      return false;
+    fail(Fault::refused,
+         "the key {} is already registered, for the {} {}; a key has one owner and one role, and "
+         "an approver's roles never change, so generate another",
+         key.kid(), name_of(known->role), quote(known->owner));
+  }
+  const auto identity = get_row<ledger::Identity>(view.rows, row_key::kIdentity);
+  if (log::VerifierKey::parse(identity.log_key).key.kid() == key.kid()) {
+    fail(Fault::refused, "the key {} signs this gate's checkpoints; a key has one role", key.kid());
+  }
+  return true;
+}
+
 // Whether a logged request had a writ that was handed to this key.
 bool has_helped(const View& view, std::string_view kid) {
   bool found = false;
@@ -82,10 +105,16 @@ bool has_helped(const View& view, std::string_view kid) {
   return found;
 }
 
-json::Value end_key(Ledger& ledger, std::string_view kid, KeyState state, std::string_view by) {
+// Runs `end`, and has this host remember the keys that it ends.
+json::Value end_for_good(Ledger& ledger, const std::function<json::Value(Writer&)>& end) {
   json::Value report;
-  ledger.write([&](Writer& writer) { report = end_keys(writer, {std::string(kid)}, state, by); });
+  ledger.write([&](Writer& writer) { report = end(writer); });
+  ledger.trust().take_note();
   return report;
+}
+
+json::Value end_key(Ledger& ledger, std::string_view kid, KeyState state, std::string_view by) {
+  return end_for_good(ledger, [&](Writer& writer) { return end_keys(writer, {std::string(kid)}, state, by); });
 }
 
 }  // namespace
@@ -111,24 +140,11 @@ void check_owner(const Owner& owner) {
 }
 
 void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& owner,
-                  std::string_view by, const std::optional<PasskeyRow>& passkey) {
-  check_owner(owner);
-  if (const auto known = find_row<KeyRow>(writer.rows, row_key::key(key.kid()))) {
-    if (known->state != KeyState::live) {
-      fail(Fault::refused, "the key {} is {}, and cannot come back; generate a new one", key.kid(),
-           name_of(known->state));
-    }
-    if (known->role == owner.role && known->owner == owner.name && known->roles == owner.roles &&
-        known->tenant == owner.tenant)
-      return;
-    fail(Fault::refused,
-         "the key {} is already registered, for the {} {}; a key has one owner and one role, and "
-         "an approver's roles never change, so generate another",
-         key.kid(), name_of(known->role), quote(known->owner));
-  }
-  const auto identity = get_row<ledger::Identity>(writer.rows, row_key::kIdentity);
-  if (log::VerifierKey::parse(identity.log_key).key.kid() == key.kid()) {
-    fail(Fault::refused, "the key {} signs this gate's checkpoints; a key has one role", key.kid());
+                  std::string_view by, const std::optional<PasskeyRow>& passkey,
+                  const records::Proof* proof) {
+  if (!is_new_key(writer, key, owner)) return;
+  if (proof != nullptr && !proof->covers(owner.terms(key.kid()))) {
+    fail(Fault::refused, "the owners signed for another key");
   }
   records::KeyChange change{.action = records::KeyAction::add,
                             .key = key.kid(),
@@ -138,18 +154,26 @@ void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& own
                             .roles = owner.roles,
                             .tenant = owner.tenant};
   if (passkey) change.passkey = passkey->logged();
+  // A gate that is being founded has no identity yet, and no owners.
+  if (!writer.ledger.identity().id.empty()) change.signed_by = require_quorum(writer, proof);
+  records::KeyChange::Evidence evidence{owner.name};
+  if (proof != nullptr) evidence.proof = *proof;
   writer.append(key_event(std::move(change), owner.name),
-                {records::to_members(records::KeyChange::Evidence{owner.name})});
+                {records::to_members(evidence)});
 }
 
 json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
                     std::string_view by) {
-  KeyRow row;
+  json::Value answer;
   ledger.write([&](Writer& writer) {
+    if (is_new_key(writer, key, owner) && ledger.trust().owners(writer)) {
+      answer = propose(writer, {{{.key = owner.terms(key.kid())}}, std::string(by), key.jwk()});
+      return;
+    }
     register_key(writer, key, owner, by);
-    row = require_key(writer.rows, key.kid());
+    answer = describe_key(key.kid(), require_key(writer.rows, key.kid()));
   });
-  return describe_key(key.kid(), row);
+  return answer;
 }
 
 json::Value list_keys(Ledger& ledger) {
@@ -195,19 +219,17 @@ json::Value revoke_helper(Ledger& ledger, std::string_view kid, std::string_view
   if (from_base64url(kid).value_or("").size() != sizeof(Digest)) {
     fail(Fault::invalid, "{} is not a key's id, which has 43 characters", quote(kid));
   }
-  json::Value report;
-  ledger.write([&](Writer& writer) {
+  return end_for_good(ledger, [&](Writer& writer) {
     const std::vector kids{std::string(kid)};
     const bool is_new = !writer.rows.get(row_key::key(kid));
     if (is_new) {
       writer.append({records::KeyChange{records::KeyAction::revoke, kids[0], Role::helper,
                                         std::string(by)}});
     }
-    report = end_keys(writer, kids, KeyState::revoked, by);
-    if (!is_new) return;
-    report.object().set("keys", json::Array{describe_key(kid, require_key(writer.rows, kid))});
+    json::Value report = end_keys(writer, kids, KeyState::revoked, by);
+    if (is_new) report.object().set("keys", json::Array{describe_key(kid, require_key(writer.rows, kid))});
+    return report;
   });
-  return report;
 }
 
 json::Value revoke_writ(Ledger& ledger, std::string_view id, std::string_view by) {
@@ -229,16 +251,14 @@ json::Value revoke_writ(Ledger& ledger, std::string_view id, std::string_view by
 }
 
 json::Value revoke_agent(Ledger& ledger, std::string_view agent, std::string_view by) {
-  json::Value report;
-  ledger.write([&](Writer& writer) {
+  return end_for_good(ledger, [&](Writer& writer) {
     std::vector<std::string> kids;
     ledger::each_key(writer.rows, [&](std::string_view kid, const KeyRow& key) {
       if (key.role == Role::agent && key.owner == agent) kids.emplace_back(kid);
     });
     if (kids.empty()) fail(Fault::not_found, "this gate has no key of the agent {}", quote(agent));
-    report = end_keys(writer, kids, KeyState::revoked, by);
+    return end_keys(writer, kids, KeyState::revoked, by);
   });
-  return report;
 }
 
 }  // namespace wg::admin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ledger/ledger.hpp"
+#include "admin/changes.hpp"
 
 // The register of public keys. `by` names the operator, for the log.
 namespace wg::admin {
@@ -21,13 +22,19 @@ struct Owner {
   std::string name;
   std::vector<std::string> roles;
   std::string tenant;  // of an approver or an approval service; "*" for all
+
+  [[nodiscard]] records::KeyTerms terms(std::string kid) const {
+    return {std::move(kid), role, name, roles, tenant};
+  }
 };
 
-// Adding a live key again for the same owner changes nothing. Returns the key as `list_keys` does.
+// Adding a live key again for the same owner changes nothing. Returns the key as `list_keys` does
+// or, on a gate with owners, what `propose` does.
 json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
                     std::string_view by);
+// Throws Fault::refused on a gate with owners, unless `proof` has their quorum for just this.
 void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& owner,
-                  std::string_view by, const std::optional<PasskeyRow>& passkey = std::nullopt);
+                  std::string_view by, const std::optional<PasskeyRow>& passkey = std::nullopt, const records::Proof* proof = nullptr);
 void check_owner(const Owner& owner);  // throws Fault::invalid
 
 // {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk", "tenant"?,

@@ -40,6 +40,21 @@ void pause_heirs(Writer& writer, const policy::Policy& before, const policy::Pol
   }
 }
 
+// What `propose` returns, or nothing if the gate has no owners.
+json::Object propose_policy(Ledger& ledger, const policy::Policy& policy, const Activation& how,
+                            bool rollback) {
+  json::Object proposed;
+  if (!ledger.read([&](const View& view) { return ledger.trust().owners(view); })) return proposed;
+  const records::PolicyTerms terms{policy.label(), policy.digest, rollback, how.reset_counts,
+                                   how.rename_resources};
+  ledger.write([&](Writer& writer) {
+    proposed = propose(writer, {{{.policy = terms}}, how.by, std::nullopt, policy.text});
+  });
+  return proposed;
+}
+
+}  // namespace
+
 json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Policy>& policy,
                           const Activation& how, bool rollback) {
   json::Object report{{"activated", false},
@@ -62,6 +77,11 @@ json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Po
   report.set("changes", json::array_of(changes));
   if (!how.reset_counts || !how.rename_resources) check_gaps(carry_over.find_gaps(), how);
   if (how.dry_run) return report;
+  if (how.proof == nullptr) {
+    const json::Object proposed = propose_policy(ledger, *policy, how, rollback);
+    for (const auto& [name, value] : proposed) report.set(name, value);
+    if (!proposed.empty()) return report;
+  }
 
   carry_over.run([&](Writer& writer, const auto& generations, const Gaps& gaps) {
     check_gaps(gaps, how);
@@ -70,17 +90,21 @@ json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Po
       evidence.changes.push_back(label + " lacks what the log could not tell");
     }
     if (!rollback) evidence.text = policy->text;
+    const std::vector<std::string> signed_by = require_quorum(writer, how.proof);
+    if (how.proof != nullptr) {
+      evidence.proof = *how.proof;
+      drop_proposal(writer, how.proof->change.id());
+    }
     writer.append(
         {records::Activation{policy->label(), policy->name, policy->version, policy->digest, how.by,
-                             rollback, !gaps.counts.empty(), !gaps.holds.empty(), policy->tenants}},
+                             rollback, !gaps.counts.empty(), !gaps.holds.empty(), policy->tenants, signed_by}},
         {records::to_members(evidence)});
     if (before) pause_heirs(writer, *before, *policy, how.by);
   });
+  ledger.trust().take_note();
   report.set("activated", true);
   return report;
 }
-
-}  // namespace
 
 void check_gaps(const Gaps& gaps, const Activation& how) {
   if (!gaps.counts.empty() && !how.reset_counts) {
@@ -127,6 +151,7 @@ json::Value policy_history(Ledger& ledger) {
                                         {"policy", activation->policy},
                                         {"reset_counts", activation->reset_counts},
                                         {"rollback", activation->rollback},
+{"signed_by", json::array_of(activation->signed_by)},
                                         {"time", format_time(record.time)}});
       return true;
     });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "admin/translation.hpp"
+#include "admin/changes.hpp"
 
 // Versions of the policy. `by` names the operator, for the log.
 namespace wg::admin {
@@ -10,16 +11,20 @@ struct Activation {
   bool reset_counts = false;      // though the log cannot tell what some limit has counted
   bool rename_resources = false;  // though some running or recent write cannot be named anew
   bool dry_run = false;
+  const records::Proof* proof = nullptr;  // once the owners have signed it
 };
 
-// Both return {"policy", "digest", "previous", "changes", "activated"}.
+// Each returns {"policy", "digest", "previous", "changes", "activated"}. On a gate with owners, and
+// with no proof, it only proposes the change, and adds what `propose` returns.
+json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Policy>& policy,
+                          const Activation& how, bool rollback);
 json::Value activate_policy(Ledger& ledger, const std::shared_ptr<const policy::Policy>& policy,
                             const Activation& how);
 // Makes an earlier version of the active policy active again.
 json::Value roll_back_policy(Ledger& ledger, std::int64_t version, const Activation& how);
 
 // {"active", "history": [{"policy", "digest", "time", "by", "index", "rollback", "changes",
-// "reset_counts"}]}, oldest first.
+// "reset_counts", "signed_by"}]}, oldest first.
 json::Value policy_history(Ledger& ledger);
 // The text of any version that was active, by a label such as "shop@1".
 std::string policy_text(Ledger& ledger, std::string_view label);

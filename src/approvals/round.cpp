@@ -77,8 +77,7 @@ Round::Round(const View& view, const RequestRow& row, const ledger::RequestRecor
   for (const std::uint64_t index : known.approvals) {
     const Record record = view.record(index);
     auto vote = record.shows<records::Approval>();
-    const auto key = ledger::find_row<ledger::KeyRow>(
-        view.rows, ledger::row_key::key(std::get<records::Approval>(record.body).key));
+    const auto key = view.ledger.trust().key(view, std::get<records::Approval>(record.body).key);
     if (!vote || !key) continue;
     // Anyone with the role could vote before the policy had tenants.
     if (key->tenant != "*" && key->tenant != shown_.evidence.tenant &&

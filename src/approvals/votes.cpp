@@ -20,8 +20,8 @@ namespace row_key = ledger::row_key;
 
 constexpr std::size_t kMaxNote = 4096;
 
-KeyRow require_voting_key(store::Reader& rows, const std::string& kid) {
-  auto key = find_row<KeyRow>(rows, row_key::key(kid));
+KeyRow require_voting_key(const View& view, const std::string& kid) {
+  auto key = view.ledger.trust().key(view, kid);
   if (!key || (key->role != Role::approver && key->role != Role::approval_service)) {
     fail(Fault::refused, "the key {} is not registered for an approver; see `writgate key list`",
          inert(kid));
@@ -163,7 +163,7 @@ std::string submit_vote(Ledger& ledger, std::string_view signed_vote) {
     if (view.rows.get(row_key::passkey(jws.kid()))) {
       fail(Fault::refused, "the key {} is a passkey, and signs only through WebAuthn", jws.kid());
     }
-    return require_voting_key(view.rows, jws.kid());
+    return require_voting_key(view, jws.kid());
   });
   if (!jws.signed_by(ledger.public_key(key))) {
     fail(Fault::refused, "the approval's signature does not match");
@@ -178,7 +178,7 @@ bool record_vote(Ledger& ledger, const Vote& vote, const std::string& kid,
   const Tag name = records::parse_request_name(vote.terms.at("request").string());
   bool added = false;
   ledger.write([&](ledger::Writer& writer) {
-    const KeyRow key = require_voting_key(writer.rows, kid);
+    const KeyRow key = require_voting_key(writer, kid);
     const Approver voter = voter_of(key, vote);
     const RequestRow row = ledger::require_request(writer.rows, name);
     if (!is_of_tenant(writer, voter, row.tenant)) {

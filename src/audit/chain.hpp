@@ -7,6 +7,7 @@
 #include "json/value.hpp"
 #include "log/checkpoint.hpp"
 #include "log/merkle.hpp"
+#include "records/change.hpp"
 
 namespace wg::audit {
 
@@ -24,6 +25,8 @@ class Chain {
   // Both come before the first line. Given notes were kept away from the gate.
   void expect_own(std::string_view note) { expect(note, std::nullopt); }
   void expect_given(const std::vector<std::string>& notes);
+  void expect_owners(std::optional<records::HeldOwners> owners) { owners_ = std::move(owners); }
+  [[nodiscard]] const std::optional<records::HeldOwners>& held_owners() const { return owners_; }
   // Goes on from a tree whose records are not at hand. Comes before the first line, too.
   void start_from(log::TreeHasher tree);
   void add(std::string_view line);  // throws Flaw
@@ -63,6 +66,7 @@ class Chain {
   bool stopped_ = false;
   json::Array problems_;
   json::Array restores_;
+  std::optional<records::HeldOwners> owners_;
 };
 
 }  // namespace wg::audit

@@ -150,7 +150,8 @@ void Replay::check_gate_record(const Examined& examined, std::string_view line,
   }
   if (!record.keeps_evidence()) return;
   insist(Registry::may_change(line), "it has members that its type does not");
-  registry_.add(record);
+  if (!record.is<records::OwnersChange>()) registry_.add(record);
+  ownership_.add(record, context_.identity.id, context_.control.mandate.basis);
 }
 
 void Replay::check_erasure(const records::Erasure& erasure, std::uint64_t index,
@@ -177,7 +178,7 @@ void Replay::apply(const Examined& examined, std::string_view line) {
     head_.peaks.resize(std::popcount(record.index));
   }
   const ledger::Effects effects =
-      ledger::apply_event(rows, record, record.evidence ? &*record.evidence : nullptr,
+      ledger::apply_event(rows, secret(), record, record.evidence ? &*record.evidence : nullptr,
                           examined.sealed ? &*examined.sealed : nullptr);
   ledger::apply_place(rows, head_, record, effects, line);
   if (record.request) return;
@@ -192,7 +193,7 @@ void Replay::add_queued(const ledger::Unchained& record) {
   const auto& [event, attachment, effects] = record;
   if (const auto* erasure = event.as<records::Erasure>()) check_erasure(*erasure, head_.size, {});
   if (event.request && context_.ledger == nullptr) return;
-  ledger::apply_event(scratch_.rows(), event, attachment.evidence ? &*attachment.evidence : nullptr,
+  ledger::apply_event(scratch_.rows(), secret(), event, attachment.evidence ? &*attachment.evidence : nullptr,
                       attachment.sealed ? &*attachment.sealed : nullptr);
 }
 
@@ -212,6 +213,9 @@ void Replay::finish() {
                                    *first, and_more(count)),
                        first);
   }
+  if (!ownership_.has_met_held()) {
+    chain_.add_problem("the log has never had the owners that were given");
+  }
   // Anyone could claim a later version, so this does not pass.
   if (const OtherEvaluators& newer = context_.newer; newer.differing_count > 0) {
     chain_.add_problem(
@@ -226,6 +230,7 @@ void Replay::add_counts(json::Object& report) const {
   report.set("erased", erased_);
   report.set("evidence", true);
   report.set("signatures", context_.signatures);
+  if (auto owners = ownership_.to_json()) report.set("owners", std::move(*owners));
   if (queued_ > 0) report.set("queued", queued_);
   if (context_.older.count > 0) report.set("older_evaluator", others_to_json(context_.older));
   if (context_.newer.count > 0) report.set("newer_evaluator", others_to_json(context_.newer));

@@ -3,6 +3,7 @@
 #include "audit/chain.hpp"
 #include "audit/examiner.hpp"
 #include "audit/in_order.hpp"
+#include "audit/ownership.hpp"
 
 namespace wg::audit {
 
@@ -40,6 +41,9 @@ class Replay {
   [[nodiscard]] std::optional<std::uint64_t> last_rollback() const { return last_rollback_; }
 
  private:
+  [[nodiscard]] const crypto::Secret* secret() const {
+    return ledger_ != nullptr ? &ledger_->secret() : nullptr;
+  }
   [[nodiscard]] Examined read(const store::Entry& entry) const;
   void take(const store::Entry& entry, const Deferred<Examined>& examined,
             const HasEvidence& has_evidence);
@@ -53,6 +57,7 @@ class Replay {
   ledger::Ledger* ledger_;
   Scratch scratch_;
   Registry registry_{scratch_};
+  Ownership ownership_{chain_.held_owners()};
   Examiner::Context context_;
   ledger::Head head_;
   std::uint64_t erased_ = 0;

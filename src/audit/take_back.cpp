@@ -171,7 +171,7 @@ void TakeBack::add(ledger::Writer& writer, Later later) {
   auto effects = take_own(record);
   if (!effects) {
     effects =
-        ledger::apply_event(writer.draft, record, record.evidence ? &*record.evidence : nullptr,
+        ledger::apply_event(writer.draft, &secret, record, record.evidence ? &*record.evidence : nullptr,
                             sealed ? &*sealed : nullptr);
   }
   ledger::Head head = writer.head;
@@ -293,7 +293,7 @@ bool TakeBack::finish_from(store::Reader& source) {
       erase_again(writer, record.event);
       const ledger::Attachment& with = record.attachment;
       if (!take_own(record.event)) {
-        record.effects = ledger::apply_event(writer.draft, record.event,
+        record.effects = ledger::apply_event(writer.draft, &copy_.secret(), record.event,
                                              with.evidence ? &*with.evidence : nullptr,
                                              with.sealed ? &*with.sealed : nullptr);
       }

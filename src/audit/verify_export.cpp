@@ -88,8 +88,9 @@ void replay_export(std::optional<std::string_view> line, LineReader& lines, Repl
 }  // namespace
 
 json::Value verify_export(const std::string& path, const log::VerifierKey& key,
-                          const std::vector<std::string>& notes, const Progress& progress) {
+                          const std::vector<std::string>& notes, const Progress& progress, std::optional<records::HeldOwners> owners) {
   Chain chain(key);
+  chain.expect_owners(std::move(owners));
   chain.expect_given(notes);
   LineReader lines(path, progress);
   std::optional<Replay> replay;
@@ -98,6 +99,9 @@ json::Value verify_export(const std::string& path, const log::VerifierKey& key,
     if (line && line->starts_with(R"({"record":)")) {
       replay_export(line, lines, replay.emplace(chain, nullptr));
     } else {
+      if (chain.held_owners()) {
+        fail(Fault::invalid, "the owners' signatures are evidence, so export the log with --evidence");
+      }
       for (; line; line = lines.next()) chain.add(*line);
     }
   } catch (const Flaw& flaw) {

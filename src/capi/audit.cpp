@@ -66,6 +66,11 @@ audit::Period period_in(gate::Gate& gate, const json::Fields& options) {
   return {moment_in(gate, options, "since"), moment_in(gate, options, "until")};
 }
 
+std::optional<records::HeldOwners> held_owners_in(const json::Fields& options) {
+  const auto text = optional_text(options, "owners");
+  return text ? std::optional(records::HeldOwners::parse(*text, "the owners' file")) : std::nullopt;
+}
+
 // For a call that may take minutes. It holds a ForkGuard for each page, and none in between.
 template <typename Work>
 writgate_status long_call(const char* options, size_t options_size, writgate_doc** answer,
@@ -90,9 +95,9 @@ writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* option
     const auto key = optional_text(fields, "log_key");
     return audit::verify_gate(
         gate_in(gate).ledger(), key ? std::optional(log::VerifierKey::parse(*key)) : std::nullopt,
-        fields.strings("checkpoints"), progress_in(progress, context), paths_in(fields, "archive"));
+        fields.strings("checkpoints"), progress_in(progress, context), paths_in(fields, "archive"), held_owners_in(fields));
   };
-  return long_call(options, options_size, report, error, {"checkpoints", "log_key", "archive"},
+  return long_call(options, options_size, report, error, {"checkpoints", "log_key", "archive", "owners"},
                    work);
 }
 
@@ -102,9 +107,9 @@ writgate_status writgate_export_verify(const char* options, size_t options_size,
   const auto work = [&](const json::Fields& fields) {
     return audit::verify_export(path_member(fields, "file"),
                                 log::VerifierKey::parse(fields.string("log_key")),
-                                fields.strings("checkpoints"), progress_in(progress, context));
+                                fields.strings("checkpoints"), progress_in(progress, context), held_owners_in(fields));
   };
-  return long_call(options, options_size, report, error, {"file", "log_key", "checkpoints"}, work);
+  return long_call(options, options_size, report, error, {"file", "log_key", "checkpoints", "owners"}, work);
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_export, "from", "evidence", "archive") {

@@ -7,25 +7,31 @@
 using namespace wg;
 using namespace wg::capi;
 
+void wg::capi::add_verdict(json::Object& report, const std::function<json::Value(std::chrono::seconds)>& compare) {
+  constexpr std::chrono::seconds kTimeLimit{2};
+  json::Value found;
+  try {
+    found = compare(kTimeLimit);
+  } catch (const std::exception& fault) {
+    // The policy may be active by now, and the caller must not be told otherwise.
+    found = json::Object{
+        {"verdict", "unknown"},
+        {"findings", json::Array{json::Object{{"verdict", "unknown"}, {"detail", fault.what()}}}}};
+  }
+  for (const char* member : {"verdict", "findings"}) report.set(member, found.at(member));
+}
+
 json::Value wg::capi::with_verdict(json::Value report, ledger::Ledger& ledger,
                                    const policy::Policy* activated) {
-  constexpr std::chrono::seconds kTimeLimit{2};
   if (report.find("previous") == nullptr) return report;
   const auto stored = [&](const char* member) {
     const std::string& label = report.at(member).string();
     return policy::load(admin::policy_text(ledger, label), label, Origin::stored);
   };
-  json::Value found;
-  try {
+  add_verdict(report.object(), [&](std::chrono::seconds time_limit) {
     const auto loaded = activated == nullptr ? stored("policy") : nullptr;
-    found = analysis::diff(*stored("previous"), loaded ? *loaded : *activated, kTimeLimit);
-  } catch (const std::exception& fault) {
-    // The policy is active by now, and the caller must not be told otherwise.
-    found = json::Object{
-        {"verdict", "unknown"},
-        {"findings", json::Array{json::Object{{"verdict", "unknown"}, {"detail", fault.what()}}}}};
-  }
-  for (const char* member : {"verdict", "findings"}) report.object().set(member, found.at(member));
+    return analysis::diff(*stored("previous"), loaded ? *loaded : *activated, time_limit);
+  });
   return report;
 }
 

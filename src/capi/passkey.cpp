@@ -1,6 +1,7 @@
 #include "capi/boundary.hpp"
 #include "passkeys/sessions.hpp"
 #include "passkeys/votes.hpp"
+#include "admin/owners.hpp"
 
 using namespace wg;
 using namespace wg::capi;
@@ -19,7 +20,9 @@ const json::Value& response_in(const json::Fields& options) {
 
 WG_DEFINE_GATE_CALL(writgate_gate_passkey_invite, "origin", "name", "roles", "tenant", "expires",
                     "by") {
-  const auto life = parse_duration(options.string_or("expires", "1h"));
+  // Owners may take some hours to sign.
+  const bool waits = admin::list_owners(gate.ledger()).find("quorum") != nullptr;
+  const auto life = parse_duration(options.string_or("expires", waits ? "1d" : "1h"));
   if (!life) options.refuse("expires", "must be a duration, such as 30m or 2d");
   return passkeys::invite(gate.ledger(),
                           {records::Role::approver, options.string("name"),

@@ -29,6 +29,7 @@ int run_key_invite(Call& call) {
     fmt::print(stderr, "Give this link to {} alone. It works once, until {}.\n",
                shown(options["name"]), shown_time(invitation["expires"]));
     fmt::print("{}\n", shown(invitation["link"]));
+    if (invitation["change"].exists()) print_proposal(invitation);
   });
 }
 
@@ -49,7 +50,7 @@ Verbs console_verbs() {
          Parameter::required},
         {"--tenant", "NAME", "The tenant whose requests they see, or '*' for all"},
         {"--origin", "URL", "The console's address (default: http://localhost:7420)"},
-        {"--expires", "DURATION", "How long the link lasts: 1h by default, 7d at most"}},
+        {"--expires", "DURATION", "How long the link lasts: 1h by default (1d with owners), 7d at most"}},
        "It cancels that person's earlier link.\n"
        "Example: writgate key invite u-7 --roles supervisor",
        run_key_invite},

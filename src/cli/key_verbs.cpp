@@ -34,6 +34,7 @@ int run_key_add(Call& call) {
   options.set("/key", read_text(call.text("PUBLIC_FILE")));
   const Doc key = call.gate().call(writgate_gate_key_add, options);
   return call.print(key, [&] {
+    if (key["change"].exists()) return print_proposal(key);
     fmt::print("Added {} for the {} {}\n", shown(key["kid"]), shown(key["role"]),
                shown(key["owner"]));
   });

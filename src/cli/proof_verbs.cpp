@@ -113,6 +113,13 @@ void print_verification(const Node& report, const std::vector<std::string>& file
   } else if (report["archived"].exists()) {
     print_field("archived", fmt::format("the first {} records", shown(report["archived"])));
   }
+  if (const Node owners = report["owners"]; owners.exists()) {
+    print_field("owners", fmt::format("{} of {}; signed changes: {}; from record {} on, {}",
+                                      shown(owners["quorum"]), shown_list(owners["names"]),
+                                      shown(owners["changes"]), shown(owners["since"]),
+                                      owners["held"].is_true() ? "by the keys that you hold"
+                                                               : "by the log's own word on who they are"));
+  }
   print_evaluators(report);
   print_coverage(report);
   for (const Node& restore : report["restores"]) {
@@ -127,6 +134,7 @@ int run_log_verify(Call& call) {
   const std::vector<std::string> files = checkpoint_files(call);
   for (const std::string& file : files) options.set("/checkpoints/-", read_text(file));
   set_archives(options, call);
+  if (call.has("--owners")) options.set("/owners", read_text(call.text("--owners")));
   if (call.has("--export")) {
     if (call.has("--archive"))
       wrong_call("an export holds its archived records; leave out --archive");
@@ -242,6 +250,7 @@ Verbs proof_verbs() {
          Parameter::many},
         {"--export", "FILE", "Check this export (- for standard input), with no gate"},
         {"--log-key", "VKEY", key_help + "; needed with --export"},
+        {"--owners", "FILE", "Your own copy of `owners list --json`, or of the owners' public keys"},
         archive},
        "Checks the chain, the checkpoints, every signature and decision, and the store's state\n"
        "against the log. It changes nothing, and exits with 1 on any problem.\n"

@@ -20,6 +20,7 @@ int print_activation(const Call& call, const Doc& report) {
                previous.empty() ? "" : " in place of " + previous);
     print_changes(report["changes"]);
     print_verdict(report);
+    if (report["change"].exists()) print_proposal(report);
   });
 }
 
@@ -39,9 +40,10 @@ int run_policy_history(Call& call) {
   const Doc report = call.gate().call(writgate_gate_policy_history);
   return call.print(report, [&] {
     for (const Node& item : report["history"]) {
-      fmt::print("{}  {} {} by {}\n", shown_time(item["time"]),
+      fmt::print("{}  {} {} by {}{}\n", shown_time(item["time"]),
                  item["rollback"].is_true() ? "rolled back to" : "activated", shown(item["policy"]),
-                 shown(item["by"]));
+                 shown_operator(item["by"]),
+ item["signed_by"].size() > 0 ? "; signed by " + shown_list(item["signed_by"]) : "");
       print_changes(item["changes"]);
     }
     fmt::print("Active: {}\n", report["active"].exists() ? shown(report["active"]) : "none");

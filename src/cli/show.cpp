@@ -97,6 +97,14 @@ void print_writ(const Node& writ) {
   }
 }
 
+std::string shown_operator(const Node& by) { return shown(by) + " (typed, not signed)"; }
+
+void print_proposal(const Node& answer) {
+  fmt::print("Nothing has changed yet. {0} more of the owners must sign the change {1}:\n"
+             "  writgate change sign {1} --key KEY\n",
+             shown(answer["needs"]), shown(answer["change"]));
+}
+
 void print_hold(const Node& held) {
   if (!held.exists()) return;
   print_field(

@@ -12,6 +12,8 @@ namespace writgate::cli {
 std::string shown(const Node& node);
 // An RFC 3339 time to the second.
 std::string shown_time(const Node& time);
+// An operator's name, marked as one that nobody signed.
+std::string shown_operator(const Node& by);
 // An array's items, with commas between.
 std::string shown_list(const Node& array);
 // Each reason's rule, or else its code.
@@ -24,6 +26,8 @@ void print_members(std::string_view label, const Node& object);
 void print_totals(const Node& totals);
 void print_reasons(const Node& reasons);
 void print_writ(const Node& writ);  // nothing if it does not exist
+// Says what to do about a change that waits for the owners.
+void print_proposal(const Node& answer);
 void print_hold(const Node& held);
 void print_outcome(const Node& outcome);
 // The "verdict" and "findings" of a comparison of policies, if the report has them.

@@ -85,6 +85,7 @@ Verbs writ_verbs();
 Verbs policy_verbs();
 Verbs diff_verbs();
 Verbs rollout_verbs();
+Verbs owner_verbs();
 Verbs request_verbs();
 Verbs approval_verbs();
 Verbs proof_verbs();

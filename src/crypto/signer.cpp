@@ -113,6 +113,13 @@ std::unique_ptr<Signer> generate_memory_key(Algorithm algorithm) {
   return signer_of(*generate_pkey(algorithm));
 }
 
+std::unique_ptr<Signer> seeded_key(const Digest& seed) {
+  const ErrorScope errors;
+  const Pkey key(allocated(EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr,
+                                                        seed.bytes.data(), seed.bytes.size())));
+  return signer_of(*key);
+}
+
 std::unique_ptr<Signer> generate_pem_key(const std::string& path, Algorithm algorithm) {
   const ErrorScope errors;
   const Pkey key = generate_pkey(algorithm);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "crypto/public_key.hpp"
+#include "base/bytes.hpp"
 
 namespace wg::crypto {
 
@@ -22,6 +23,8 @@ void require_signing_algorithm(Algorithm algorithm);
 
 // A new key that lives only in this process.
 std::unique_ptr<Signer> generate_memory_key(Algorithm algorithm);
+// The Ed25519 key that a secret stands for.
+std::unique_ptr<Signer> seeded_key(const Digest& seed);
 // Writes a new PKCS#8 PEM file of mode 0600. Never overwrites.
 std::unique_ptr<Signer> generate_pem_key(const std::string& path, Algorithm algorithm);
 std::unique_ptr<Signer> open_pem_key(const std::string& path);

@@ -60,6 +60,7 @@ std::string check_policy(Gate& gate) {
     if (!control.paused_capabilities.empty()) {
       trouble("paused: {}", fmt::join(control.paused_capabilities, ", "));
     }
+    view.ledger.trust().require_policy(view, control, view.active(control).get());
     return view.active_policy()->label() + " is active";
   });
 }
@@ -96,8 +97,14 @@ std::string check_registered_keys(Gate& gate) {
   return gate.ledger().read([](const View& view) {
     std::set<std::pair<Role, std::string>> live;
     std::vector<KeyRow> voting;
-    ledger::each_key(view.rows, [&](std::string_view /*kid*/, const KeyRow& key) {
+    ledger::each_key(view.rows, [&](std::string_view kid, const KeyRow& key) {
       if (key.state != KeyState::live) return;
+      const auto believed = view.ledger.trust().key(view, kid);
+      if (!believed || believed->state != key.state) {
+        trouble("the store has the key {} as live, and this host refuses it: {}", kid,
+                believed ? "it has seen it end, so end it again"
+                         : "the gate or its owners did not add it; run `writgate log verify`");
+      }
       live.emplace(key.role, key.owner);
       if (key.role == Role::approver || key.role == Role::approval_service) voting.push_back(key);
     });
@@ -122,6 +129,22 @@ std::string check_registered_keys(Gate& gate) {
     if (agents == 0) trouble("no agent has a live key");
     return fmt::format("agents with a live key: {}{}", agents, unapprovable);
   });
+}
+
+std::string check_owners(Gate& gate) {
+  ledger::Trust& trust = gate.ledger().trust();
+  const auto owners = gate.ledger().read([&](const View& view) { return trust.owners(view); });
+  if (!owners) {
+    return "none, so any one operator can loosen this gate; `writgate owners set` changes that";
+  }
+  const auto count = std::ssize(owners->kids());
+  return fmt::format(
+      "a change takes {} of {}{}{}", owners->quorum(), count,
+      owners->quorum() == count ? "; one lost key would end all changes, so add an owner" : "",
+      file_exists(trust.owners_path())
+          ? ""
+          : "; put `writgate owners list --json` in this folder as owners.json, or a new host "
+            "believes the store about who they are");
 }
 
 std::string check_clock(Gate& gate) {
@@ -259,6 +282,7 @@ json::Value diagnose(Gate& gate) {
   run("policy", check_policy);
   run("own keys", check_own_keys);
   run("keys", check_registered_keys);
+  run("owners", check_owners);
   run("clock", check_clock);
   run("permissions", check_permissions);
   run("doubt", check_doubt);

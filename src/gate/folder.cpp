@@ -38,7 +38,7 @@ Gate::Parts parts_of(const std::string& folder, const Settings& settings, store:
   return {folder,
           {store::open(locate(folder, settings.store), opening), std::move(secret),
            std::make_unique<ledger::LazyKey>(locate(folder, settings.log_key)),
-           fs::path(folder) / settings.checkpoint, std::move(clock)},
+           fs::path(folder) / settings.checkpoint, std::move(clock), folder + "/owners.json"},
           std::make_unique<ledger::LazyKey>(locate(folder, settings.receipt_key))};
 }
 
@@ -82,7 +82,7 @@ class NewFolder {
  private:
   static constexpr std::array kFiles{"gate.json",   "gate.key",       "gate.db",     "gate.db-wal",
                                      "gate.db-shm", "gate.db-lock",   "receipt.pem", "log.pem",
-                                     "checkpoint",  "checkpoint.time"};
+                                     "checkpoint",  "checkpoint.time", "checkpoint.seen"};
   std::string folder_;
   std::string inside_;
   bool made_ = false;
@@ -169,6 +169,7 @@ std::unique_ptr<Gate> open_copy(const std::string& folder, const std::string& st
       parts_of(folder, settings, store::Opening::existing, std::make_shared<Clock>());
   parts.folder.clear();
   parts.ledger.checkpoint_path.clear();
+  parts.ledger.owners_path.clear();
   return std::make_unique<Gate>(std::move(parts));
 }
 

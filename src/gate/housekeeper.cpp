@@ -53,6 +53,7 @@ void Housekeeper::tidy() {
     tidier_.schedule(kCheckpointDelay);
   }
   run_job("checkpoint", [&] { ledger_.checkpoints().write(); });
+  run_job("trust", [&] { ledger_.trust().examine(); });
 
   const Time now = ledger_.clock().now();
   if (now < next_tidying_ && now + kTidyingPeriod >= next_tidying_) return;

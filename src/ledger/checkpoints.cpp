@@ -13,18 +13,6 @@ namespace {
 
 constexpr std::size_t kMaxNoteSize = 65536;
 
-// Keeps the processes of one folder from replacing a newer checkpoint with an older one.
-class FolderLock {
- public:
-  explicit FolderLock(const std::string& folder)
-      : folder_(open_file(folder, O_RDONLY | O_DIRECTORY)), lock_(folder_, folder) {}
-
- private:
-  ForkGuard guard_;
-  Descriptor folder_;
-  FileLock lock_;
-};
-
 }  // namespace
 
 bool extends(const View& view, const log::Checkpoint& checkpoint) {

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include <atomic>
 
 #include "ledger/view.hpp"
 #include "log/checkpoint.hpp"
 #include "log/merkle.hpp"
+#include "base/file.hpp"
+#include "base/fork.hpp"
 
 // A gate keeps its latest checkpoint in a file, outside the store. A store that does not extend
 // that checkpoint has gone back in time.
@@ -12,6 +16,18 @@ namespace wg::ledger {
 
 // Whether the log in `view` starts with the log that `checkpoint` was made of.
 [[nodiscard]] bool extends(const View& view, const log::Checkpoint& checkpoint);
+
+// Keeps the processes of one folder from replacing a newer file with an older one.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::string& folder)
+      : folder_(open_file(folder, O_RDONLY | O_DIRECTORY)), lock_(folder_, folder) {}
+
+ private:
+  ForkGuard guard_;
+  Descriptor folder_;
+  FileLock lock_;
+};
 
 class Checkpoints {
  public:

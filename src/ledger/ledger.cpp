@@ -38,6 +38,7 @@ Ledger::Ledger(Parts parts, Observer observer)
                    if (observer_) observer_(batch.entries.size() + batch.queued.size(), took);
                  }),
       checkpoints_(*this, parts_.checkpoint_path),
+      trust_(*this, parts_.checkpoint_path.empty() ? "" : parts_.checkpoint_path + ".seen", parts_.owners_path),
       policies_(parts_.secret) {
   store().follow(parts_.clock);
   identify();
@@ -78,7 +79,8 @@ void Ledger::look_with(Look how, const std::function<void(View&)>& work,
                        const std::vector<std::string>& keys) {
   const ForkGuard guard;
   const bool shared = store().is_shared();
-  for (int attempt = 0;; catch_up_again(++attempt)) {
+  std::optional<NotExamined> unexamined;
+  for (int attempt = 0;; prepare_again(++attempt, unexamined)) {
     // What a transaction of a shared store has seen, the next one need not fetch.
     const auto transaction = how == Look::glance && shared ? store().write() : nullptr;
     const auto snapshot = transaction           ? nullptr
@@ -93,6 +95,9 @@ void Ledger::look_with(Look how, const std::function<void(View&)>& work,
       View view(*this, rows);
       work(view);
     } catch (const NotChained&) {
+      continue;
+    } catch (const NotExamined& why) {
+      unexamined = why;
       continue;
     }
     if (how == Look::confirmed) rows.confirm();
@@ -109,7 +114,8 @@ void Ledger::commit(const std::function<void(Writer&)>& work,
                     const std::vector<std::string>& keys) {
   const ForkGuard guard;
   const std::string own_count = store().is_shared() ? own_count_key() : "";
-  for (int attempt = 0;; catch_up_again(++attempt)) {
+  std::optional<NotExamined> unexamined;
+  for (int attempt = 0;; prepare_again(++attempt, unexamined)) {
     bool done = false;
     std::int64_t queued = 0;
     Time time;
@@ -120,6 +126,9 @@ void Ledger::commit(const std::function<void(Writer&)>& work,
         check_own_records(writer, own_count);
         work(writer);
       } catch (const NotChained&) {
+        return draft.undo();
+      } catch (const NotExamined& why) {
+        unexamined = why;
         return draft.undo();
       }
       if (writer.queued > 0) draft.add(own_count, Sum(writer.queued));
@@ -187,13 +196,13 @@ void Ledger::catch_up() {
   seen_chained_ = std::max<std::int64_t>(seen_chained_, own);
 }
 
-void Ledger::catch_up_again(int attempt) {
+void Ledger::prepare_again(int attempt, std::optional<NotExamined>& unexamined) {
   if (attempt > kMaxCatchUps) {
     fail(Fault::store,
          "the log has not kept up with the state: other hosts keep changing what this call needs, "
          "or `writgate log verify` will show what was edited");
   }
-  catch_up();
+  unexamined ? trust_.examine(std::exchange(unexamined, std::nullopt).value()) : catch_up();
 }
 
 void Ledger::close() {

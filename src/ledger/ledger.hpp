@@ -7,6 +7,7 @@
 #include "ledger/checkpoints.hpp"
 #include "ledger/totals.hpp"
 #include "store/committer.hpp"
+#include "ledger/trust.hpp"
 
 namespace wg::ledger {
 
@@ -33,6 +34,7 @@ class Ledger {
     std::unique_ptr<LazyKey> log_key;
     std::string checkpoint_path;  // empty for a copy or a scratch gate, which keep none
     std::shared_ptr<const Clock> clock;
+    std::string owners_path;  // of the owners' file, which need not exist
   };
   // Hears of each commit, with its number of records. Must not throw.
   using Observer = std::function<void(std::size_t records, std::chrono::nanoseconds took)>;
@@ -90,6 +92,7 @@ class Ledger {
   store::Store& store() { return *parts_.store; }
   const crypto::Signer& log_key() { return parts_.log_key->get(); }
   Checkpoints& checkpoints() { return checkpoints_; }
+  Trust& trust() { return trust_; }
   PolicyCache& policies() { return policies_; }
   ExpiredAmounts& expired_amounts() { return expired_amounts_; }
   // Reads the gate's identity again, after its rows were made from its log.
@@ -112,7 +115,8 @@ class Ledger {
   }
   void look_with(Look how, const std::function<void(View&)>& work,
                  const std::vector<std::string>& keys);
-  void catch_up_again(int attempt);
+  // Makes ready for another attempt at work that threw NotChained, or else NotExamined.
+  void prepare_again(int attempt, std::optional<NotExamined>& unexamined);
   void check_not_rolled_back();
   void show_own_records();
   void check_own_records(Writer& writer, const std::string& own_count);
@@ -123,6 +127,7 @@ class Ledger {
   Identity identity_;
   store::Committer committer_;
   Checkpoints checkpoints_;
+  Trust trust_;
   PolicyCache policies_;
   ExpiredAmounts expired_amounts_;
   std::mutex mutex_;

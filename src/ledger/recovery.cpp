@@ -47,16 +47,16 @@ void derive_rows(store::Store& store, const crypto::Secret& secret,
       more = page.size() == kPage;
       for (const store::Entry& entry : page) {
         if (entry.index != size) fail(Fault::store, "record {} is missing from the log", size);
-        // Only a key's record needs its evidence, and opening the rest would double the time.
+        // Few records need their evidence, and opening the rest would double the time.
         Record record = records::parse_record(entry.index, entry.line, "");
-        if (record.is<records::KeyChange>()) {
+        if (record.keeps_evidence()) {
           record = records::parse_record(secret,
                                          {entry.index, entry.line, entry.labels, entry.evidence});
         }
         if (record.prev != last) fail(Fault::store, "record {} does not follow the last", size);
         std::optional<records::Sealed> sealed;
         if (!record.sealed.empty()) sealed = records::open_sealed(secret, record);
-        apply_record(rows, record, entry.line, sealed ? &*sealed : nullptr);
+        apply_record(rows, secret, record, entry.line, sealed ? &*sealed : nullptr);
         last = log::leaf_hash(entry.line);
         ++size;
       }

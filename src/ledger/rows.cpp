@@ -47,6 +47,8 @@ std::string key(std::string_view kid) { return joined({kKeys, kid}); }
 std::string revoked_links(std::string_view writ) {
   return joined({kRevokedLinks, writ.substr(0, writ.find('/'))});
 }
+std::string key_proof(std::string_view kid) { return joined({kProofs, "k", kid}); }
+std::string owners_proof(const Digest& owners) { return joined({kProofs, "o", owners.view()}); }
 std::string passkey(std::string_view kid) { return joined({kPasskeys, kid}); }
 std::string credential(std::string_view id) { return joined({"M", crypto::sha256(id).view()}); }
 std::string open_requests(State state) { return joined({"J", letter_of(state)}); }
@@ -91,6 +93,8 @@ std::string describe(std::string_view key) {
       return "the list of open requests";
     case 'K':
       return "the key " + inert(rest);
+    case 'L':
+      return "the owners' signatures of a change";
     case 'M':
       return "a passkey's credential id";
     case 'N':

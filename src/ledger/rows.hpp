@@ -26,12 +26,25 @@ constexpr std::string_view kUnloggedPrefix = "~";
 
 // ---- Rows that change when a record is committed. Decisions rest on these.
 
+// The `seal` of a row is a keyed digest of the rest, which only the gate's secret can make.
+
 struct Identity {
   std::string id;
   std::string audience;
   std::string log_key;  // the verifier key of its checkpoints
   Tag secret_check;     // shows whether a secret is this gate's
-  static void fields(auto& s, auto&& f) { f(s.id, s.audience, s.log_key, s.secret_check); }
+  Tag seal;
+  static void fields(auto& s, auto&& f) { f(s.id, s.audience, s.log_key, s.secret_check, s.seal); }
+};
+
+// Which policy and which owners are in force.
+struct Mandate {
+  records::Basis basis;
+  Time restored;  // later with each restore, after which the serial may be lower
+  Tag seal;
+
+  bool operator==(const Mandate&) const = default;
+  static void fields(auto& s, auto&& f) { f(s.basis, s.restored, s.seal); }
 };
 
 struct Control {
@@ -45,11 +58,12 @@ struct Control {
   std::int64_t not_before = 0;  // an envelope dated before this may have been forgotten
   bool trusts_storage = false;
   bool had_tenants = false;  // under any policy so far
+  Mandate mandate;
 
   [[nodiscard]] bool is_paused(std::string_view capability) const;
   static void fields(auto& s, auto&& f) {
     f(s.format, s.activation, s.activated, s.paused, s.paused_capabilities, s.restored,
-      s.restored_at, s.not_before, s.trusts_storage, s.had_tenants);
+      s.restored_at, s.not_before, s.trusts_storage, s.had_tenants, s.mandate);
   }
 };
 
@@ -62,8 +76,13 @@ struct KeyRow {
   std::string tenant;              // an approver's or a service's; "*" for all
   KeyState state = KeyState::live;
   Time added;
+  Tag seal;
+
+  [[nodiscard]] records::KeyTerms terms(std::string_view kid) const {
+    return {std::string(kid), role, owner, roles, tenant};
+  }
   static void fields(auto& s, auto&& f) {
-    f(s.algorithm, s.raw, s.role, s.owner, s.roles, s.tenant, s.state, s.added);
+    f(s.algorithm, s.raw, s.role, s.owner, s.roles, s.tenant, s.state, s.added, s.seal);
   }
 };
 
@@ -219,6 +238,8 @@ constexpr std::string_view kFirstFormatHead = "h";  // is there until an upgrade
 constexpr std::string_view kRevokedLinks = "B";
 constexpr std::string_view kDeadlines = "D";  // of pending requests, in order; holds the request
 constexpr std::string_view kKeys = "K";
+// Each holds a Proof as JSON. Alone, it is the key of the active policy's.
+constexpr std::string_view kProofs = "L";
 constexpr std::string_view kPasskeys = "N";
 constexpr std::string_view kRequests = "R";
 constexpr std::string_view kSpans = "U";
@@ -226,6 +247,8 @@ constexpr std::string_view kActivations = "V";
 
 std::string key(std::string_view kid);
 std::string revoked_links(std::string_view writ);  // by the id of any of its links
+std::string key_proof(std::string_view kid);
+std::string owners_proof(const Digest& owners);
 std::string passkey(std::string_view kid);
 std::string credential(std::string_view id);  // holds its passkey's kid
 std::string open_requests(State state);  // a prefix; then the record that last changed the state
@@ -259,6 +282,20 @@ template <typename Row>
 Row get_row(store::Reader& rows, std::string_view key) {
   const auto bytes = rows.get(key);
   return bytes ? unpack<Row>(*bytes) : Row{};
+}
+
+// What the row's seal should be. `name` is its key, or another that is as unique.
+template <typename Row>
+Tag seal_for(const crypto::Secret& secret, std::string_view name, Row row) {
+  row.seal = {};
+  return secret.tag({"row", name, pack(row)});
+}
+template <typename Row>
+[[nodiscard]] bool is_sealed(const crypto::Secret& secret, std::string_view name, const Row& row) {
+  return row.seal == seal_for(secret, name, row);
+}
+[[nodiscard]] inline bool is_sealed(const crypto::Secret& secret, const Mandate& mandate) {
+  return mandate == Mandate() || is_sealed(secret, row_key::kControl, mandate);
 }
 
 RequestRow require_request(store::Reader& rows, const Tag& name);  // throws Fault::not_found

@@ -20,6 +20,23 @@ json::Object credential_descriptor(std::string_view id) {
   return {{"id", to_base64url(id)}, {"type", "public-key"}};
 }
 
+std::unique_ptr<crypto::Signer> link_key(std::string_view token) {
+  return crypto::seeded_key(crypto::sha256({"writgate link ", token}));
+}
+
+// Throws Fault::refused until the owners have signed it.
+records::Proof signed_invitation(const View& view, std::string_view change) {
+  try {
+    records::Proof proof = admin::find_proposal(view, change).proof;
+    admin::require_quorum(view, &proof);
+    return proof;
+  } catch (const Error& error) {
+    if (error.fault() != Fault::refused && error.fault() != Fault::not_found) throw;
+    fail(Fault::refused, "this link works only once the gate's owners have signed the change {}",
+         change);
+  }
+}
+
 struct Invitation {
   Invitation(const View& view, const webauthn::Origin& origin, std::string_view token)
       : challenge(crypto::sha256({"writgate enrolment ", token})) {
@@ -28,7 +45,7 @@ struct Invitation {
       fail(Fault::refused, "this link has been used, replaced or has expired; ask for a new one");
     }
     const json::Fields fields(*ticket, "a link",
-                              {"by", "expires", "issued", "name", "origin", "roles", "tenant"});
+                              {"by", "change", "expires", "issued", "name", "origin", "roles", "tenant"});
     if (fields.string("origin") != origin.text) {
       fail(Fault::refused, "this link was made for {}, not for {}", fields.string("origin"),
            origin.text);
@@ -36,11 +53,17 @@ struct Invitation {
     person = {Role::approver, fields.string("name"), fields.strings("roles"),
               fields.string_or("tenant", "")};
     by = fields.string("by");
+    if (fields.find("change") != nullptr) {
+      proof = signed_invitation(view, fields.string("change"));
+    } else if (view.ledger.trust().owners(view)) {
+      fail(Fault::refused, "this link was made before the gate had owners; ask for a new one");
+    }
   }
 
   Digest challenge;
   admin::Owner person;
   std::string by;
+  std::optional<records::Proof> proof;  // on a gate with owners
 };
 
 // A device keeps one passkey for a person, so a second would silently replace a registered one.
@@ -69,21 +92,28 @@ json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::O
          format_duration(kMaxLinkLife));
   }
   const std::string token = new_token();
-  Time expires;
+  json::Object answer;
   ledger.write([&](Writer& writer) {
+    json::Object ticket{{"by", by},
+                        {"name", person.name},
+                        {"origin", origin.text},
+                        {"roles", json::array_of(person.roles)},
+                        {"tenant", person.tenant}};
+    answer = {};
+    if (ledger.trust().owners(writer)) {
+      const records::InvitationTerms terms{person.terms(""), origin.text,
+                                           link_key(token)->public_key().jwk()};
+      answer = admin::propose(writer, {{{.invitation = terms}}, std::string(by)});
+      ticket.set("change", *answer.find("change"));
+    }
     drop_tickets(writer, TicketKind::link, "name", person.name);
-    put_ticket(writer, TicketKind::link, token, life,
-               {{"by", by},
-                {"name", person.name},
-                {"origin", origin.text},
-                {"roles", json::array_of(person.roles)},
-                {"tenant", person.tenant}});
-    expires = writer.now + life;
+    put_ticket(writer, TicketKind::link, token, life, std::move(ticket));
+    answer.set("expires", format_time(writer.now + life));
   });
   // A browser never sends the fragment, so the token stays out of a proxy's log.
-  return json::Object{{"expires", format_time(expires)},
-                      {"link", fmt::format("{}/enrol#{}", origin.text, token)},
-                      {"token", token}};
+  answer.set("link", fmt::format("{}/enrol#{}", origin.text, token));
+  answer.set("token", token);
+  return answer;
 }
 
 json::Value begin_enrolment(Ledger& ledger, const webauthn::Origin& origin,
@@ -122,13 +152,18 @@ json::Value enrol(Ledger& ledger, const webauthn::Origin& origin, std::string_vi
   const auto credential = webauthn::verify_registration(response, origin, challenge.view());
   json::Value enrolled;
   ledger.write([&](Writer& writer) {
-    const Invitation invitation(writer, origin, token);
+    Invitation invitation(writer, origin, token);
     if (writer.rows.get(row_key::credential(credential.id)) ||
         writer.rows.get(row_key::key(credential.key.kid()))) {
       fail(Fault::refused, "this passkey is already registered");
     }
+    std::optional<records::Proof>& proof = invitation.proof;
+    if (proof) {
+      proof->enrolment = records::sign_enrolment(*link_key(token), credential.key.kid());
+      admin::drop_proposal(writer, proof->change.id());
+    }
     admin::register_key(writer, credential.key, invitation.person, invitation.by,
-                        PasskeyRow{origin.text, credential.id});
+                        PasskeyRow{origin.text, credential.id}, proof ? &*proof : nullptr);
     drop_ticket(writer, TicketKind::link, token);
     enrolled = Passkey::named(writer, origin, credential.key.kid()).describe();
   });
@@ -137,7 +172,7 @@ json::Value enrol(Ledger& ledger, const webauthn::Origin& origin, std::string_vi
 
 Passkey Passkey::named(const View& view, const webauthn::Origin& origin, std::string_view kid) {
   auto passkey = find_row<PasskeyRow>(view.rows, row_key::passkey(kid));
-  auto key = find_row<KeyRow>(view.rows, row_key::key(kid));
+  auto key = view.ledger.trust().key(view, kid);
   if (!passkey || !key || passkey->origin != origin.text) {
     fail(Fault::refused, "this passkey is not registered at {}", origin.text);
   }

@@ -11,7 +11,8 @@ namespace wg::passkeys {
 // How long a person has to touch their passkey.
 constexpr Duration kCeremonyTime = std::chrono::minutes(5);
 
-// {"token", "link", "expires"}. It cancels the person's earlier link.
+// {"token", "link", "expires"}. It cancels the person's earlier link. On a gate with owners it adds
+// what admin::propose returns, and the link works once they have signed.
 json::Value invite(Ledger& ledger, const admin::Owner& person, const webauthn::Origin& origin,
                    Duration life, std::string_view by);
 // {"name", "roles", "options"}. It leaves the link unused.

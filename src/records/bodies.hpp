@@ -12,6 +12,6 @@ namespace wg::records {
 using Body =
     std::variant<Decision, Result, Approval, Closure, Doubt, Attempt, Fence, Carry, Receipt,
                  Resolution, Entered, Init, Upgrade, KeyChange, Activation, ClockMend, Recount,
-                 Pause, Unpause, Restore, StorageTrust, Summary, Erasure, Archive, SandboxRun, WritRevocation>;
+                 Pause, Unpause, Restore, StorageTrust, Summary, Erasure, Archive, SandboxRun, WritRevocation, OwnersChange>;
 
 }  // namespace wg::records

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "records/members.hpp"
+#include "records/change.hpp"
 
-// The records of the gate as a whole, each with its own members and its evidence. `by` names an
-// operator.
+// The records of the gate as a whole, each with its own members and its evidence. `by` is an
+// operator's name as it was typed, and `signed_by` are owners whose signatures the evidence has.
 namespace wg::records {
 
 constexpr std::int64_t kLogFormat = 2;
@@ -47,6 +48,7 @@ struct KeyChange {
   std::vector<std::string> roles;
   std::string tenant;
   std::optional<Passkey> passkey;
+  std::vector<std::string> signed_by;
   static void members(auto& s, auto&& f) {
     f("action", s.action);
     f.always("key", s.key);
@@ -57,10 +59,38 @@ struct KeyChange {
     f("roles", s.roles);
     f("tenant", s.tenant);
     f("passkey", s.passkey);
+    f("signed_by", s.signed_by);
   }
   struct Evidence {
     std::string owner;
-    static void members(auto& s, auto&& f) { f.always("owner", s.owner); }
+    std::optional<Proof> proof;
+
+    static void members(auto& s, auto&& f) {
+      f.always("owner", s.owner);
+      f("proof", s.proof);
+    }
+  };
+};
+
+struct OwnersChange {
+  static constexpr std::string_view kType = "owners";
+  Digest owners;  // the digest of the change
+  std::int64_t quorum = 0;
+  std::vector<std::string> names;
+  std::string by;
+  std::vector<std::string> signed_by;
+
+  static void members(auto& s, auto&& f) {
+    f("owners", s.owners);
+    f("quorum", s.quorum);
+    f.always("names", s.names);
+    f.always("by", s.by);
+    f("signed_by", s.signed_by);
+  }
+
+  struct Evidence {
+    Proof proof;
+    static void members(auto& s, auto&& f) { f("proof", s.proof); }
   };
 };
 
@@ -99,6 +129,7 @@ struct Activation {
   bool reset_counts = false;      // some counts could not be made again
   bool rename_resources = false;  // some holds or duplicates could not be carried over
   bool tenants = false;
+  std::vector<std::string> signed_by;
   static void members(auto& s, auto&& f) {
     f.always("policy", s.policy);
     f.always("name", s.name);
@@ -109,15 +140,18 @@ struct Activation {
     f("reset_counts", s.reset_counts);
     f("rename_resources", s.rename_resources);
     f("tenants", s.tenants);
+    f("signed_by", s.signed_by);
   }
   struct Evidence {
     std::vector<std::string> changes;
     std::optional<std::string> text;  // none in a rollback
     std::vector<Generation> generations;
+    std::optional<Proof> proof;
     static void members(auto& s, auto&& f) {
       f.always("changes", s.changes);
       f("text", s.text);
       f("generations", s.generations);
+      f("proof", s.proof);
     }
   };
 };

@@ -103,7 +103,7 @@ Outcome cancel_signed(Ledger& ledger, std::string_view cancellation) {
     fail(Fault::refused, "this cancellation was not signed just now; sign it again");
   }
   const auto live_key = [&](const View& view) {
-    auto key = find_row<KeyRow>(view.rows, row_key::key(jws.kid()));
+    auto key = ledger.trust().key(view, jws.kid());
     if (!key || key->role != Role::agent || key->state != KeyState::live) {
       fail(Fault::refused, "the key {} is not a live key of an agent", inert(jws.kid()));
     }

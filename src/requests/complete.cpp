@@ -128,7 +128,7 @@ class Completer {
   }
 
   [[nodiscard]] bool is_registered(const View& view) const {
-    const auto key = find_row<KeyRow>(view.rows, row_key::key(kid_));
+    const auto key = view.ledger.trust().key(view, kid_);
     return key && key->state != KeyState::revoked &&
            (start_.executor.empty() ? key->role == Role::host
                                     : key->role == Role::executor && key->owner == start_.executor);

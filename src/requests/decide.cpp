@@ -73,13 +73,14 @@ struct Call {
   // Left by the transaction's last run.
   bool wants_lapses = false;
   std::optional<Start> start;
+  Time restored_at;
 };
 
 // One run of the transaction that decides.
 class Decider {
  public:
-  Decider(Writer& writer, Call& call)
-      : writer_(writer),
+  Decider(Writer& writer, Starts& starts, Call& call)
+      : writer_(writer), starts_(starts),
         call_(call),
         submission_(call.submission),
         capability_(call.request.capability()),
@@ -87,6 +88,7 @@ class Decider {
         stored_(writer, submission_) {
     call.start.reset();
     call.wants_lapses = false;
+    call.restored_at = stored_.control.restored_at;
     grounds_.evidence.facts = call.facts;
     grounds_.evidence.now = call.now;
     grounds_.evidence.revision = call.request.revision();
@@ -103,6 +105,9 @@ class Decider {
       return busy(stored_.name);
     }
     if (stored_.may_attempt_again) return attempt_again();
+    if (is_write_ && !stored_.row && starts_.has_started(stored_.name, call_.restored_at)) {
+      require_own_row();
+    }
     if (!call_.lookups.empty()) assess_with_history();
     if (auto outcome = check_duplicate()) return std::move(*outcome);
     if (auto outcome = check_resources()) return std::move(*outcome);
@@ -135,6 +140,17 @@ class Decider {
 
   Outcome stop_with(Stop stop) {
     return settle(writer_, submission_, stored_, std::move(stop), std::move(grounds_));
+  }
+
+  // For a request that is known to have started.
+  void require_own_row() {
+    if (stored_.row) return;
+    // On a shared store, its absence may only have been presumed.
+    if (writer_.chained.get(row_key::request(stored_.name))) throw ledger::NotChained();
+    fail(Fault::store,
+         "the store was edited: it has no row for {}, which has run. It does not run again. Run "
+         "`writgate log verify`",
+         request_name(stored_.name));
   }
 
   bool is_frozen() {
@@ -186,6 +202,7 @@ class Decider {
     for (const Tag& resource : resources) {
       const auto row = get_row<ledger::ResourceRow>(writer_.rows, row_key::resource(resource));
       revision += row.revision;
+      if (row.latest && row.latest->request == stored_.name) require_own_row();
       held = held || (is_write_ && !row.holders.empty());
     }
     if (const auto doubt = held ? doubt_holding(writer_, resources, stored_.name) : std::nullopt) {
@@ -387,6 +404,7 @@ class Decider {
   }
 
   Writer& writer_;
+  Starts& starts_;
   Call& call_;
   Submission& submission_;
   const policy::Capability& capability_;
@@ -408,14 +426,14 @@ Outcome decide(Ledger& ledger, Starts& starts, const Verified& request, json::Va
   ledger.checkpoints().require_place();
 
   Outcome outcome;
-  const auto run = [&](Writer& writer) { outcome = Decider(writer, call).run(); };
+  const auto run = [&](Writer& writer) { outcome = Decider(writer, starts, call).run(); };
   ledger.write(std::ref(run));
   if (call.wants_lapses) {
     record_lapses(ledger);
     call.lapses_recorded = true;
     ledger.write(std::ref(run));
   }
-  if (call.start) starts.add(request.name(), std::move(*call.start));
+  if (call.start) starts.add(request.name(), call.restored_at, std::move(*call.start));
   return outcome;
 }
 

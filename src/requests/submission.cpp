@@ -243,13 +243,14 @@ Submission::Submission(const Ledger& ledger, envelope::Request parsed,
 
 StoredState::StoredState(const View& view, const Submission& submission)
     : control(view.control()),
-      key(find_row<KeyRow>(view.rows, submission.row_keys()[1])),
+      key(view.ledger.trust().key(view, control, submission.envelope.agent_kid())),
       active(view.active(control)) {
   const envelope::Request& claims = submission.envelope;
+  view.ledger.trust().require_policy(view, control, active.get());
   if (!submission.executor_key.empty()) {
-    executor_key = find_row<KeyRow>(view.rows, row_key::key(submission.executor_key));
+    executor_key = view.ledger.trust().key(view, control, submission.executor_key);
   }
-  if (claims.writ) writ = WritStanding(view, *claims.writ);
+  if (claims.writ) writ = WritStanding(view, control, *claims.writ);
   if (active) capability = active->policy->find(claims.capability);
   if (active && active->policy->tenants) tenant = submission.host_tenant;
   if (submission.resuming) {

@@ -25,10 +25,14 @@ json::Object used_of(const View& view, const envelope::Writ& writ,
 
 }  // namespace
 
-WritStanding::WritStanding(const View& view, const envelope::Writ& writ)
-    : issuer(find_row<KeyRow>(view.rows, row_key::key(writ.issuer_kid()))),
-      revoked(ledger::is_writ_revoked(view.rows, writ.id(), writ.kids())) {
+WritStanding::WritStanding(const View& view, const Control& control, const envelope::Writ& writ)
+    : issuer(view.ledger.trust().key(view, control, writ.issuer_kid())),
+      revoked(ledger::is_writ_revoked(view.rows, writ.id(), {})) {
   if (issuer && issuer->role != Role::issuer) issuer.reset();
+  revoked = revoked || (issuer && issuer->state == KeyState::revoked);
+  for (const envelope::Writ::Link& link : writ.links) {
+    revoked = revoked || (link.holder && view.ledger.trust().is_revoked(view, control, link.holder->kid()));
+  }
 }
 
 std::vector<std::string> revocation_keys(const envelope::Writ& writ) {
@@ -89,7 +93,7 @@ std::string writ_labels(const crypto::Secret& secret, const envelope::Writ& writ
 
 json::Object describe_writ(const View& view, const envelope::Writ& writ) {
   json::Object shown = writ.to_json();
-  const WritStanding standing(view, writ);
+  const WritStanding standing(view, view.control(), writ);
   if (standing.issuer && writ.is_issued_by(view.ledger.public_key(*standing.issuer))) {
     shown.set("issuer", standing.issuer->owner);
   }

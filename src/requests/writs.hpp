@@ -11,7 +11,7 @@ namespace wg::requests {
 // What the store says about a writ.
 struct WritStanding {
   WritStanding() = default;
-  WritStanding(const View& view, const envelope::Writ& writ);
+  WritStanding(const View& view, const Control& control, const envelope::Writ& writ);
 
   std::optional<KeyRow> issuer;  // none unless the key that it names is an issuer's
   bool revoked = false;

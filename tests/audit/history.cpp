@@ -200,12 +200,12 @@ void forge(Rig& rig, const std::function<void(records::Record&)>& edit,
       entry.line = json::canonical(record.members);
       draft.keep();
       try {
-        ledger::apply_record(draft, records::parse_record(record.index, entry.line, text),
+        ledger::apply_record(draft, secret, records::parse_record(record.index, entry.line, text),
                              entry.line, sealed ? &*sealed : nullptr);
       } catch (const Error&) {
         // The state cannot follow some forgeries, and the chain still must.
         draft.undo();
-        ledger::apply_record(draft, {{records::SandboxRun()}}, entry.line, nullptr);
+        ledger::apply_record(draft, secret, {{records::SandboxRun()}}, entry.line, nullptr);
       }
       draft.append(std::move(entry));
     }
