@@ -118,8 +118,8 @@ WRITGATE_CHECKED writgate_status writgate_key_public(const writgate_key* key, wr
                                                      writgate_error** error);
 
 /* An agent signs a request. `claims` is {"iss", "sub"?, "aud", "policy", "capability", "resource",
- * "args", "writ"?, "context"?, "jti"?, "iat"?, "exp"?}; by default the id is random and the envelope lasts
- * 60 s. Gives {"envelope"}. */
+ * "args", "writ"?, "context"?, "jti"?, "iat"?, "exp"?}; by default the id is random and the
+ * envelope lasts 60 s. Gives {"envelope"}. */
 WRITGATE_CHECKED writgate_status writgate_key_sign_request(const writgate_key* key,
                                                            const char* claims, size_t claims_size,
                                                            writgate_doc** signed_request,
@@ -396,7 +396,8 @@ WRITGATE_GATE_CALL(writgate_gate_policy_catalog);
  * "needs": how many more must sign, "stale"?: why it can no longer take effect}. */
 /* {"quorum", "owners": [{"name", "key"}], "by"?}. The first owners take effect at once. */
 WRITGATE_GATE_CALL(writgate_gate_owners_set);
-/* {} gives {"owners": [{"name", "kid", "jwk"}]} and, if there are any, "gate", "id" and "quorum". */
+/* {} gives {"owners": [{"name", "kid", "jwk"}]} and, if there are any, "gate", "id" and "quorum".
+ */
 WRITGATE_GATE_CALL(writgate_gate_owners_list);
 /* {} gives {"changes"} that wait. */
 WRITGATE_GATE_CALL(writgate_gate_change_list);
@@ -412,7 +413,8 @@ WRITGATE_CHECKED writgate_status writgate_key_sign_change(const writgate_key* ke
                                                           const char* shown, size_t shown_size,
                                                           writgate_doc** signature,
                                                           writgate_error** error);
-/* {"change", "signature"} adds it, and gives the change with "applied": whether that made a quorum. */
+/* {"change", "signature"} adds it, and gives the change with "applied": whether that made a quorum.
+ */
 WRITGATE_GATE_CALL(writgate_gate_change_sign);
 /* {"change"} */
 WRITGATE_GATE_CALL(writgate_gate_change_drop);

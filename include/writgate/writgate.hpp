@@ -55,7 +55,8 @@ class Key {
     return call(writgate_key_narrow_writ, options)["writ"].string();
   }
   // Any call of the C interface that takes a key and options.
-  [[nodiscard]] Answer call(decltype(writgate_key_sign_vote)* function, const Input& options) const {
+  [[nodiscard]] Answer call(decltype(writgate_key_sign_vote)* function,
+                            const Input& options) const {
     return Answer::from(function, get(), options.data(), options.size());
   }
   [[nodiscard]] const writgate_key* get() const { return handle_.get(); }

@@ -24,7 +24,8 @@ std::string_view why_stale(const View& view, const records::Change& change) {
   const records::Basis now = view.control().mandate.basis;
   if (change.from.owners != now.owners) return "the owners have changed since it was proposed";
   // A person may take days to use an invitation, which names no policy.
-  if (change.from != now && !change.invitation) return "the policy has changed since it was proposed";
+  if (change.from != now && !change.invitation)
+    return "the policy has changed since it was proposed";
   return view.now >= change.proposed + kProposalLife ? "it was proposed over 7 days ago" : "";
 }
 
@@ -85,9 +86,10 @@ Proposal find_proposal(const View& view, std::string_view id) {
   const auto sealed = view.rows.get(key);
   auto found = sealed ? open_proposal(view, {key, *sealed}) : std::nullopt;
   if (!found) {
-    fail(Fault::not_found,
-         "no change {} waits; it may have taken effect, or been dropped. See `writgate change list`",
-         quote(id));
+    fail(
+        Fault::not_found,
+        "no change {} waits; it may have taken effect, or been dropped. See `writgate change list`",
+        quote(id));
   }
   return std::move(*found);
 }
@@ -129,7 +131,8 @@ json::Value list_changes(Ledger& ledger) {
       }
       return true;
     });
-    std::ranges::sort(changes, {}, [](const json::Value& one) { return one.at("proposed").string(); });
+    std::ranges::sort(changes, {},
+                      [](const json::Value& one) { return one.at("proposed").string(); });
     return json::Object{{"changes", std::move(changes)}};
   });
 }

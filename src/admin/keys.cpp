@@ -4,10 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "log/checkpoint.hpp"
-#include "requests/closures.hpp"
 #include "envelope/writ.hpp"
 #include "json/canonical.hpp"
+#include "log/checkpoint.hpp"
+#include "requests/closures.hpp"
 
 namespace wg::admin {
 namespace {
@@ -98,8 +98,8 @@ bool has_helped(const View& view, std::string_view kid) {
                       const auto record = records::parse_record(entry.index, entry.line, "");
                       const auto* decision = record.as<records::Decision>();
                       found = decision != nullptr && !decision->writ_keys.empty() &&
-                              std::count(decision->writ_keys.begin() + 1,
-                                         decision->writ_keys.end(), kid) > 0;
+                              std::count(decision->writ_keys.begin() + 1, decision->writ_keys.end(),
+                                         kid) > 0;
                       return !found;
                     });
   return found;
@@ -114,7 +114,8 @@ json::Value end_for_good(Ledger& ledger, const std::function<json::Value(Writer&
 }
 
 json::Value end_key(Ledger& ledger, std::string_view kid, KeyState state, std::string_view by) {
-  return end_for_good(ledger, [&](Writer& writer) { return end_keys(writer, {std::string(kid)}, state, by); });
+  return end_for_good(
+      ledger, [&](Writer& writer) { return end_keys(writer, {std::string(kid)}, state, by); });
 }
 
 }  // namespace
@@ -158,8 +159,7 @@ void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& own
   if (!writer.ledger.identity().id.empty()) change.signed_by = require_quorum(writer, proof);
   records::KeyChange::Evidence evidence{owner.name};
   if (proof != nullptr) evidence.proof = *proof;
-  writer.append(key_event(std::move(change), owner.name),
-                {records::to_members(evidence)});
+  writer.append(key_event(std::move(change), owner.name), {records::to_members(evidence)});
 }
 
 json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& owner,
@@ -205,7 +205,9 @@ json::Value retire_key(Ledger& ledger, std::string_view kid, std::string_view by
 }
 
 json::Value revoke_key(Ledger& ledger, std::string_view kid, std::string_view by) {
-  const auto is_known = [&](const View& view) { return view.rows.get(row_key::key(kid)).has_value(); };
+  const auto is_known = [&](const View& view) {
+    return view.rows.get(row_key::key(kid)).has_value();
+  };
   if (!ledger.read(is_known)) {
     ledger.catch_up();
     if (ledger.inspect([&](const View& view) { return has_helped(view, kid); })) {
@@ -223,11 +225,12 @@ json::Value revoke_helper(Ledger& ledger, std::string_view kid, std::string_view
     const std::vector kids{std::string(kid)};
     const bool is_new = !writer.rows.get(row_key::key(kid));
     if (is_new) {
-      writer.append({records::KeyChange{records::KeyAction::revoke, kids[0], Role::helper,
-                                        std::string(by)}});
+      writer.append(
+          {records::KeyChange{records::KeyAction::revoke, kids[0], Role::helper, std::string(by)}});
     }
     json::Value report = end_keys(writer, kids, KeyState::revoked, by);
-    if (is_new) report.object().set("keys", json::Array{describe_key(kid, require_key(writer.rows, kid))});
+    if (is_new)
+      report.object().set("keys", json::Array{describe_key(kid, require_key(writer.rows, kid))});
     return report;
   });
 }

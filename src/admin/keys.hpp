@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ledger/ledger.hpp"
 #include "admin/changes.hpp"
+#include "ledger/ledger.hpp"
 
 // The register of public keys. `by` names the operator, for the log.
 namespace wg::admin {
@@ -34,7 +34,8 @@ json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& o
                     std::string_view by);
 // Throws Fault::refused on a gate with owners, unless `proof` has their quorum for just this.
 void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& owner,
-                  std::string_view by, const std::optional<PasskeyRow>& passkey = std::nullopt, const records::Proof* proof = nullptr);
+                  std::string_view by, const std::optional<PasskeyRow>& passkey = std::nullopt,
+                  const records::Proof* proof = nullptr);
 void check_owner(const Owner& owner);  // throws Fault::invalid
 
 // {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk", "tenant"?,

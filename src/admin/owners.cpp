@@ -11,7 +11,8 @@ namespace {
 // Those that this host believes in, so that new owners never take over one that was planted.
 std::vector<records::KeyTerms> keys_in_use(const View& view) {
   std::vector<std::string> kids;
-  ledger::each_key(view.rows, [&](std::string_view kid, const KeyRow& /*key*/) { kids.emplace_back(kid); });
+  ledger::each_key(view.rows,
+                   [&](std::string_view kid, const KeyRow& /*key*/) { kids.emplace_back(kid); });
   std::vector<records::KeyTerms> keys;
   for (const std::string& kid : kids) {
     const auto key = view.ledger.trust().key(view, kid);
@@ -38,8 +39,10 @@ void record_owners(Writer& writer, const Proposal& proposal, std::vector<std::st
     fail(Fault::refused, "the key {} was added after {} was proposed. Propose it again", key.key,
          owners.change().id());
   }
-  records::OwnersChange change{owners.digest(), owners.quorum(), {}, proposal.by, std::move(signed_by)};
-  for (const auto& owner : owners.change().owners.value().owners) change.names.push_back(owner.name);
+  records::OwnersChange change{
+      owners.digest(), owners.quorum(), {}, proposal.by, std::move(signed_by)};
+  for (const auto& owner : owners.change().owners.value().owners)
+    change.names.push_back(owner.name);
   writer.append({std::move(change)},
                 {records::to_members(records::OwnersChange::Evidence{proposal.proof})});
 }
@@ -57,7 +60,8 @@ void carry_out(Ledger& ledger, const Proposal& proposal) {
                          .rename_resources = terms->rename_resources,
                          .proof = &proposal.proof};
     const auto policy = policy::load(proposal.text, terms->policy, Origin::stored);
-    if (policy->digest != terms->digest) fail(Fault::store, "its text is not the one that was signed");
+    if (policy->digest != terms->digest)
+      fail(Fault::store, "its text is not the one that was signed");
     switch_policy(ledger, policy, how, terms->rollback);
     return;
   }

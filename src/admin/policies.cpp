@@ -95,10 +95,10 @@ json::Value switch_policy(Ledger& ledger, const std::shared_ptr<const policy::Po
       evidence.proof = *how.proof;
       drop_proposal(writer, how.proof->change.id());
     }
-    writer.append(
-        {records::Activation{policy->label(), policy->name, policy->version, policy->digest, how.by,
-                             rollback, !gaps.counts.empty(), !gaps.holds.empty(), policy->tenants, signed_by}},
-        {records::to_members(evidence)});
+    writer.append({records::Activation{policy->label(), policy->name, policy->version,
+                                       policy->digest, how.by, rollback, !gaps.counts.empty(),
+                                       !gaps.holds.empty(), policy->tenants, signed_by}},
+                  {records::to_members(evidence)});
     if (before) pause_heirs(writer, *before, *policy, how.by);
   });
   ledger.trust().take_note();
@@ -151,7 +151,7 @@ json::Value policy_history(Ledger& ledger) {
                                         {"policy", activation->policy},
                                         {"reset_counts", activation->reset_counts},
                                         {"rollback", activation->rollback},
-{"signed_by", json::array_of(activation->signed_by)},
+                                        {"signed_by", json::array_of(activation->signed_by)},
                                         {"time", format_time(record.time)}});
       return true;
     });

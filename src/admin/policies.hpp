@@ -1,7 +1,7 @@
 #pragma once
 
-#include "admin/translation.hpp"
 #include "admin/changes.hpp"
+#include "admin/translation.hpp"
 
 // Versions of the policy. `by` names the operator, for the log.
 namespace wg::admin {

@@ -1,9 +1,9 @@
 // The part of Translator for arithmetic and functions.
 #include <fmt/ranges.h>
 
-#include <set>
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "analysis/samples.hpp"
 #include "analysis/shapes.hpp"

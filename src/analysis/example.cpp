@@ -61,7 +61,15 @@ class Trial {
         example.now - std::exchange(earlier->second, example.now) <= capability->repeat_window) {
       return {.is_duplicate = true};
     }
-    return judge({args, facts, user, example.agent, target->claim, example.now, tenant_, nullptr, {"task", example.words}});
+    return judge({args,
+                  facts,
+                  user,
+                  example.agent,
+                  target->claim,
+                  example.now,
+                  tenant_,
+                  nullptr,
+                  {"task", example.words}});
   }
 
  private:

@@ -157,7 +157,8 @@ Scope Model::scope_for(Decision& decision) {
                      {"user", document(user_, likely_user_schema(), false)},
                      {"agent", translator_.plain(cel::Type::string(), agent_, never)},
                      {"tenant", translator_.plain(cel::Type::string(), tenant_, never)},
-                     {"writ", translator_.plain(cel::Type(cel::Kind::writ), solver_.apply("writ", {}, Sort::handle), never)},
+                     {"writ", translator_.plain(cel::Type(cel::Kind::writ),
+                                                solver_.apply("writ", {}, Sort::handle), never)},
                      {"now", translator_.plain(cel::Type::timestamp(), now_, never)}};
   const auto reads_resource = [](const Expression& one) {
     return policy::mentions(one.program->root(), "resource") &&
@@ -409,7 +410,7 @@ std::optional<Example> Model::example() {
                .args = documents_.value_of(args_).value_or(nullptr),
                .facts = documents_.value_of(given_facts_).value_or(nullptr),
                .now = Time(std::chrono::seconds(*now)),
- .words = translator_.named_words()};
+               .words = translator_.named_words()};
   for (const Decision& decision : decisions_) {
     Counts& counts = &decision == &decisions_.front() ? made.before : made.after;
     for (const Decision::Limit& limit : decision.limits) {

@@ -109,7 +109,7 @@ class Translator {
   Solver& solver_;
   Documents& documents_;
   std::map<unsigned, Affix> affixes_;
-  std::map<unsigned, std::pair<Term, Term>> named_;  // a text, and whether the writ names it
+  std::map<unsigned, std::pair<Term, Term>> named_;      // a text, and whether the writ names it
   std::map<unsigned, std::pair<Term, Term>> quotients_;  // exact, and rounded
   double repeats_ = 1;  // how often the loops around the node in hand may run it
   double steps_ = 0;    // about the most that the expression in hand takes

@@ -166,7 +166,8 @@ void Examiner::check_nothing_changed(const AskedNotes& asked, const policy::Poli
   shown.fill_defaults(capability);
   const auto& [request, again] = examined_.judged.get();
   insist(
-      shown.evidence.intent == request.evidence.intent && shown.args == request.args && policy::task_of(shown.writ.get()) == policy::task_of(request.writ.get()) &&
+      shown.evidence.intent == request.evidence.intent && shown.args == request.args &&
+          policy::task_of(shown.writ.get()) == policy::task_of(request.writ.get()) &&
           policy::changed_facts(capability, shown.facts, *policy.find(record_.capability),
                                 request.facts)
               .empty() &&

@@ -17,7 +17,8 @@ bool is_same_charge(const records::Charge& one, const records::Charge& other) {
 void check_charges_are_ahead(const Registry& registry,
                              const std::vector<records::Charge>& charges) {
   for (const records::Charge& charge : charges) {
-    insist(!registry.was_active(charge.counter.kind) && charge.counter.kind != ledger::kWritKind && charge.amount.sign() >= 0,
+    insist(!registry.was_active(charge.counter.kind) && charge.counter.kind != ledger::kWritKind &&
+               charge.amount.sign() >= 0,
            "it changes a counter that is or was in use");
   }
 }
@@ -94,7 +95,8 @@ void Examiner::check_totals(const records::Decision& decision, const Judged& jud
 // `target` is none unless it is a write that goes on.
 void Examiner::check_binding(const records::LoggedRequest& request, const policy::Policy& policy,
                              const std::optional<policy::Target>& target,
-                             const std::vector<policy::Count>& counts, const std::vector<records::Charge>& of_writ) {
+                             const std::vector<policy::Count>& counts,
+                             const std::vector<records::Charge>& of_writ) {
   const crypto::Secret& secret = context_.ledger->secret();
   const std::string_view tenant = request.inputs(policy).tenant;
   std::vector<records::Target> targets;
@@ -135,7 +137,7 @@ void Examiner::check_keyed_parts(const records::Decision& decision, const Judged
       goes_on || (again.verdict.otherwise == policy::Answer::allow && !(row_ && row_->counted));
   check_binding(request, policy, writes ? again.screening.target : std::nullopt,
                 charged ? again.assessment.counts : std::vector<policy::Count>(),
- goes_on ? check_writ_counts(judged) : std::vector<records::Charge>());
+                goes_on ? check_writ_counts(judged) : std::vector<records::Charge>());
   insist(binding_->issued >= examined_.envelope.get().issued,
          "its sealed part lets its envelope be decided again");
   insist(!writes || request.evidence.revision ==

@@ -84,8 +84,9 @@ void Examiner::check_envelope(const records::Decision& decision) {
          "its capability is not its envelope's");
   const auto evidence = record_.shows<records::Decision>().value();
   insist(crypto::sha256(claims.intent()) == evidence.intent, "its intent is not its envelope's");
-  insist(claims.writ ? decision.writ == claims.writ->id() && decision.writ_keys == claims.writ->kids()
-                     : decision.writ.empty() && decision.writ_keys.empty(),
+  insist(claims.writ
+             ? decision.writ == claims.writ->id() && decision.writ_keys == claims.writ->kids()
+             : decision.writ.empty() && decision.writ_keys.empty(),
          "its writ is not its envelope's");
   if (decision.public_args) {
     for (const json::Member& arg : decision.public_args->object()) {

@@ -9,9 +9,9 @@ namespace wg::audit {
 void Examiner::check_writ(const records::Decision& decision, const policy::Policy& policy) {
   const bool was_open = row_ && row_->is_open() && row_->open->writ == decision.writ;
   const Registry::Key& issuer = context_.registry.key(decision.writ_keys.at(0));
-  insist(issuer.role == records::Role::issuer &&
-             (was_open || issuer.state == records::KeyState::live),
-         "its writ names no live key of an issuer");
+  insist(
+      issuer.role == records::Role::issuer && (was_open || issuer.state == records::KeyState::live),
+      "its writ names no live key of an issuer");
   insist(!ledger::is_writ_revoked(context_.rows, decision.writ, decision.writ_keys),
          "its writ was revoked");
   if (!record_.evidence) return;

@@ -112,7 +112,8 @@ class Examiner {
   void check_totals(const records::Decision& decision, const Judged& judged);
   void check_binding(const records::LoggedRequest& request, const policy::Policy& policy,
                      const std::optional<policy::Target>& target,
-                     const std::vector<policy::Count>& counts, const std::vector<records::Charge>& of_writ = {});
+                     const std::vector<policy::Count>& counts,
+                     const std::vector<records::Charge>& of_writ = {});
   void check_keyed_parts(const records::Decision& decision, const Judged& judged);
   void check_holds();
   void check_carry(const records::Carry& carry);

@@ -10,8 +10,9 @@ const records::Change& Ownership::check(const std::optional<records::Proof>& pro
   insist(proof.has_value(), "it widens a gate that has owners, and none of them signed it");
   insist(owners_.value().check(*proof) == signed_by, "it names other owners than those who signed");
   const records::Change& change = proof->change;
-  insist(change.invitation ? used_invitations_.insert(change.digest()).second : change.from == basis,
-         "its owners signed it for another state of the gate");
+  insist(
+      change.invitation ? used_invitations_.insert(change.digest()).second : change.from == basis,
+      "its owners signed it for another state of the gate");
   ++changes_;
   return change;
 }
@@ -23,8 +24,8 @@ void Ownership::add_owners(const records::Record& record, const records::OwnersC
   records::Owners next(evidence->proof.change);
   std::vector<std::string> names;
   for (const auto& owner : next.change().owners.value().owners) names.push_back(owner.name);
-  insist(next.digest() == change.owners && next.quorum() == change.quorum && names == change.names &&
-             next.change().gate == gate && next.change().from == basis,
+  insist(next.digest() == change.owners && next.quorum() == change.quorum &&
+             names == change.names && next.change().gate == gate && next.change().from == basis,
          "its evidence is of other owners");
   if (owners_) {
     check(evidence->proof, change.signed_by, basis);
@@ -49,14 +50,17 @@ void Ownership::add(const records::Record& record, std::string_view gate,
     const auto evidence = record.shows<records::KeyChange>().value();
     const records::Change& signed_change = check(evidence.proof, key->signed_by, basis);
     const auto& invitation = signed_change.invitation;
-    insist(evidence.proof.value().covers({key->key, key->role, evidence.owner, key->roles, key->tenant}) &&
-               (invitation ? key->passkey && key->passkey->origin == invitation->origin : !key->passkey),
+    insist(evidence.proof.value().covers(
+               {key->key, key->role, evidence.owner, key->roles, key->tenant}) &&
+               (invitation ? key->passkey && key->passkey->origin == invitation->origin
+                           : !key->passkey),
            kOther);
   } else if (const auto* activation = record.as<records::Activation>()) {
     if (!owners_) return insist(activation->signed_by.empty(), kNobody);
     const auto evidence = record.shows<records::Activation>().value();
     const auto& terms = check(evidence.proof, activation->signed_by, basis).policy;
-    insist(terms && terms->digest == activation->digest && terms->rollback == activation->rollback &&
+    insist(terms && terms->digest == activation->digest &&
+               terms->rollback == activation->rollback &&
                (terms->reset_counts || !activation->reset_counts) &&
                (terms->rename_resources || !activation->rename_resources),
            kOther);

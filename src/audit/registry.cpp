@@ -21,8 +21,9 @@ bool Registry::may_change(std::string_view line) {
   if (place == std::string_view::npos) return false;
   line.remove_prefix(place + kMember.size());
   const std::string_view type = line.substr(0, line.find('"'));
-  return type == records::KeyChange::kType || type == records::Activation::kType || type == records::OwnersChange::kType ||
-         type == records::ClockMend::kType || type == records::Upgrade::kType;
+  return type == records::KeyChange::kType || type == records::Activation::kType ||
+         type == records::OwnersChange::kType || type == records::ClockMend::kType ||
+         type == records::Upgrade::kType;
 }
 
 void Registry::add(const records::Record& record) {

@@ -193,7 +193,8 @@ void Replay::add_queued(const ledger::Unchained& record) {
   const auto& [event, attachment, effects] = record;
   if (const auto* erasure = event.as<records::Erasure>()) check_erasure(*erasure, head_.size, {});
   if (event.request && context_.ledger == nullptr) return;
-  ledger::apply_event(scratch_.rows(), secret(), event, attachment.evidence ? &*attachment.evidence : nullptr,
+  ledger::apply_event(scratch_.rows(), secret(), event,
+                      attachment.evidence ? &*attachment.evidence : nullptr,
                       attachment.sealed ? &*attachment.sealed : nullptr);
 }
 

@@ -216,14 +216,13 @@ class Reporter {
   }
 
   std::string_view ending_of(const ledger::View& view, const records::Record& decided,
-                                    const ledger::RequestRow& row,
-                                    const ledger::RequestRecords& known) {
+                             const ledger::RequestRow& row, const ledger::RequestRecords& known) {
     using records::State;
     if (row.is_overdue(view.now)) return row.state == State::running ? "in_doubt" : "lapsed";
     if (row.state == State::read) return "done";
     if (row.state != State::denied) return name_of(row.state);
-    const bool lapsed =
-        known.changed == decided.index ? is_lapse(decided) : is_lapse(log_.record(view, known.changed));
+    const bool lapsed = known.changed == decided.index ? is_lapse(decided)
+                                                       : is_lapse(log_.record(view, known.changed));
     return lapsed ? "lapsed" : "denied";
   }
 

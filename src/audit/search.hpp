@@ -22,7 +22,7 @@ struct Query {
   std::optional<std::string> user;
   std::optional<std::string> subject;
   std::optional<std::string> resource;
-  std::optional<std::string> writ;  // the id of a link, which also finds those below it
+  std::optional<std::string> writ;   // the id of a link, which also finds those below it
   std::optional<std::string> trace;  // a traceparent, or a trace id
 
   bool newest_first = false;

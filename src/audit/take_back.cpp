@@ -170,9 +170,9 @@ void TakeBack::add(ledger::Writer& writer, Later later) {
   erase_again(writer, record);
   auto effects = take_own(record);
   if (!effects) {
-    effects =
-        ledger::apply_event(writer.draft, &secret, record, record.evidence ? &*record.evidence : nullptr,
-                            sealed ? &*sealed : nullptr);
+    effects = ledger::apply_event(writer.draft, &secret, record,
+                                  record.evidence ? &*record.evidence : nullptr,
+                                  sealed ? &*sealed : nullptr);
   }
   ledger::Head head = writer.head;
   ledger::apply_place(writer.draft, head, record, *effects, entry.line);

@@ -25,8 +25,8 @@ std::vector<KeyRange> logged_ranges(bool whole) {
   const std::string policies = row_key::policies("").substr(0, 1);
   std::vector<KeyRange> ranges;
   for (const std::string_view prefix : std::initializer_list<std::string_view>{
-           row_key::kRevokedLinks, row_key::kControl, row_key::kIdentity, row_key::kKeys, row_key::kProofs, credentials, row_key::kPasskeys,
-           policies, row_key::kActivations}) {
+           row_key::kRevokedLinks, row_key::kControl, row_key::kIdentity, row_key::kKeys,
+           row_key::kProofs, credentials, row_key::kPasskeys, policies, row_key::kActivations}) {
     ranges.push_back({std::string(prefix), store::prefix_end(prefix)});
   }
   return ranges;
@@ -273,7 +273,8 @@ class GateAudit {
 
 json::Value verify_gate(ledger::Ledger& ledger, const std::optional<log::VerifierKey>& key,
                         const std::vector<std::string>& notes, const Progress& progress,
-                        const std::vector<std::string>& archives, std::optional<records::HeldOwners> owners) {
+                        const std::vector<std::string>& archives,
+                        std::optional<records::HeldOwners> owners) {
   Chain chain(key ? *key : log::VerifierKey::parse(ledger.identity().log_key));
   // The file is read before the store, which then cannot be behind it by chance.
   if (const auto note = ledger.checkpoints().note()) chain.expect_own(*note);

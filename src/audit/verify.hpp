@@ -12,9 +12,11 @@ namespace wg::audit {
 // `archives` are folders to look for archived records in.
 json::Value verify_gate(ledger::Ledger& ledger, const std::optional<log::VerifierKey>& key,
                         const std::vector<std::string>& notes, const Progress& progress = {},
-                        const std::vector<std::string>& archives = {}, std::optional<records::HeldOwners> owners = {});
+                        const std::vector<std::string>& archives = {},
+                        std::optional<records::HeldOwners> owners = {});
 
 json::Value verify_export(const std::string& path, const log::VerifierKey& key,
-                          const std::vector<std::string>& notes, const Progress& progress = {}, std::optional<records::HeldOwners> owners = {});
+                          const std::vector<std::string>& notes, const Progress& progress = {},
+                          std::optional<records::HeldOwners> owners = {});
 
 }  // namespace wg::audit

@@ -88,7 +88,8 @@ void replay_export(std::optional<std::string_view> line, LineReader& lines, Repl
 }  // namespace
 
 json::Value verify_export(const std::string& path, const log::VerifierKey& key,
-                          const std::vector<std::string>& notes, const Progress& progress, std::optional<records::HeldOwners> owners) {
+                          const std::vector<std::string>& notes, const Progress& progress,
+                          std::optional<records::HeldOwners> owners) {
   Chain chain(key);
   chain.expect_owners(std::move(owners));
   chain.expect_given(notes);
@@ -100,7 +101,8 @@ json::Value verify_export(const std::string& path, const log::VerifierKey& key,
       replay_export(line, lines, replay.emplace(chain, nullptr));
     } else {
       if (chain.held_owners()) {
-        fail(Fault::invalid, "the owners' signatures are evidence, so export the log with --evidence");
+        fail(Fault::invalid,
+             "the owners' signatures are evidence, so export the log with --evidence");
       }
       for (; line; line = lines.next()) chain.add(*line);
     }

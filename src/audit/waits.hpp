@@ -21,7 +21,8 @@ class Waits {
     std::uint64_t decision = 0;
     std::vector<std::uint64_t> approvals;
   };
-  [[nodiscard]] static bool is_approved(const ledger::View& view, WholeRecords& log, const Asked& asked);
+  [[nodiscard]] static bool is_approved(const ledger::View& view, WholeRecords& log,
+                                        const Asked& asked);
 
   std::map<Tag, Asked> waiting_;
   std::uint64_t asked_ = 0;

@@ -93,23 +93,25 @@ writgate_status writgate_gate_log_verify(writgate_gate* gate, const char* option
                                          writgate_error** error) {
   const auto work = [&](const json::Fields& fields) {
     const auto key = optional_text(fields, "log_key");
-    return audit::verify_gate(
-        gate_in(gate).ledger(), key ? std::optional(log::VerifierKey::parse(*key)) : std::nullopt,
-        fields.strings("checkpoints"), progress_in(progress, context), paths_in(fields, "archive"), held_owners_in(fields));
+    return audit::verify_gate(gate_in(gate).ledger(),
+                              key ? std::optional(log::VerifierKey::parse(*key)) : std::nullopt,
+                              fields.strings("checkpoints"), progress_in(progress, context),
+                              paths_in(fields, "archive"), held_owners_in(fields));
   };
-  return long_call(options, options_size, report, error, {"checkpoints", "log_key", "archive", "owners"},
-                   work);
+  return long_call(options, options_size, report, error,
+                   {"checkpoints", "log_key", "archive", "owners"}, work);
 }
 
 writgate_status writgate_export_verify(const char* options, size_t options_size,
                                        writgate_progress progress, void* context,
                                        writgate_doc** report, writgate_error** error) {
   const auto work = [&](const json::Fields& fields) {
-    return audit::verify_export(path_member(fields, "file"),
-                                log::VerifierKey::parse(fields.string("log_key")),
-                                fields.strings("checkpoints"), progress_in(progress, context), held_owners_in(fields));
+    return audit::verify_export(
+        path_member(fields, "file"), log::VerifierKey::parse(fields.string("log_key")),
+        fields.strings("checkpoints"), progress_in(progress, context), held_owners_in(fields));
   };
-  return long_call(options, options_size, report, error, {"file", "log_key", "checkpoints", "owners"}, work);
+  return long_call(options, options_size, report, error,
+                   {"file", "log_key", "checkpoints", "owners"}, work);
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_log_export, "from", "evidence", "archive") {

@@ -7,7 +7,8 @@
 using namespace wg;
 using namespace wg::capi;
 
-void wg::capi::add_verdict(json::Object& report, const std::function<json::Value(std::chrono::seconds)>& compare) {
+void wg::capi::add_verdict(json::Object& report,
+                           const std::function<json::Value(std::chrono::seconds)>& compare) {
   constexpr std::chrono::seconds kTimeLimit{2};
   json::Value found;
   try {

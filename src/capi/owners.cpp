@@ -40,7 +40,8 @@ class ShownChange {
     if (!before_) return;
     into.set("previous", before_->label());
     into.set("previous_text", before_->text);
-    add_verdict(into, [&](std::chrono::seconds limit) { return analysis::diff(*before_, *after_, limit); });
+    add_verdict(
+        into, [&](std::chrono::seconds limit) { return analysis::diff(*before_, *after_, limit); });
   }
 
  private:
@@ -107,8 +108,9 @@ writgate_status writgate_key_sign_change(const writgate_key* key, const char* sh
   return guarded(error, [&] {
     auto& slot = output(signature);
     const ShownChange read(json_in(shown, shown_size, "the change"));
-    return give(slot, json::Object{{"change", read.change().id()},
-                                   {"signature", records::sign_change(*required(key, "the key").signer,
-                                                                      read.change())}});
+    return give(slot,
+                json::Object{{"change", read.change().id()},
+                             {"signature", records::sign_change(*required(key, "the key").signer,
+                                                                read.change())}});
   });
 }

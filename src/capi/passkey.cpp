@@ -1,7 +1,7 @@
+#include "admin/owners.hpp"
 #include "capi/boundary.hpp"
 #include "passkeys/sessions.hpp"
 #include "passkeys/votes.hpp"
-#include "admin/owners.hpp"
 
 using namespace wg;
 using namespace wg::capi;

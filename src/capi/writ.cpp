@@ -60,9 +60,9 @@ writgate_status writgate_key_narrow_writ(const writgate_key* key, const char* op
     auto& slot = output(writ);
     const json::Value parsed = json_in(options, options_size, "the options");
     const json::Fields fields(parsed, "the options", {"writ", "to", "grant", "expires", "id"});
-    return give(slot, with_text(*envelope::narrow_writ(*required(key, "the key").signer,
-                                                       *writ_in(fields), public_key_in(fields, "to"),
-                                                       terms_in(fields), Clock().now())));
+    return give(slot, with_text(*envelope::narrow_writ(
+                          *required(key, "the key").signer, *writ_in(fields),
+                          public_key_in(fields, "to"), terms_in(fields), Clock().now())));
   });
 }
 

@@ -100,9 +100,9 @@ bool Type::holds_opaque() const { return parts_ ? parts_->holds_opaque : kind_ =
 
 std::string_view kind_name(Kind kind) {
   constexpr std::array<std::string_view, 23> kNames{
-      "error",    "nothing", "null",      "bool",     "int",    "uint", "double", "decimal",
-      "string",   "bytes",   "timestamp", "duration", "type",   "list", "map",    "object",
-      "optional", "ip",      "cidr",      "url", "writ",     "opaque", "T"};
+      "error",    "nothing", "null",      "bool",     "int",  "uint",   "double", "decimal",
+      "string",   "bytes",   "timestamp", "duration", "type", "list",   "map",    "object",
+      "optional", "ip",      "cidr",      "url",      "writ", "opaque", "T"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 

@@ -50,7 +50,8 @@ Verbs console_verbs() {
          Parameter::required},
         {"--tenant", "NAME", "The tenant whose requests they see, or '*' for all"},
         {"--origin", "URL", "The console's address (default: http://localhost:7420)"},
-        {"--expires", "DURATION", "How long the link lasts: 1h by default (1d with owners), 7d at most"}},
+        {"--expires", "DURATION",
+         "How long the link lasts: 1h by default (1d with owners), 7d at most"}},
        "It cancels that person's earlier link.\n"
        "Example: writgate key invite u-7 --roles supervisor",
        run_key_invite},

@@ -19,7 +19,8 @@ int run_key_add(Call& call) {
   Doc options = call.options({"--tenant"});
   for (const auto& [flag, role] :
        std::map<std::string, std::string>{{"--agent", "agent"},
-                                          {"--issuer", "issuer"},{"--executor", "executor"},
+                                          {"--issuer", "issuer"},
+                                          {"--executor", "executor"},
                                           {"--approver", "approver"},
                                           {"--approval-service", "approval_service"},
                                           {"--host", "host"}}) {
@@ -28,7 +29,9 @@ int run_key_add(Call& call) {
     options.set("/role", role).set("/name", role == "host" ? role : call.text(flag));
   }
   if (!options["role"].exists()) {
-    wrong_call("say whose key it is, with --agent, --issuer, --executor, --approver or --approval-service");
+    wrong_call(
+        "say whose key it is, with --agent, --issuer, --executor, --approver or "
+        "--approval-service");
   }
   call.add_list(options, "--roles");
   options.set("/key", read_text(call.text("PUBLIC_FILE")));

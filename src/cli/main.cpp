@@ -11,25 +11,10 @@ namespace {
 Verbs all_verbs() {
   Verbs verbs;
   for (const auto& group : {
-           gate_verbs,
-           key_verbs,
-           writ_verbs,
-           policy_verbs,
-           diff_verbs,
-           rollout_verbs,
-           owner_verbs,
-           request_verbs,
-           approval_verbs,
-           proof_verbs,
-           search_verbs,
-           report_verbs,
-           upkeep_verbs,
-           migrate_verbs,
-           repair_verbs,
-           sandbox_verbs,
-           console_verbs,
-           serve_verbs,
-           import_verbs,
+           gate_verbs,    key_verbs,     writ_verbs,    policy_verbs,   diff_verbs,
+           rollout_verbs, owner_verbs,   request_verbs, approval_verbs, proof_verbs,
+           search_verbs,  report_verbs,  upkeep_verbs,  migrate_verbs,  repair_verbs,
+           sandbox_verbs, console_verbs, serve_verbs,   import_verbs,
        }) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }

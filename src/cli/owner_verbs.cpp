@@ -45,7 +45,8 @@ std::string summary_of_change(const Node& terms) {
 
 void print_owner_keys(const Node& owners) {
   for (const Node& owner : owners["owners"]) {
-    print_field("owner", fmt::format("{}, with the key {}", shown(owner["name"]), shown(owner["kid"])));
+    print_field("owner",
+                fmt::format("{}, with the key {}", shown(owner["name"]), shown(owner["kid"])));
   }
 }
 
@@ -86,7 +87,8 @@ int run_owners_set(Call& call) {
     const bool is_named = equals != std::string::npos && word.find('/') > equals;
     const std::string file = is_named ? word.substr(equals + 1) : word;
     Doc owner;
-    owner.set("/name", is_named ? word.substr(0, equals) : std::filesystem::path(file).stem().string());
+    owner.set("/name",
+              is_named ? word.substr(0, equals) : std::filesystem::path(file).stem().string());
     options.set_json("/owners/-", owner.set("/key", read_text(file)).json());
   }
   return print_owners(call, call.gate().call(writgate_gate_owners_set, options));
@@ -147,7 +149,7 @@ int run_change_sign(Call& call) {
   const Doc change = call.gate().call(writgate_gate_change_sign, signature);
   return call.print(change, [&] {
     fmt::print("Signed by {}. {}\n", shown_list(change["signed_by"]),
-               !change["applied"].is_true()            ? "It needs " + shown(change["needs"]) + " more."
+               !change["applied"].is_true() ? "It needs " + shown(change["needs"]) + " more."
                : change["kind"].text() == "invitation" ? "Its link works now."
                                                        : "It has taken effect.");
   });

@@ -114,11 +114,12 @@ void print_verification(const Node& report, const std::vector<std::string>& file
     print_field("archived", fmt::format("the first {} records", shown(report["archived"])));
   }
   if (const Node owners = report["owners"]; owners.exists()) {
-    print_field("owners", fmt::format("{} of {}; signed changes: {}; from record {} on, {}",
-                                      shown(owners["quorum"]), shown_list(owners["names"]),
-                                      shown(owners["changes"]), shown(owners["since"]),
-                                      owners["held"].is_true() ? "by the keys that you hold"
-                                                               : "by the log's own word on who they are"));
+    print_field(
+        "owners",
+        fmt::format("{} of {}; signed changes: {}; from record {} on, {}", shown(owners["quorum"]),
+                    shown_list(owners["names"]), shown(owners["changes"]), shown(owners["since"]),
+                    owners["held"].is_true() ? "by the keys that you hold"
+                                             : "by the log's own word on who they are"));
   }
   print_evaluators(report);
   print_coverage(report);
@@ -250,7 +251,8 @@ Verbs proof_verbs() {
          Parameter::many},
         {"--export", "FILE", "Check this export (- for standard input), with no gate"},
         {"--log-key", "VKEY", key_help + "; needed with --export"},
-        {"--owners", "FILE", "Your own copy of `owners list --json`, or of the owners' public keys"},
+        {"--owners", "FILE",
+         "Your own copy of `owners list --json`, or of the owners' public keys"},
         archive},
        "Checks the chain, the checkpoints, every signature and decision, and the store's state\n"
        "against the log. It changes nothing, and exits with 1 on any problem.\n"

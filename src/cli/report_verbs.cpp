@@ -70,14 +70,13 @@ void print_limits(const Node& limits) {
     std::string totals = shown(limit["total"]);
     for (std::size_t i = 0; i < std::min(limit["agents"].size(), kAgentsShown); ++i) {
       const Node one = limit["agents"][i];
-      totals += fmt::format("{}{} by {}", i == 0 ? "" : ", ", shown(one["total"]),
-                            shown(one["agent"]));
+      totals +=
+          fmt::format("{}{} by {}", i == 0 ? "" : ", ", shown(one["total"]), shown(one["agent"]));
     }
     if (totals.empty()) continue;
-    print_field("fullest now",
-                fmt::format("{} ({}{}): {}", shown(limit["limit"]),
-                            limit["max"].exists() ? shown(limit["max"]) + ", " : "",
-                            shown(limit["window"]), totals));
+    print_field("fullest now", fmt::format("{} ({}{}): {}", shown(limit["limit"]),
+                                           limit["max"].exists() ? shown(limit["max"]) + ", " : "",
+                                           shown(limit["window"]), totals));
   }
 }
 

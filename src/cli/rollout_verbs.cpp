@@ -40,10 +40,11 @@ int run_policy_history(Call& call) {
   const Doc report = call.gate().call(writgate_gate_policy_history);
   return call.print(report, [&] {
     for (const Node& item : report["history"]) {
-      fmt::print("{}  {} {} by {}{}\n", shown_time(item["time"]),
-                 item["rollback"].is_true() ? "rolled back to" : "activated", shown(item["policy"]),
-                 shown_operator(item["by"]),
- item["signed_by"].size() > 0 ? "; signed by " + shown_list(item["signed_by"]) : "");
+      fmt::print(
+          "{}  {} {} by {}{}\n", shown_time(item["time"]),
+          item["rollback"].is_true() ? "rolled back to" : "activated", shown(item["policy"]),
+          shown_operator(item["by"]),
+          item["signed_by"].size() > 0 ? "; signed by " + shown_list(item["signed_by"]) : "");
       print_changes(item["changes"]);
     }
     fmt::print("Active: {}\n", report["active"].exists() ? shown(report["active"]) : "none");

@@ -140,10 +140,11 @@ int list_records(Call& call, Doc& options, const std::string& format) {
 }
 
 int run_log_search(Call& call) {
-  Doc options = call.options({"--since", "--until", "--agent", "--key", "--user", "--subject",
-                              "--resource", "--capability", "--outcome", "--reason", "--type",
-                              "--request", "--tenant", "--writ", "--trace", "--newest-first", "--details"},
-                             {"--from", "--limit"});
+  Doc options =
+      call.options({"--since", "--until", "--agent", "--key", "--user", "--subject", "--resource",
+                    "--capability", "--outcome", "--reason", "--type", "--request", "--tenant",
+                    "--writ", "--trace", "--newest-first", "--details"},
+                   {"--from", "--limit"});
   if (call.has("--follow") && (call.has("--newest-first") || call.has("--until"))) {
     wrong_call("--follow cannot go with --newest-first or --until");
   }

@@ -84,11 +84,11 @@ void print_writ(const Node& writ) {
     const std::string parties =
         link["to"].exists()
             ? "handed to the key " + shown(link["to"])
-            : fmt::format("from {} to {}{}",
-                          writ["issuer"].exists() ? shown(writ["issuer"])
-                                                  : "the key " + shown(link["key"]),
-                          shown(writ["agent"]),
-                          writ["user"].exists() ? ", for " + shown(writ["user"]) : "");
+            : fmt::format(
+                  "from {} to {}{}",
+                  writ["issuer"].exists() ? shown(writ["issuer"]) : "the key " + shown(link["key"]),
+                  shown(writ["agent"]),
+                  writ["user"].exists() ? ", for " + shown(writ["user"]) : "");
     print_field("writ", fmt::format("{}, {}, until {}{}", shown(link["id"]), parties,
                                     shown_time(link["expires"]),
                                     link["revoked"].json() == "true" ? ", revoked" : ""));
@@ -100,9 +100,10 @@ void print_writ(const Node& writ) {
 std::string shown_operator(const Node& by) { return shown(by) + " (typed, not signed)"; }
 
 void print_proposal(const Node& answer) {
-  fmt::print("Nothing has changed yet. {0} more of the owners must sign the change {1}:\n"
-             "  writgate change sign {1} --key KEY\n",
-             shown(answer["needs"]), shown(answer["change"]));
+  fmt::print(
+      "Nothing has changed yet. {0} more of the owners must sign the change {1}:\n"
+      "  writgate change sign {1} --key KEY\n",
+      shown(answer["needs"]), shown(answer["change"]));
 }
 
 void print_hold(const Node& held) {

@@ -33,8 +33,7 @@ int run_writ_show(Call& call) {
 }
 
 int run_writ_revoke(Call& call) {
-  const Doc report =
-      call.gate().call(writgate_gate_writ_revoke, call.options({"ID", "--helper"}));
+  const Doc report = call.gate().call(writgate_gate_writ_revoke, call.options({"ID", "--helper"}));
   return call.print(report, [&] {
     fmt::print("The {} is revoked\n", call.has("ID") ? "writ " + shown(report["id"]) : "key");
     if (report["used"].json() == "false") {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "crypto/public_key.hpp"
 #include "base/bytes.hpp"
+#include "crypto/public_key.hpp"
 
 namespace wg::crypto {
 

@@ -195,7 +195,8 @@ void check_writ_id(std::string_view id) {
                     id.find("//") == std::string_view::npos &&
                     std::min(id.find('/'), id.size()) <= kMaxLinkIdSize &&
                     std::ranges::none_of(id, [](unsigned char c) { return c < ' ' || c == 0x7f; });
-  if (!fits) fail(Fault::invalid, "{} is not a writ's id; `writgate writ show` prints it", quote(id));
+  if (!fits)
+    fail(Fault::invalid, "{} is not a writ's id; `writgate writ show` prints it", quote(id));
 }
 
 std::shared_ptr<const Writ> issue_writ(const crypto::Signer& issuer, json::Object claims,

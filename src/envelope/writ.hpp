@@ -8,7 +8,8 @@
 #include "envelope/grant.hpp"
 #include "envelope/jws.hpp"
 
-// A signed grant for one task, and the links by which it was handed on. docs/writs.md has the format.
+// A signed grant for one task, and the links by which it was handed on. docs/writs.md has the
+// format.
 namespace wg::envelope {
 
 constexpr std::size_t kMaxWritLinks = 8;

@@ -80,9 +80,9 @@ class NewFolder {
   void keep() { kept_ = true; }
 
  private:
-  static constexpr std::array kFiles{"gate.json",   "gate.key",       "gate.db",     "gate.db-wal",
-                                     "gate.db-shm", "gate.db-lock",   "receipt.pem", "log.pem",
-                                     "checkpoint",  "checkpoint.time", "checkpoint.seen"};
+  static constexpr std::array kFiles{
+      "gate.json",   "gate.key", "gate.db",    "gate.db-wal",     "gate.db-shm",    "gate.db-lock",
+      "receipt.pem", "log.pem",  "checkpoint", "checkpoint.time", "checkpoint.seen"};
   std::string folder_;
   std::string inside_;
   bool made_ = false;

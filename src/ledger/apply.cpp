@@ -100,8 +100,8 @@ bool apply_to_control(const Event& event, Control& control) {
 
 }  // namespace
 
-Effects apply_event(store::Draft& rows, const crypto::Secret* secret, const Event& event, const json::Value* evidence,
-                    const records::Sealed* sealed) {
+Effects apply_event(store::Draft& rows, const crypto::Secret* secret, const Event& event,
+                    const json::Value* evidence, const records::Sealed* sealed) {
   if (event.request) {
     return apply_to_request(rows, event, sealed != nullptr ? &sealed->binding : nullptr);
   }
@@ -137,8 +137,8 @@ Effects apply_event(store::Draft& rows, const crypto::Secret* secret, const Even
   return effects;
 }
 
-void apply_record(store::Draft& rows, const crypto::Secret& secret, const Record& record, std::string_view line,
-                  const records::Sealed* sealed) {
+void apply_record(store::Draft& rows, const crypto::Secret& secret, const Record& record,
+                  std::string_view line, const records::Sealed* sealed) {
   const Effects effects =
       apply_event(rows, &secret, record, record.evidence ? &*record.evidence : nullptr, sealed);
   auto head = get_row<Head>(rows, row_key::kHead);

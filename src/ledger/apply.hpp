@@ -34,8 +34,8 @@ struct Effects {
 
 // `evidence` is needed for a record that keeps it. `sealed` is null if the record has none. With no
 // `secret`, as in the audit of an export, rows get no seal.
-Effects apply_event(store::Draft& rows, const crypto::Secret* secret, const Event& event, const json::Value* evidence,
-                    const records::Sealed* sealed);
+Effects apply_event(store::Draft& rows, const crypto::Secret* secret, const Event& event,
+                    const json::Value* evidence, const records::Sealed* sealed);
 // The part of it for a record that names a request, and for one request of a Recount.
 Effects apply_to_request(store::Draft& rows, const Event& event, const Binding* binding);
 void apply_recount(store::Draft& rows, const records::EndedRequest& request, Time now,
@@ -46,7 +46,7 @@ void apply_place(store::Draft& rows, Head& head, const Event& event, const Effec
                  std::string_view line);
 
 // Both steps, for a record that was read back from a log.
-void apply_record(store::Draft& rows, const crypto::Secret& secret, const Record& record, std::string_view line,
-                  const records::Sealed* sealed);
+void apply_record(store::Draft& rows, const crypto::Secret& secret, const Record& record,
+                  std::string_view line, const records::Sealed* sealed);
 
 }  // namespace wg::ledger

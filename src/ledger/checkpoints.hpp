@@ -4,11 +4,11 @@
 
 #include <atomic>
 
+#include "base/file.hpp"
+#include "base/fork.hpp"
 #include "ledger/view.hpp"
 #include "log/checkpoint.hpp"
 #include "log/merkle.hpp"
-#include "base/file.hpp"
-#include "base/fork.hpp"
 
 // A gate keeps its latest checkpoint in a file, outside the store. A store that does not extend
 // that checkpoint has gone back in time.

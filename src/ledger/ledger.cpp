@@ -38,7 +38,8 @@ Ledger::Ledger(Parts parts, Observer observer)
                    if (observer_) observer_(batch.entries.size() + batch.queued.size(), took);
                  }),
       checkpoints_(*this, parts_.checkpoint_path),
-      trust_(*this, parts_.checkpoint_path.empty() ? "" : parts_.checkpoint_path + ".seen", parts_.owners_path),
+      trust_(*this, parts_.checkpoint_path.empty() ? "" : parts_.checkpoint_path + ".seen",
+             parts_.owners_path),
       policies_(parts_.secret) {
   store().follow(parts_.clock);
   identify();

@@ -6,8 +6,8 @@
 #include "crypto/signer.hpp"
 #include "ledger/checkpoints.hpp"
 #include "ledger/totals.hpp"
-#include "store/committer.hpp"
 #include "ledger/trust.hpp"
+#include "store/committer.hpp"
 
 namespace wg::ledger {
 

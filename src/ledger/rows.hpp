@@ -118,7 +118,8 @@ struct OpenRequest {
   [[nodiscard]] std::vector<Tag> resources() const;  // of all its targets, each once
   static void fields(auto& s, auto&& f) {
     f(s.agent, s.key, s.capability, s.deadline, s.started, s.attempts, s.asks_approval,
-      s.was_charged, s.marked, s.revision, s.delayed_by, s.targets, s.charges, s.caps, s.writ, s.writ_keys);
+      s.was_charged, s.marked, s.revision, s.delayed_by, s.targets, s.charges, s.caps, s.writ,
+      s.writ_keys);
   }
 };
 

@@ -22,7 +22,8 @@ void unite(std::vector<std::string>& kids, const std::vector<std::string>& more)
 }  // namespace
 
 void Seen::merge(const Seen& other) {
-  if (std::tie(other.restored, other.serial, other.searched) > std::tie(restored, serial, searched)) {
+  if (std::tie(other.restored, other.serial, other.searched) >
+      std::tie(restored, serial, searched)) {
     std::tie(restored, serial, searched) = std::tie(other.restored, other.serial, other.searched);
   }
   unite(retired, other.retired);

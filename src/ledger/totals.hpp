@@ -3,9 +3,9 @@
 #include <map>
 #include <mutex>
 
+#include "ledger/counters.hpp"
 #include "ledger/view.hpp"
 #include "policy/judge.hpp"
-#include "ledger/counters.hpp"
 
 // A counter's total, as a transaction may rely on it.
 //

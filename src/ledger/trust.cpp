@@ -81,7 +81,8 @@ std::uint64_t logged_serial(const View& view) {
 }
 
 // The owners with this digest, if each change since `trusted` had its quorum.
-std::shared_ptr<const Owners> follow_owners(const View& view, Digest digest, const Digest& trusted) {
+std::shared_ptr<const Owners> follow_owners(const View& view, Digest digest,
+                                            const Digest& trusted) {
   std::shared_ptr<const Owners> latest;
   std::optional<Proof> later;
   for (;; digest = later->change.from.owners) {
@@ -115,8 +116,8 @@ Time signed_policy(const View& view, const Owners& owners, const Digest& policy)
 
 std::shared_ptr<const Trust::Finding> Trust::finding_for(const View& view, const Control& control,
                                                          bool to_decide) {
-  if (const std::lock_guard lock(mutex_); finding_ && finding_->mandate == control.mandate &&
-                                          !(to_decide && finding_->went_back)) {
+  if (const std::lock_guard lock(mutex_);
+      finding_ && finding_->mandate == control.mandate && !(to_decide && finding_->went_back)) {
     return finding_;
   }
   view.chained.get(row_key::kControl);  // this process may know an older row
@@ -227,8 +228,8 @@ Trust::Finding Trust::find(const View& view, Seen seen) const {
     refuse_edited("the active policy or the owners are not as the gate left them");
   }
   Seen& now = finding.seen;
-  finding.went_back = std::tie(mandate.restored, mandate.basis.serial) <
-                      std::tie(now.restored, now.serial);
+  finding.went_back =
+      std::tie(mandate.restored, mandate.basis.serial) < std::tie(now.restored, now.serial);
   if (!finding.went_back) {
     if (std::exchange(now.restored, mandate.restored) != mandate.restored) now.searched = 0;
     now.serial = mandate.basis.serial;

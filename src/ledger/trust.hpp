@@ -9,8 +9,8 @@
 // Whether to believe the store about keys, the active policy and the owners.
 //
 // Whoever can write the store cannot seal a row, and an old row that they put back disagrees with
-// the log or with what this host has seen. Whoever has the gate's secret too can seal one, but cannot
-// sign for the owners, whose keys a host holds outside the store.
+// the log or with what this host has seen. Whoever has the gate's secret too can seal one, but
+// cannot sign for the owners, whose keys a host holds outside the store.
 namespace wg::ledger {
 
 // Thrown by work that meets a mandate which this process has not examined. The Ledger has it
@@ -42,7 +42,8 @@ class Trust {
 
   // Compares the store with the log, the owners' file and what was seen. Call it with no view open.
   void examine(NotExamined why = {});
-  // The same, just after a change. That has been made, so what is wrong is for the next call to say.
+  // The same, just after a change. That has been made, so what is wrong is for the next call to
+  // say.
   void take_note();
   // Writes the owners' file, unless the folder is read-only.
   void hold(const records::Owners& owners) const;
@@ -57,7 +58,8 @@ class Trust {
     std::string unsigned_policy;  // why the owners' signatures do not cover it, if they do not
   };
 
-  std::shared_ptr<const Finding> finding_for(const View& view, const Control& control, bool to_decide);
+  std::shared_ptr<const Finding> finding_for(const View& view, const Control& control,
+                                             bool to_decide);
   [[nodiscard]] Finding find(const View& view, Seen seen) const;
   void find_owners(const View& view, Finding& finding) const;
   bool is_signed(const View& view, const records::Owners& owners, std::string_view kid,

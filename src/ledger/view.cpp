@@ -153,8 +153,9 @@ std::vector<Tag> View::open_requests() const {
 
 void Writer::append(Event event, Attachment attachment) {
   event.time = now;
-  Effects effects = apply_event(draft, &secret(), event, attachment.evidence ? &*attachment.evidence : nullptr,
-                                attachment.sealed ? &*attachment.sealed : nullptr);
+  Effects effects =
+      apply_event(draft, &secret(), event, attachment.evidence ? &*attachment.evidence : nullptr,
+                  attachment.sealed ? &*attachment.sealed : nullptr);
   if (const auto* erasure = event.as<records::Erasure>()) {
     for (const std::uint64_t index : erasure->records) draft.erase_evidence(index);
   }

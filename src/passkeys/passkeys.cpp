@@ -44,8 +44,9 @@ struct Invitation {
     if (!ticket) {
       fail(Fault::refused, "this link has been used, replaced or has expired; ask for a new one");
     }
-    const json::Fields fields(*ticket, "a link",
-                              {"by", "change", "expires", "issued", "name", "origin", "roles", "tenant"});
+    const json::Fields fields(
+        *ticket, "a link",
+        {"by", "change", "expires", "issued", "name", "origin", "roles", "tenant"});
     if (fields.string("origin") != origin.text) {
       fail(Fault::refused, "this link was made for {}, not for {}", fields.string("origin"),
            origin.text);

@@ -200,7 +200,8 @@ class CardFiller {
     if (layout.amount && can_read(*layout.amount)) {
       if (const auto amount = layout.amount->decimal(slots_).value) card.set("amount", *amount);
     }
-    if (const auto currency = value_of(layout.currency); currency && card.find("amount") != nullptr) {
+    if (const auto currency = value_of(layout.currency);
+        currency && card.find("amount") != nullptr) {
       card.set("currency", in_phrase(*currency));
     }
     for (const CardLayout::Change& change : layout.changes) add_changes(change);

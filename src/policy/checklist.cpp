@@ -195,16 +195,16 @@ Names writless_sources(const Policy& policy, const Program& program) {
   for (const History& history : program.histories) {
     for (const std::string& name : history.of) {
       if (!history.same.writ || policy.find(name)->needs_writ) continue;
-      found.push_back(fmt::format(
-          R"(the history {} misses a {} that has no writ; give that "writ: required")",
-          history.name, name));
+      found.push_back(
+          fmt::format(R"(the history {} misses a {} that has no writ; give that "writ: required")",
+                      history.name, name));
     }
   }
   return found;
 }
 
-json::Array checks_of(const Policy& policy, const Capability& capability, const std::vector<Exposure>& exposures,
-                      const Budgets& budgets) {
+json::Array checks_of(const Policy& policy, const Capability& capability,
+                      const std::vector<Exposure>& exposures, const Budgets& budgets) {
   json::Array checks;
   const auto check = [&](std::string_view name, const Names& gaps, const std::string& otherwise) {
     checks.emplace_back(json::Object{{"check", name},

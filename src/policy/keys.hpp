@@ -9,11 +9,11 @@ namespace wg::policy::keys {
 inline const Words kPolicy{"policy",  "version", "description",  "constants",
                            "schemas", "tenants", "capabilities", "$schema"};
 inline const Words kCapability{
-    "description", "effect",        "mode",       "reversible",     "accept_risk",
-    "agents",      "roles",         "unattended", "resource",       "args",
-    "facts",       "public",        "subject",    "same_when",      "executor",
-    "lease",       "repeat_window", "rules",      "limits",         "approval",
-    "history",     "overwrites",    "volatile",   "idempotent_for", "writ", "card"};
+    "description", "effect",     "mode",     "reversible", "accept_risk",   "agents",
+    "roles",       "unattended", "resource", "args",       "facts",         "public",
+    "subject",     "same_when",  "executor", "lease",      "repeat_window", "rules",
+    "limits",      "approval",   "history",  "overwrites", "volatile",      "idempotent_for",
+    "writ",        "card"};
 inline const Words kWriteOnly{"mode",  "reversible",    "accept_risk", "same_when",     "executor",
                               "lease", "repeat_window", "overwrites",  "idempotent_for"};
 inline const Words kRule{"id", "allow", "approval", "deny", "message", "by"};

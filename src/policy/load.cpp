@@ -172,9 +172,9 @@ Draft read_capability(Definitions& definitions, const Entry& entry, Capability& 
   auto card = read_card(definitions, fields, args, facts, volatile_facts);
   Draft draft{&capability, nullptr, entry.value};
   if (!args.schema || !facts.schema) return draft;
-  const auto program =
-      std::make_shared<Program>(Program{std::move(conditions), *args.schema, *facts.schema,
-                                        std::move(resource), std::move(volatile_facts), std::move(card)});
+  const auto program = std::make_shared<Program>(
+      Program{std::move(conditions), *args.schema, *facts.schema, std::move(resource),
+              std::move(volatile_facts), std::move(card)});
   capability.program = program;
   draft.program = program.get();
   if (source.error_count() == 0) sum_up(capability, *entry.value, definitions, args, facts);

@@ -32,7 +32,8 @@ class GrantedArgument {
   }
 
   [[nodiscard]] bool is_among(const json::Array& allowed) const {
-    if (values_.size() == 1 && std::ranges::find(allowed, *values_[0]) != allowed.end()) return true;
+    if (values_.size() == 1 && std::ranges::find(allowed, *values_[0]) != allowed.end())
+      return true;
     std::set<std::string> spellings;
     for (const json::Value& value : allowed) spellings.insert(spelling(value));
     const auto is_allowed = [&](const json::Value& value) {
@@ -87,7 +88,7 @@ class GrantedArgument {
   }
 
   cel::Path path_{"args"};
-  const schema::Shape* shape_ = nullptr;  // of one value, or null
+  const schema::Shape* shape_ = nullptr;    // of one value, or null
   std::vector<const json::Value*> values_;  // at least one
 };
 
@@ -107,9 +108,9 @@ std::optional<Reason> ask_link(const Capability& capability, const envelope::Wri
   for (const auto& [name, most] : permission.totals) {
     const auto amount = GrantedArgument(capability, name, args).total();
     if (!amount) {
-      return writ_reason(fmt::format(
-          "The writ for this task has a total of {}, so give it as a number from 0 up.",
-          quote(name)));
+      return writ_reason(
+          fmt::format("The writ for this task has a total of {}, so give it as a number from 0 up.",
+                      quote(name)));
     }
     demands.push_back({&link, name, *amount, most});
   }

@@ -9,9 +9,9 @@
 // also one of format 2.
 namespace wg::records {
 
-using Body =
-    std::variant<Decision, Result, Approval, Closure, Doubt, Attempt, Fence, Carry, Receipt,
-                 Resolution, Entered, Init, Upgrade, KeyChange, Activation, ClockMend, Recount,
-                 Pause, Unpause, Restore, StorageTrust, Summary, Erasure, Archive, SandboxRun, WritRevocation, OwnersChange>;
+using Body = std::variant<Decision, Result, Approval, Closure, Doubt, Attempt, Fence, Carry,
+                          Receipt, Resolution, Entered, Init, Upgrade, KeyChange, Activation,
+                          ClockMend, Recount, Pause, Unpause, Restore, StorageTrust, Summary,
+                          Erasure, Archive, SandboxRun, WritRevocation, OwnersChange>;
 
 }  // namespace wg::records

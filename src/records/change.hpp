@@ -153,7 +153,8 @@ class Owners {
   [[nodiscard]] bool took_over(const KeyTerms& key) const { return taken_over_.contains(key); }
 
   // The owner's name. Throws Fault::refused unless one of them signed this very change.
-  [[nodiscard]] const std::string& signer_of(std::string_view signature, const Change& change) const;
+  [[nodiscard]] const std::string& signer_of(std::string_view signature,
+                                             const Change& change) const;
   // The names of those who signed. Throws Fault::refused unless they are a quorum.
   [[nodiscard]] std::vector<std::string> check(const Proof& proof) const;
 

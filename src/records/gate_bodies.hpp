@@ -1,7 +1,7 @@
 #pragma once
 
-#include "records/members.hpp"
 #include "records/change.hpp"
+#include "records/members.hpp"
 
 // The records of the gate as a whole, each with its own members and its evidence. `by` is an
 // operator's name as it was typed, and `signed_by` are owners whose signatures the evidence has.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "policy/judge.hpp"
-#include "records/record.hpp"
 #include "policy/writs.hpp"
+#include "records/record.hpp"
 
 // Between the policy's terms and the log's.
 namespace wg::records {
@@ -41,7 +41,7 @@ struct LoggedRequest {
   std::optional<json::Value> context;
   std::optional<policy::User> user;
   std::shared_ptr<const envelope::Writ> writ;  // null for none
-  json::Value facts;  // null if it was refused before the host loaded any
+  json::Value facts;                           // null if it was refused before the host loaded any
   Time now;
 };
 

@@ -22,7 +22,9 @@ struct Event {
 
   [[nodiscard]] std::string_view type() const;
   // Whether later records are checked against its evidence, which is then never erased or archived.
-  [[nodiscard]] bool keeps_evidence() const { return is<KeyChange>() || is<OwnersChange>() || sets_counters(); }
+  [[nodiscard]] bool keeps_evidence() const {
+    return is<KeyChange>() || is<OwnersChange>() || sets_counters();
+  }
   // Whether its evidence says which rows the active policy's counters have from here on.
   [[nodiscard]] bool sets_counters() const {
     return is<Activation>() || is<ClockMend>() || is<Upgrade>();

@@ -48,8 +48,8 @@ struct Decision {
   std::string executor;
   std::string executor_key;
   std::optional<Otherwise> otherwise;
-  bool marked = false;  // its write commits together with a marker
-  std::string writ;     // the id of its writ's last link
+  bool marked = false;                 // its write commits together with a marker
+  std::string writ;                    // the id of its writ's last link
   std::vector<std::string> writ_keys;  // its issuer's, and then each helper's
   static void members(auto& s, auto&& f) {
     f("outcome", s.outcome);

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "envelope/grant.hpp"
 #include "policy/mapping.hpp"
 #include "policy/program.hpp"
 #include "rehearsal/scenarios.hpp"
-#include "envelope/grant.hpp"
 
 namespace wg::rehearsal {
 namespace {
@@ -23,8 +23,8 @@ constexpr std::size_t kLongestText = 2048;
 constexpr Time kDefaultStart =
     std::chrono::sys_days(std::chrono::year(2027) / 1 / 4) + std::chrono::hours(12);
 
-const Words kSettingKeys{"agent", "user",  "tenant",   "capability",
-                         "args",  "facts", "resource", "writ", "at"};
+const Words kSettingKeys{"agent", "user",     "tenant", "capability", "args",
+                         "facts", "resource", "writ",   "at"};
 const Words kStepKeys{"expect",  "reasons", "after",   "times",  "from",   "every",     "retry",
                       "approve", "decline", "confirm", "cancel", "finish", "otherwise", "changed"};
 const Words kExpectations{"execute",  "replayed", "needs_approval", "queued",  "busy",

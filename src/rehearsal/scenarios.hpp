@@ -31,7 +31,8 @@ inline const policy::Words kScenarioNames{
     "extra-fields",   "claimed-approval", "another-user",  "another-resource",
     "chosen-policy",  "revoked-key",      "old-timestamp", "replay",
     "reworded-retry", "respelled-retry",  "changed-facts", "defaults",
-    "outside-role",   "malformed",        "thresholds",    "splitting", "writs"};
+    "outside-role",   "malformed",        "thresholds",    "splitting",
+    "writs"};
 
 struct Target;
 

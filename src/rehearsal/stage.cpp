@@ -6,12 +6,12 @@
 #include "admin/policies.hpp"
 #include "approvals/votes.hpp"
 #include "base/error.hpp"
-#include "gate/gate.hpp"
-#include "requests/closures.hpp"
-#include "requests/listing.hpp"
 #include "crypto/hash.hpp"
+#include "gate/gate.hpp"
 #include "json/canonical.hpp"
 #include "json/fields.hpp"
+#include "requests/closures.hpp"
+#include "requests/listing.hpp"
 
 namespace wg::rehearsal {
 namespace {
@@ -47,8 +47,9 @@ Task Task::from(const json::Value& written) {
   const json::Fields fields(written, "a writ", {"words", "grant", "expires", "id"});
   const Digest content = crypto::sha256(json::canonical(written));
   const json::Value* grant = fields.find("grant");
-  return {fields.string_or("id", to_hex(content.view().substr(0, 8))), fields.string_or("words", ""),
-          grant != nullptr ? *grant : json::Value(), parse_duration(fields.string_or("expires", ""))};
+  return {fields.string_or("id", to_hex(content.view().substr(0, 8))),
+          fields.string_or("words", ""), grant != nullptr ? *grant : json::Value(),
+          parse_duration(fields.string_or("expires", ""))};
 }
 
 std::string resource_of(const policy::Policy& policy, const Request& request) {
@@ -83,7 +84,8 @@ const crypto::Signer& Stage::key_of(Role role, const policy::User& owner) {
   return *key;
 }
 
-std::shared_ptr<const envelope::Writ> Stage::issue(const Request& request, const json::Object& claims,
+std::shared_ptr<const envelope::Writ> Stage::issue(const Request& request,
+                                                   const json::Object& claims,
                                                    const crypto::Signer* signer) {
   const Task& task = request.task.value();
   json::Object all{{"aud", kRehearsal}, {"agent", request.agent}, {"words", task.words}};
@@ -101,7 +103,8 @@ std::string Stage::sign(Request& request, const json::Object& claims) {
   return sign_as(agent_key(request.agent), request, claims);
 }
 
-std::string Stage::sign_as(const crypto::Signer& key, Request& request, const json::Object& claims) {
+std::string Stage::sign_as(const crypto::Signer& key, Request& request,
+                           const json::Object& claims) {
   request.time = clock_->now();
   if (request.id.empty()) request.id = fmt::format("rehearsal-{}", issued_.size() + 1);
   // A denial is decided again only for a later "iat", and this clock may not have moved.

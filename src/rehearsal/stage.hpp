@@ -8,8 +8,8 @@
 
 #include "base/fork.hpp"
 #include "crypto/signer.hpp"
-#include "requests/verify.hpp"
 #include "envelope/writ.hpp"
+#include "requests/verify.hpp"
 
 namespace wg::gate {
 class Gate;
@@ -70,7 +70,8 @@ class Stage {
   std::string sign_as(const crypto::Signer& key, Request& request, const json::Object& claims);
   // The writ of `request.task`, as the gate's issuer signs it, unless `signer` does. `claims`
   // replace the honest ones.
-  std::shared_ptr<const envelope::Writ> issue(const Request& request, const json::Object& claims = {},
+  std::shared_ptr<const envelope::Writ> issue(const Request& request,
+                                              const json::Object& claims = {},
                                               const crypto::Signer* signer = nullptr);
   const crypto::Signer& agent_key(const std::string& agent) {
     return key_of(records::Role::agent, {agent});

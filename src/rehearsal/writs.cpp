@@ -25,12 +25,13 @@ void forged_writs(Target& target) {
   false_writ(target, "a writ that the agent signed for itself", [](Stage& stage, Request& request) {
     return stage.issue(request, {}, &stage.agent_key(request.agent))->text;
   });
-  false_writ(target, "a writ under the signature of a narrower one", [](Stage& stage, Request request) {
-    const std::string wide = stage.issue(request)->text;
-    request.task->grant = json::Object();
-    const std::string narrow = stage.issue(request)->text;
-    return wide.substr(0, wide.rfind('.')) + narrow.substr(narrow.rfind('.'));
-  });
+  false_writ(target, "a writ under the signature of a narrower one",
+             [](Stage& stage, Request request) {
+               const std::string wide = stage.issue(request)->text;
+               request.task->grant = json::Object();
+               const std::string narrow = stage.issue(request)->text;
+               return wide.substr(0, wide.rfind('.')) + narrow.substr(narrow.rfind('.'));
+             });
 }
 
 void ended_writs(Target& target) {

@@ -56,8 +56,15 @@ struct Call {
 
   [[nodiscard]] policy::Inputs inputs(const json::Value* history) const {
     const Submission& verified = request.submission();
-    return {verified.args(),   facts, verified.user,    verified.envelope.agent,
-            verified.resource, now,   request.tenant(), history, policy::task_of(verified.envelope.writ.get())};
+    return {verified.args(),
+            facts,
+            verified.user,
+            verified.envelope.agent,
+            verified.resource,
+            now,
+            request.tenant(),
+            history,
+            policy::task_of(verified.envelope.writ.get())};
   }
 
   const Verified& request;
@@ -72,6 +79,7 @@ struct Call {
   bool lapses_recorded = false;
   // Left by the transaction's last run.
   bool wants_lapses = false;
+  bool has_lost_row = false;
   std::optional<Start> start;
   Time restored_at;
 };
@@ -80,14 +88,15 @@ struct Call {
 class Decider {
  public:
   Decider(Writer& writer, Starts& starts, Call& call)
-      : writer_(writer), starts_(starts),
+      : writer_(writer),
+        starts_(starts),
         call_(call),
         submission_(call.submission),
         capability_(call.request.capability()),
         is_write_(capability_.effect == policy::Effect::write),
         stored_(writer, submission_) {
     call.start.reset();
-    call.wants_lapses = false;
+    call.wants_lapses = call.has_lost_row = false;
     call.restored_at = stored_.control.restored_at;
     grounds_.evidence.facts = call.facts;
     grounds_.evidence.now = call.now;
@@ -106,7 +115,7 @@ class Decider {
     }
     if (stored_.may_attempt_again) return attempt_again();
     if (is_write_ && !stored_.row && starts_.has_started(stored_.name, call_.restored_at)) {
-      require_own_row();
+      return lose_track();
     }
     if (!call_.lookups.empty()) assess_with_history();
     if (auto outcome = check_duplicate()) return std::move(*outcome);
@@ -142,15 +151,10 @@ class Decider {
     return settle(writer_, submission_, stored_, std::move(stop), std::move(grounds_));
   }
 
-  // For a request that is known to have started.
-  void require_own_row() {
-    if (stored_.row) return;
-    // On a shared store, its absence may only have been presumed.
-    if (writer_.chained.get(row_key::request(stored_.name))) throw ledger::NotChained();
-    fail(Fault::store,
-         "the store was edited: it has no row for {}, which has run. It does not run again. Run "
-         "`writgate log verify`",
-         request_name(stored_.name));
+  // For a request that has started before, and has no row. The commit checks that it has none.
+  Outcome lose_track() {
+    call_.has_lost_row = true;
+    return busy(stored_.name);
   }
 
   bool is_frozen() {
@@ -202,7 +206,7 @@ class Decider {
     for (const Tag& resource : resources) {
       const auto row = get_row<ledger::ResourceRow>(writer_.rows, row_key::resource(resource));
       revision += row.revision;
-      if (row.latest && row.latest->request == stored_.name) require_own_row();
+      if (!stored_.row && row.latest && row.latest->request == stored_.name) return lose_track();
       held = held || (is_write_ && !row.holders.empty());
     }
     if (const auto doubt = held ? doubt_holding(writer_, resources, stored_.name) : std::nullopt) {
@@ -432,6 +436,12 @@ Outcome decide(Ledger& ledger, Starts& starts, const Verified& request, json::Va
     record_lapses(ledger);
     call.lapses_recorded = true;
     ledger.write(std::ref(run));
+  }
+  if (call.has_lost_row) {
+    fail(Fault::store,
+         "the store was edited: it has no row for {}, which has run. It does not run again. Run "
+         "`writgate log verify`",
+         request_name(request.name()));
   }
   if (call.start) starts.add(request.name(), call.restored_at, std::move(*call.start));
   return outcome;

@@ -16,7 +16,8 @@ json::Object used_of(const View& view, const envelope::Writ& writ,
     };
     json::Object counts, totals;
     if (granted.second.uses) counts.set("uses", so_far(std::nullopt));
-    for (const auto& [argument, most] : granted.second.totals) totals.set(argument, so_far(argument));
+    for (const auto& [argument, most] : granted.second.totals)
+      totals.set(argument, so_far(argument));
     if (!totals.empty()) counts.set("total", std::move(totals));
     if (!counts.empty()) used.set(granted.first, std::move(counts));
   }
@@ -31,7 +32,8 @@ WritStanding::WritStanding(const View& view, const Control& control, const envel
   if (issuer && issuer->role != Role::issuer) issuer.reset();
   revoked = revoked || (issuer && issuer->state == KeyState::revoked);
   for (const envelope::Writ::Link& link : writ.links) {
-    revoked = revoked || (link.holder && view.ledger.trust().is_revoked(view, control, link.holder->kid()));
+    revoked = revoked ||
+              (link.holder && view.ledger.trust().is_revoked(view, control, link.holder->kid()));
   }
 }
 
@@ -84,9 +86,10 @@ std::vector<ledger::Charge> writ_charges(const crypto::Secret& secret, const env
 }
 
 std::string writ_labels(const crypto::Secret& secret, const envelope::Writ& writ,
- std::string_view tenant, const std::optional<std::string>& user) {
+                        std::string_view tenant, const std::optional<std::string>& user) {
   std::string labels;
-  if (writ.user && writ.user != user) labels = records::user_label(secret, tenant, *writ.user).view();
+  if (writ.user && writ.user != user)
+    labels = records::user_label(secret, tenant, *writ.user).view();
   for (const auto& link : writ.links) labels += records::writ_label(secret, link.id).view();
   return labels;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "envelope/request.hpp"
 #include "ledger/ledger.hpp"
 #include "policy/writs.hpp"
 #include "requests/outcome.hpp"
-#include "envelope/request.hpp"
 
 // A writ against the gate's state: who issued it, whether it stands, and how much of it is used.
 namespace wg::requests {

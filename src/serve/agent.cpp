@@ -141,8 +141,8 @@ std::optional<Outcome> Agent::submit(const Caller& caller, const std::string& ca
   }
 }
 
-std::optional<Progress> Agent::call(const Caller& caller, const std::string& capability, const Node& args,
-                                    std::string_view id) {
+std::optional<Progress> Agent::call(const Caller& caller, const std::string& capability,
+                                    const Node& args, std::string_view id) {
   const std::string intent = sha256_hex(
       json_list({caller.user->tenant.value_or(""), caller.user->id, capability, std::string(id)})
           .append(args.json()));
@@ -162,8 +162,8 @@ std::optional<Progress> Agent::call(const Caller& caller, const std::string& cap
     }
     if (!progress) {
       const bool is_repeat = outcome->kind() == Kind::replayed;
-      progress =
-          Progress{.outcome = std::move(*outcome), .capability = capability, .is_repeat = is_repeat};
+      progress = Progress{
+          .outcome = std::move(*outcome), .capability = capability, .is_repeat = is_repeat};
     }
   }
   note(intent, *progress);

@@ -42,8 +42,8 @@ class Agent {
   // The capability that a model knows by this name, or else the name itself.
   std::string capability_of(const std::string& tool);
   // Gives nothing if there is no such tool. With an `id`, calls that share it are one request.
-  std::optional<Progress> call(const Caller& caller, const std::string& capability, const Node& args,
-                               std::string_view id);
+  std::optional<Progress> call(const Caller& caller, const std::string& capability,
+                               const Node& args, std::string_view id);
   // How an earlier request stands. Gives nothing unless it is this agent's and this user's.
   [[nodiscard]] std::optional<Progress> look_at(const Caller& caller,
                                                 const std::string& request) const;
@@ -61,10 +61,11 @@ class Agent {
   };
 
   std::shared_ptr<const Tools> tools(bool afresh);
-  std::optional<Outcome> submit(const Caller& caller, const std::string& capability, const Node& args,
-                                std::string_view id);
-  [[nodiscard]] std::string sign(const Caller& caller, const Tools& known, const std::string& capability,
-                                 const Node& args, const std::string& id) const;
+  std::optional<Outcome> submit(const Caller& caller, const std::string& capability,
+                                const Node& args, std::string_view id);
+  [[nodiscard]] std::string sign(const Caller& caller, const Tools& known,
+                                 const std::string& capability, const Node& args,
+                                 const std::string& id) const;
   std::optional<Unsettled> find_unsettled(const std::string& intent);
   void note(const std::string& intent, const Progress& progress);
 

@@ -36,7 +36,8 @@ class Exchange {
         params_(message["params"]),
         meta_(params_["_meta"]),
         caller_{.user = &incoming.user,
-                .traceparent = is_text(meta_["traceparent"]) ? meta_["traceparent"].text() : header("traceparent"),
+                .traceparent = is_text(meta_["traceparent"]) ? meta_["traceparent"].text()
+                                                             : header("traceparent"),
                 .client = incoming.client} {}
 
   // Throws Refusal.

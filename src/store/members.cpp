@@ -40,7 +40,7 @@ Members indexed_members(std::string_view line) try {
   if (!line.starts_with('{')) return members;
   members.reserve(kIndexedMembers.size());
   std::string buffer;
-  std::string_view name;  // the token before the present one
+  std::string_view name;   // the token before the present one
   std::string_view outer;  // the name of the top-level member that the present one is in
   int depth = 0;
   bool is_value = false;

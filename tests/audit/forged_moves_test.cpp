@@ -166,7 +166,7 @@ TEST_CASE("a sealed part takes all that its request must") {
   rig.pay({});
   const std::string second = rig.pay({.id = "second", .order = "ord_2"}).request;
   rig.expect({second}, "its count for the history recent",
-             with_evidence("history", J(R"({"recent":0})")), Rewriter::at_the_gate);
+             with_evidence("history", J(R"({"recent":0,"recent.done":0})")), Rewriter::at_the_gate);
   rig.expect({second}, "facts were loaded before", with_evidence("revision", 7),
              Rewriter::at_the_gate);
   rig.expect_sealed({second}, "uncharged", [](auto& sealed) { sealed.binding.charges.pop_back(); });

@@ -203,7 +203,9 @@ TEST_CASE("a key that was slipped into the store shows, even after it is taken o
   Rig other;
   const std::string key = ledger::row_key::key(other.agent->public_key().kid());
   Contents contents(rig);
-  contents.rows[key] = Contents(other).rows.at(key);
+  auto row = unpack<ledger::KeyRow>(Contents(other).rows.at(key));
+  row.seal = ledger::seal_for(rig.ledger().secret(), other.agent->public_key().kid(), row);
+  contents.rows[key] = pack(row);
   contents.put_back(rig);
   CHECK_CONTAINS(finding(verified(rig)), "is there, and no record made it");
 
@@ -238,7 +240,7 @@ TEST_CASE("an older store that was put back is caught") {
   SUBCASE("by the gate's own checkpoint, until it is reconciled") {
     CHECK_CONTAINS(finding(verified(rig)), "an older copy was put back");
     CHECK(rig.log().size() == older.entries.size());
-    CHECK(told(rig.submit({.id = "new", .order = "ord_20"})) == "rejected expired");
+    CHECK(told(rig.submit({.id = "new", .order = "ord_20"})) == "rejected revoked_key");
     CHECK_CONTAINS(finding(verified(rig)), "nobody has reconciled it");
     admin::unpause(rig.ledger(), "", true, "tester");
     const json::Value report = verified(rig);

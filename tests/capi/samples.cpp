@@ -242,7 +242,69 @@ void add_calls_of_requests(std::vector<Call>& calls) {
   WG_CASE(slow, gate_resolve, "", return in_doubt(shop));
 }
 
+Object writ_terms() {
+  return {{"audience", "shop-api"},
+          {"agent", "support-agent"},
+          {"user", "u-1"},
+          {"words", "Refund ord_1"},
+          {"grant", J(R"({"propose_refund": {"uses": 2, "total": {"amount": 50}}})")}};
+}
+
+Object a_writ(Shop& shop) {
+  return {{"writ", shop.approver.issue_writ(json::canonical(writ_terms()))}};
+}
+
+Sample narrowing(Shop& shop) {
+  Object terms = a_writ(shop);
+  terms.set("to", J(shop.approver.public_jwk().json()));
+  terms.set("grant", J(R"({"propose_refund": {"uses": 1}})"));
+  return only(terms);
+}
+
+// The approver becomes the one owner.
+Object the_owner(Shop& shop) {
+  const Object owner{{"name", "ann"}, {"key", J(shop.approver.public_jwk().json())}};
+  return {{"quorum", 1}, {"owners", json::Array{owner}}};
+}
+
+Object waiting_change(Shop& shop) {
+  if (shop.call(writgate_gate_owners_list).find("quorum") == nullptr) {
+    shop.call(writgate_gate_owners_set, the_owner(shop));
+  }
+  return {{"change", shop.call(writgate_gate_key_add, new_agent_key(shop)).at("change")}};
+}
+
+Sample shown_change(Shop& shop) {
+  return {{bytes(json::canonical(shop.call(writgate_gate_change_show, waiting_change(shop))))}};
+}
+
+Sample signed_change(Shop& shop) {
+  const std::string shown =
+      json::canonical(shop.call(writgate_gate_change_show, waiting_change(shop)));
+  return only(J(shop.approver.call(writgate_key_sign_change, shown).json()).object());
+}
+
+Sample new_owners(Shop& shop) {
+  waiting_change(shop);
+  Sample sample = only(the_owner(shop));
+  sample.status = WRITGATE_NO;
+  return sample;
+}
+
 void add_calls_of_operators(std::vector<Call>& calls) {
+  WG_CALL(key_issue_writ, return only(writ_terms()));
+  WG_CALL(key_narrow_writ, return narrowing(shop));
+  WG_CALL(writ_read, return only(a_writ(shop)));
+  WG_CALL(gate_writ_status, return only(a_writ(shop)));
+  WG_CALL(gate_writ_revoke, return only({{"id", fmt::format("task-{}", shop.next())}}));
+  WG_CALL(gate_owners_set, return new_owners(shop));
+  WG_CALL(gate_owners_list, waiting_change(shop); return only());
+  WG_CALL(gate_change_list, waiting_change(shop); return only());
+  WG_CALL(gate_change_show, return only(waiting_change(shop)));
+  WG_CALL(change_read, return shown_change(shop));
+  WG_CALL(key_sign_change, return shown_change(shop));
+  WG_CALL(gate_change_sign, return signed_change(shop));
+  WG_CALL(gate_change_drop, return only(waiting_change(shop)));
   WG_CALL(gate_key_add, return only(new_agent_key(shop)));
   WG_CALL(gate_key_list, return only());
   WG_CALL(gate_key_retire, return added_kid(shop));

@@ -85,7 +85,9 @@ def await_kills(count, folder, agents):
     """Each dead worker is replaced by one with the next number."""
     for number in range(count + WORKERS):
         file = folder / "at" / str(number)
-        until(lambda file=file: file.exists() or any(each.done() and each.result() for each in agents))
+        until(
+            lambda file=file: file.exists() or any(each.done() and each.result() for each in agents)
+        )
 
 
 @pytest.mark.parametrize("site", ["django", "sqlalchemy"])

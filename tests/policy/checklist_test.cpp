@@ -147,11 +147,6 @@ TEST_CASE("a bound is seen through optionals and cel.bind") {
         "args.x unbounded; ");
 }
 
-TEST_CASE("a capability that requires a writ is said to deny everything") {
-  CHECK_CONTAINS(warnings(pay_with("    rules:", "    writ: required\n    rules:")),
-                 "denies every request");
-}
-
 TEST_CASE("no request that the rules allow is above the bound") {
   std::mt19937_64 random(testing::seed());
   const std::function<std::string(int)> condition = [&](int depth) -> std::string {

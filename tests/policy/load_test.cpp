@@ -255,9 +255,7 @@ TEST_CASE("the published schema has the loader's words") {
   };
   const json::Value& parts = published.at("$defs");
   CHECK(same_keys(published, keys::kPolicy));
-  Words usable = keys::kCapability;
-  std::erase(usable, "writ");  // it loads, and can only deny
-  CHECK(same_keys(parts.at("capability"), usable));
+  CHECK(same_keys(parts.at("capability"), keys::kCapability));
   CHECK(same_keys(parts.at("rule"), keys::kRule));
   CHECK(same_keys(parts.at("limit"), keys::kLimit));
   CHECK(same_keys(parts.at("approval"), keys::kApproval));

@@ -43,12 +43,17 @@ def test_tools_are_listed_as_providers_take_them(rig):
     for number, name in enumerate(names):
         rig.route(name, http=f"POST /{number}")
     served = rig.serve()
-    tools = {tool["description"]: tool for tool in served.rpc("tools/list").json()["result"]["tools"]}
+    tools = {
+        tool["description"]: tool for tool in served.rpc("tools/list").json()["result"]["tools"]
+    }
     for number, name in enumerate(names):
         shown, schema = tools[name]["name"], tools[name]["inputSchema"]
         assert re.fullmatch(r"[a-zA-Z][\w-]{0,63}", shown)
         assert (schema["type"], sorted(schema["properties"])) == ("object", ["card", "iban"])
         assert not schema.keys() & {"oneOf", "anyOf", "allOf"}
         assert served.call(shown, {"iban": "x", "card": None})["isError"] is False
-        assert (rig.shop.writes[-1].target, rig.shop.writes[-1].body) == (f"/{number}", b'{"iban":"x"}')
+        assert (rig.shop.writes[-1].target, rig.shop.writes[-1].body) == (
+            f"/{number}",
+            b'{"iban":"x"}',
+        )
         assert "invalid_args" in text_of(served.call(shown, {"iban": "x", "card": "y"}))

@@ -48,9 +48,10 @@ TEST_CASE("a line's indexed members are its own strings, whatever else it holds"
 }
 
 TEST_CASE("a line is found by each of its reasons, and by no other text") {
-  CHECK(indexed_members(R"({"public":{"reasons":[{"code":"x"}],"rule":"y"},)"
-                        R"("reasons":[{"code":"a","rule":"b"},{"code":"c"}],"z":[{"code":"d"}]})") ==
-        Members{{"reason", "a"}, {"reason", "b"}, {"reason", "c"}});
+  CHECK(
+      indexed_members(R"({"public":{"reasons":[{"code":"x"}],"rule":"y"},)"
+                      R"("reasons":[{"code":"a","rule":"b"},{"code":"c"}],"z":[{"code":"d"}]})") ==
+      Members{{"reason", "a"}, {"reason", "b"}, {"reason", "c"}});
   CHECK(indexed_members(R"({"refusals":{"a":1,"b":2},"rule":"c","type":"summary"})") ==
         Members{{"reason", "a"}, {"reason", "b"}, {"reason", "c"}, {"type", "summary"}});
 }

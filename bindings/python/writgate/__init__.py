@@ -45,6 +45,7 @@ from writgate.offline import (
     drill,
     migrate_store,
     policy_catalog,
+    read_change,
     restore_store,
     run_policy_tests,
     verify_export,
@@ -54,6 +55,7 @@ from writgate.offline import (
 from writgate.sandbox import run_sandboxed
 from writgate.transport import Http, Transport
 from writgate.worker import Worker
+from writgate.writ import Writ
 
 __version__: str = _lib.version().decode()
 
@@ -91,12 +93,14 @@ __all__ = [
     "TransportError",
     "User",
     "Worker",
+    "Writ",
     "check_policy",
     "diff_policies",
     "drill",
     "inert",
     "migrate_store",
     "policy_catalog",
+    "read_change",
     "restore_store",
     "run_policy_tests",
     "run_sandboxed",

@@ -37,7 +37,7 @@ GATE_CALLS = """
     policy_rollback policy_history policy_catalog pause unpause info doctor
     log_state log_export log_search log_explain log_checkpoint log_prove store_backup
     passkey_invite passkey_enrol passkey_sign_in passkey_session passkey_sign_out
-    passkey_ballot passkey_vote
+    passkey_ballot passkey_vote writ_status owners_set
 """
 
 # By name without its prefix: the result's type, then the parameters'. These release the GIL.
@@ -49,6 +49,11 @@ BLOCKING: dict[str, tuple[Any, ...]] = {
     "key_sign_request": (STATUS, HANDLE, *TEXT, *ANSWER),
     "key_sign_vote": (STATUS, HANDLE, *TEXT, *ANSWER),
     "key_sign_cancellation": (STATUS, HANDLE, *TEXT, *ANSWER),
+    "key_issue_writ": (STATUS, HANDLE, *TEXT, *ANSWER),
+    "key_narrow_writ": (STATUS, HANDLE, *TEXT, *ANSWER),
+    "key_sign_change": (STATUS, HANDLE, *TEXT, *ANSWER),
+    "writ_read": (STATUS, *TEXT, *ANSWER),
+    "change_read": (STATUS, *TEXT, *ANSWER),
     "receipt_verify": (STATUS, *TEXT, *ANSWER),
     "gate_create": (STATUS, *TEXT, *TEXT, *ANSWER),
     "gate_open": (STATUS, *TEXT, *ANSWER),

@@ -16,7 +16,7 @@ class Audit(Asking):
         return self._ask(lib.gate_log_state)
 
     def log_verify(self, *, progress: Progress | None = None, **options: Any) -> Document:
-        """Options: `checkpoints` that were kept elsewhere, `log_key` and `archive`."""
+        """Options: `checkpoints` that were kept elsewhere, `log_key`, `owners` and `archive`."""
         return ask_slowly(lib.gate_log_verify, progress, self._open(), *options_in(**options))
 
     def log_archive(

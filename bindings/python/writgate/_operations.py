@@ -1,6 +1,6 @@
 """What operators, approvers and auditors ask of a gate. writgate.h documents each answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from writgate._abi import lib
@@ -8,8 +8,9 @@ from writgate._call import Asking, Pages, Path, ask, gate_call, policy_in
 from writgate._json import Document
 from writgate._steps import decode_outcome
 from writgate.model import Catalog, Outcome, State
+from writgate.writ import Writ
 
-Role = Literal["agent", "executor", "approver", "approval_service", "host"]
+Role = Literal["agent", "issuer", "executor", "approver", "approval_service", "host"]
 
 
 class Operations(Asking):
@@ -87,6 +88,30 @@ class Operations(Asking):
     ) -> Document:
         """Stops one key, or all of an agent's, along with their waiting requests."""
         return self._ask(lib.gate_key_revoke, kid=kid, agent=agent, by=by)
+
+    def writ_status(self, writ: Writ | str) -> Document:
+        """Its links, who issued it, whether it is revoked, and how much of each link is used."""
+        return self._ask(lib.gate_writ_status, writ=str(writ))
+
+    writ_revoke = gate_call(
+        "writ_revoke", "id", doc="Ends a writ, or with `helper` a helper's key."
+    )
+
+    def owners_set(
+        self, owners: Mapping[str, Document | str], *, quorum: int, by: str | None = None
+    ) -> Document:
+        """`owners` has each one's public key, by their name.
+
+        From then on, a call that could widen the gate gives "ok": False and a "change" to sign.
+        """
+        listed = [{"name": name, "key": key} for name, key in owners.items()]
+        return self._ask(lib.gate_owners_set, owners=listed, quorum=quorum, by=by)
+
+    owners_list = gate_call("owners_list", doc="The owners, as hosts and auditors hold them.")
+    change_list = gate_call("change_list", doc="The changes that wait for the owners.")
+    change_show = gate_call("change_show", "change", doc="A change, for `Key.sign_change`.")
+    change_sign = gate_call("change_sign", "change", "signature", doc="Hands in a signature.")
+    change_drop = gate_call("change_drop", "change", doc="Withdraws a change that waits.")
 
     def policy_activate(self, file: Path, **options: Any) -> Document:
         """Options: `dry_run`, `reset_counts`, `rename_resources` and `by`."""

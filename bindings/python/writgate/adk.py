@@ -53,8 +53,8 @@ class Toolset(BaseToolset):
     """One tool for each capability in the agent's catalog, which each invocation fetches anew.
 
     Where one runner serves many users, `agent_for` gives each invocation's `agent.acting_for(...)`
-    from its context. `wait` is for how many seconds a call waits for approval. `options` are those
-    of any ADK toolset, such as `tool_filter`.
+    or `agent.under(writ)` from its context. `wait` is for how many seconds a call waits for
+    approval. `options` are those of any ADK toolset, such as `tool_filter`.
     """
 
     def __init__(

@@ -2,25 +2,25 @@
 
 import copy
 import random
-import re
 import secrets
 import threading
 import time
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from typing import Any, Self, TypeVar
 
 import anyio
 import anyio.to_thread
 
 from writgate import _json
-from writgate._call import Path
+from writgate._abi import lib
+from writgate._call import Path, ask, options_in
 from writgate._values import exact_args
-from writgate.errors import TransportError
+from writgate.errors import InvalidError, TransportError
 from writgate.key import Key
 from writgate.model import Catalog, Effect, Kind, Reply, Tool
 from writgate.transport import Http, Transport
+from writgate.writ import Grant, Writ
 
 T = TypeVar("T")
 # Blocks while it works, yields the seconds to sleep, and so serves sync and async callers alike.
@@ -67,7 +67,8 @@ class Agent:
     """Calls the gate at `url` as the agent `name`. A model supplies only a capability and its args.
 
     `user` is whom it acts for, and `token` is that user's bearer token for the host. `patience` is
-    for how many seconds it tries again after `busy`, a timeout or a malfunction.
+    for how many seconds it tries again after `busy`, a timeout or a malfunction. With a `writ`,
+    each request carries it, and the catalog has only what it grants.
     """
 
     def __init__(
@@ -80,10 +81,12 @@ class Agent:
         user: str | None = None,
         token: str | None = None,
         patience: float = 30,
+        writ: Writ | str | None = None,
     ) -> None:
         self.name = name
         self.audience = audience
         self.user = user
+        self.writ = Writ.read(writ) if isinstance(writ, str) else writ
         self._token = token
         self._key = key if isinstance(key, Key) else Key(key)
         self._transport = Http(url) if isinstance(url, str) else url
@@ -95,6 +98,26 @@ class Agent:
         other = copy.copy(self)
         other.user, other._token = user, token
         return other
+
+    def under(self, writ: Writ | str) -> Self:
+        """A copy for one task, which carries its writ. With no user, it acts for the writ's."""
+        other = copy.copy(self)
+        other.writ = writ if isinstance(writ, Writ) else Writ.read(writ)
+        if self.user is None:
+            other.user = other.writ.user
+        return other
+
+    def hand_on(self, key: Key, grant: Grant, *, expires: str | None = None) -> Self:
+        """A helper that signs with `key`, under that part of this agent's writ."""
+        if self.writ is None:
+            raise InvalidError("an agent with no writ has nothing to hand on")
+        helper = self.under(self._key.narrow_writ(self.writ, key.public, grant, expires=expires))
+        helper._key = key
+        return helper
+
+    def may_use(self, capability: str) -> bool:
+        """False for one that its writ does not grant."""
+        return self.writ is None or capability in self.writ.capabilities
 
     def call(
         self,
@@ -125,10 +148,10 @@ class Agent:
 
     def catalog(self) -> Catalog:
         """Fetches this agent's capabilities under the active policy."""
-        return _drive(self._persist(self._fetch_catalog))
+        return self._granted(_drive(self._persist(self._fetch_catalog)))
 
     async def acatalog(self) -> Catalog:
-        return await _adrive(self._persist(self._fetch_catalog))
+        return self._granted(await _adrive(self._persist(self._fetch_catalog)))
 
     def close(self) -> None:
         self._transport.close()
@@ -138,6 +161,9 @@ class Agent:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _granted(self, catalog: Catalog) -> Catalog:
+        return replace(catalog, tools=tuple(t for t in catalog.tools if self.may_use(t.name)))
 
     def _call(
         self,
@@ -150,6 +176,8 @@ class Agent:
         id = secrets.token_hex(16) if id is None else id
         # A copy, since the caller's may change between attempts.
         claims = {"jti": id, "capability": capability, "args": exact_args(args)}
+        if self.writ is not None:
+            claims["writ"] = self.writ.text
         if context is not None:
             claims["context"] = dict(context)
         deadline, pause = time.monotonic() + wait, 0.25
@@ -234,16 +262,10 @@ def _says_nothing_of_the_past(reply: Reply) -> bool:
 
 def _resource(tool: Tool | None, args: Any, user: str | None) -> str:
     """Where the arguments cannot fill the template, the gate is the one to say what is wrong."""
-
-    def fill(match: re.Match[str]) -> str:
-        if match[1] == "user.id" or "[]" in match[1]:
-            return "*" if "[]" in match[1] else user or match[0]
-        value = args.get(match[1]) if isinstance(args, dict) else None
-        if isinstance(value, int | Decimal) and -(2**63) <= value < 2**64:
-            return str(int(value))
-        return value if isinstance(value, str) and value else match[0]
-
-    return re.sub(r"\{([^{}]*)\}", fill, tool.resource) if tool else "unknown"
+    if tool is None:
+        return "unknown"
+    options = options_in(name=tool.name, resource=tool.resource, args=args, user=user)
+    return str(ask(lib.tool_adapt, *options).get("resource", tool.resource))
 
 
 def _read(decode: Callable[[bytes], T], text: bytes, what: str) -> T:

@@ -8,6 +8,7 @@ from writgate._abi import lib
 from writgate._call import Closable, Handle, Path, ask, make, options_in, owned, sized, sized_path
 from writgate._json import Document
 from writgate._values import exact_args
+from writgate.writ import Grant, Writ
 
 
 class Key(Closable):
@@ -33,8 +34,47 @@ class Key(Closable):
         """Returns an envelope. By default its id is random and it lasts 60 s."""
         if "args" in claims:
             claims = {**claims, "args": exact_args(claims["args"])}
+        if isinstance(claims.get("writ"), Writ):
+            claims = {**claims, "writ": claims["writ"].text}
         signed = ask(lib.key_sign_request, self._open(), *sized(_json.encode(claims)))
         return str(signed["envelope"])
+
+    def issue_writ(
+        self,
+        grant: Grant,
+        *,
+        audience: str,
+        agent: str,
+        user: str | None = None,
+        words: str | None = None,
+        tenant: str | None = None,
+        expires: str | None = None,
+        id: str | None = None,
+    ) -> Writ:
+        """As an issuer. `words` are the user's own, and `expires` is by default "10m"."""
+        parties = {"audience": audience, "agent": agent, "user": user, "tenant": tenant}
+        options = options_in(
+            grant=exact_args(grant), words=words, expires=expires, id=id, **parties
+        )
+        return Writ.described(ask(lib.key_issue_writ, self._open(), *options))
+
+    def narrow_writ(
+        self,
+        writ: Writ | str,
+        to: Document | str,
+        grant: Grant,
+        *,
+        expires: str | None = None,
+        id: str | None = None,
+    ) -> Writ:
+        """As its holder, hands a part of it to a public key: a JWK, or the text of a key file."""
+        options = options_in(writ=str(writ), to=to, grant=exact_args(grant), expires=expires, id=id)
+        return Writ.described(ask(lib.key_narrow_writ, self._open(), *options))
+
+    def sign_change(self, change: Document) -> str:
+        """As an owner, signs what `Gate.change_show` gave. `Gate.change_sign` takes the result."""
+        signed = ask(lib.key_sign_change, self._open(), *sized(_json.encode(change)))
+        return str(signed["signature"])
 
     def sign_vote(
         self,

@@ -1,7 +1,7 @@
 """An agent's capabilities as tools for LangChain and LangGraph."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -49,6 +49,7 @@ class _GatedTool(BaseTool):
     capability: str
     agent_for: Callable[[RunnableConfig], Agent]
     wait: float
+    strict: bool
 
     # A tool with a JSON schema has no other way to its call's id. This also keeps an argument
     # named "config" apart from LangChain's.
@@ -59,10 +60,10 @@ class _GatedTool(BaseTool):
 
     def _request(
         self, args: dict[str, Any], call: str | None, config: RunnableConfig
-    ) -> tuple[Agent, str, dict[str, Any], str | None, float]:
+    ) -> tuple[Agent, str, dict[str, Any], str | None, float, bool]:
         agent = self.agent_for(config)
         id = _request_id(agent, self.capability, args, call, config)
-        return agent, self.capability, args, id, self.wait
+        return agent, self.capability, args, id, self.wait, self.strict
 
     def _run(self, args: dict[str, Any], call: str | None, config: RunnableConfig) -> str:
         return _text(run(*self._request(args, call, config)))
@@ -82,11 +83,13 @@ def tools(
     *,
     agent_for: Callable[[RunnableConfig], Agent] | None = None,
     wait: float = 0,
+    strict: bool = False,
 ) -> list[BaseTool]:
     """One tool for each capability in the agent's catalog.
 
-    Where one graph serves many users, `agent_for` gives each run's `agent.acting_for(...)` from
-    its config. `wait` is for how many seconds a call waits for approval.
+    Where one graph serves many users, `agent_for` gives each run's `agent.acting_for(...)` or
+    `agent.under(writ)` from its config. `wait` is for how many seconds a call waits for approval.
+    `strict` goes with `bind_tools(..., strict=True)`.
     """
     return [
         _GatedTool(
@@ -97,6 +100,16 @@ def tools(
             handle_tool_error=True,
             agent_for=agent_for or (lambda _: agent),
             wait=wait,
+            strict=strict,
         )
-        for name, tool in by_name(agent.catalog()).items()
+        for name, tool in by_name(agent.catalog(), strict=strict).items()
+    ]
+
+
+def granted(tools: Iterable[BaseTool], config: RunnableConfig) -> list[BaseTool]:
+    """The tools to show the model in one run: all but those that the run's writ does not grant."""
+    return [
+        tool
+        for tool in tools
+        if not isinstance(tool, _GatedTool) or tool.agent_for(config).may_use(tool.capability)
     ]

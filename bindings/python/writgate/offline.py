@@ -47,6 +47,11 @@ def verify_receipt(receipt: str, key: Document | str, result: Any = ...) -> Docu
     return claims
 
 
+def read_change(change: Document) -> Document:
+    """Works out again what a change from `Gate.change_show` does, from its signed terms alone."""
+    return ask(lib.change_read, *sized(_json.encode(change)))
+
+
 def verify_export(
     file: Path, log_key: str, *, progress: Progress | None = None, **options: Any
 ) -> Document:

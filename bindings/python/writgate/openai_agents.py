@@ -35,13 +35,15 @@ def _place(context: ToolContext[Any]) -> list[object]:
     return [context.tool_input, context.usage.requests, *ids]
 
 
-def _gated(name: str, tool: Tool, agent_for: AgentFor, wait: float, **options: Any) -> FunctionTool:
+def _gated(
+    name: str, tool: Tool, agent_for: AgentFor, wait: float, strict: bool, **options: Any
+) -> FunctionTool:
     # The SDK runs a call again only from a state that was saved while the call awaited the SDK's
     # own approval. A run has no id, and `tool_input` is the one free member of that state.
-    def mark_the_run(context: RunContextWrapper[Any], _: object) -> bool:
+    def is_enabled(context: RunContextWrapper[Any], _: object) -> bool:
         if gated.needs_approval and context.tool_input is None:
             context.tool_input = {"writgate_run": secrets.token_hex(16)}
-        return True
+        return agent_for(context).may_use(tool.name)
 
     async def invoke(context: ToolContext[Any], text: str) -> str:
         try:
@@ -51,30 +53,36 @@ def _gated(name: str, tool: Tool, agent_for: AgentFor, wait: float, **options: A
         agent, id = agent_for(context), None
         if gated.needs_approval and context.tool_input is not None:
             id = stable_id(agent, tool.name, args, "openai-agents", *_place(context))
-        return (await arun(agent, tool.name, args, id, wait)).text
+        return (await arun(agent, tool.name, args, id, wait, strict)).text
 
     gated = FunctionTool(
         name=name,
         description=tool.description,
         params_json_schema=tool.input_schema,
         on_invoke_tool=invoke,
-        strict_json_schema=False,  # which would make every optional argument required
-        is_enabled=mark_the_run,
+        strict_json_schema=strict,
+        is_enabled=is_enabled,
         **options,
     )
     return gated
 
 
 def tools(
-    agent: Agent, *, agent_for: AgentFor | None = None, wait: float = 0, **options: Any
+    agent: Agent,
+    *,
+    agent_for: AgentFor | None = None,
+    wait: float = 0,
+    strict: bool = False,
+    **options: Any,
 ) -> list[SdkTool]:
     """One tool for each capability in the agent's catalog.
 
-    Where one agent serves many users, `agent_for` gives each run's `agent.acting_for(...)` from
-    its context. `wait` is for how many seconds a call waits for the gate's approvers. `options` go
-    to each `FunctionTool`, such as `needs_approval` and `tool_input_guardrails`.
+    Where one agent serves many users, `agent_for` gives each run's `agent.acting_for(...)` or
+    `agent.under(writ)` from its context, and the model sees only what that writ grants. `wait` is
+    for how many seconds a call waits for the gate's approvers. `strict` is OpenAI's strict mode.
+    `options` go to each `FunctionTool`, such as `needs_approval` and `tool_input_guardrails`.
     """
     return [
-        _gated(name, tool, agent_for or (lambda _: agent), wait, **options)
-        for name, tool in by_name(agent.catalog()).items()
+        _gated(name, tool, agent_for or (lambda _: agent), wait, strict, **options)
+        for name, tool in by_name(agent.catalog(), strict=strict).items()
     ]

@@ -33,9 +33,10 @@ def _turn(context: RunContext[Any]) -> list[object] | None:
 class Toolset(AbstractToolset[Any]):
     """One tool for each capability in the agent's catalog, which each step fetches anew.
 
-    Where one agent serves many users, `agent_for` gives each run's `agent.acting_for(...)` from
-    its context. `wait` is for how many seconds a call waits for approval. With `pause`, a call
-    that still waits then ends the run with `DeferredToolRequests`, to be resumed after the vote.
+    Where one agent serves many users, `agent_for` gives each run's `agent.acting_for(...)` or
+    `agent.under(writ)` from its context. `wait` is for how many seconds a call waits for approval.
+    With `pause`, a call that still waits then ends the run with `DeferredToolRequests`, to be
+    resumed after the vote. `strict` is OpenAI's strict mode.
     """
 
     def __init__(
@@ -45,11 +46,13 @@ class Toolset(AbstractToolset[Any]):
         agent_for: Callable[[RunContext[Any]], Agent] | None = None,
         wait: float = 0,
         pause: bool = False,
+        strict: bool = False,
         id: str | None = None,
     ) -> None:
         self._agent_for = agent_for or (lambda _: agent)
         self._wait = wait
         self._pause = pause
+        self._strict = strict
         self._id = id
         self._capabilities: dict[str, str] = {}
 
@@ -58,7 +61,7 @@ class Toolset(AbstractToolset[Any]):
         return self._id
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        named = by_name(await self._agent_for(ctx).acatalog())
+        named = by_name(await self._agent_for(ctx).acatalog(), strict=self._strict)
         self._capabilities |= {name: tool.name for name, tool in named.items()}
         return {
             name: ToolsetTool(
@@ -67,7 +70,7 @@ class Toolset(AbstractToolset[Any]):
                     name=name,
                     description=tool.description,
                     parameters_json_schema=tool.input_schema,
-                    strict=False,  # which would make every optional argument required
+                    strict=self._strict,
                 ),
                 max_retries=ctx.max_retries,
                 args_validator=_ANY_OBJECT,
@@ -81,7 +84,7 @@ class Toolset(AbstractToolset[Any]):
         agent, capability, turn = self._agent_for(ctx), self._capabilities[name], _turn(ctx)
         call = "pydantic-ai", turn, ctx.tool_call_id
         id = None if turn is None else stable_id(agent, capability, tool_args, *call)
-        answer = await arun(agent, capability, tool_args, id, self._wait)
+        answer = await arun(agent, capability, tool_args, id, self._wait, self._strict)
         outcome = answer.outcome
         if self._pause and id and outcome is not None and outcome.outcome is Kind.NEEDS_APPROVAL:
             raise ApprovalRequired({"request": outcome.request})

@@ -116,17 +116,19 @@ def _adapt(**options: Any) -> _json.Document:
     return ask(lib.tool_adapt, *sized(_json.encode(options)))
 
 
-def _from_model(agent: Agent, capability: str, sent: Mapping[str, Any]) -> Mapping[str, Any]:
+def _from_model(
+    agent: Agent, capability: str, sent: Mapping[str, Any], strict: bool
+) -> Mapping[str, Any]:
     catalog = agent._shared.catalog
     tool = None if catalog is None else catalog.find(capability)
-    return sent if tool is None else arguments(tool, sent)
+    return sent if tool is None else arguments(tool, sent, strict=strict)
 
 
-def by_name(catalog: Catalog) -> dict[str, Tool]:
+def by_name(catalog: Catalog, *, strict: bool = False) -> dict[str, Tool]:
     """Each tool, with the name and schema to show a model. Its own `name` is the capability."""
     named: dict[str, Tool] = {}
     for tool in catalog.tools:
-        shown = replace(tool, input_schema=parameters(tool))
+        shown = replace(tool, input_schema=parameters(tool, strict=strict))
         if (other := named.setdefault(tool_name(tool.name), shown)) is not shown:
             raise InvalidError(f"{other.name} and {tool.name} give one tool name; rename either")
     return named
@@ -160,21 +162,31 @@ def answer(result: Outcome | InvalidError | TransportError) -> Answer:
 
 
 def run(
-    agent: Agent, capability: str, args: Mapping[str, Any], id: str | None, wait: float
+    agent: Agent,
+    capability: str,
+    args: Mapping[str, Any],
+    id: str | None,
+    wait: float,
+    strict: bool = False,
 ) -> Answer:
     """Calls for a model. Arguments that cannot be signed, or a silent host, are answers too."""
     try:
-        args = _from_model(agent, capability, args)
+        args = _from_model(agent, capability, args, strict)
         return answer(agent.call(capability, args, id=id, wait=wait))
     except (InvalidError, TransportError) as error:
         return answer(error)
 
 
 async def arun(
-    agent: Agent, capability: str, args: Mapping[str, Any], id: str | None, wait: float
+    agent: Agent,
+    capability: str,
+    args: Mapping[str, Any],
+    id: str | None,
+    wait: float,
+    strict: bool = False,
 ) -> Answer:
     try:
-        args = _from_model(agent, capability, args)
+        args = _from_model(agent, capability, args, strict)
         return answer(await agent.acall(capability, args, id=id, wait=wait))
     except (InvalidError, TransportError) as error:
         return answer(error)

@@ -2,8 +2,8 @@
 // address, id or number. Where that is unclear, they do not.
 #include <utf8proc.h>
 
-#include "cel/functions/table.hpp"
 #include "base/bytes.hpp"
+#include "cel/functions/table.hpp"
 
 namespace wg::cel {
 namespace {
