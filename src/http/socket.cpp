@@ -123,8 +123,8 @@ void Socket::start_tls(const Trust& trust, const Address& address, Deadline dead
   if (tls == nullptr || SSL_set_fd(tls, descriptor()) != 1) throw NetworkError(tls_cause());
   const std::string host = address.bare_host();
   const bool is_number = X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host.c_str()) == 1;
-  if (!is_number &&
-      (SSL_set1_host(tls, host.c_str()) != 1 || SSL_set_tlsext_host_name(tls, host.c_str()) != 1)) {
+  if (!is_number && (X509_VERIFY_PARAM_set1_host(SSL_get0_param(tls), host.c_str(), 0) != 1 ||
+                     SSL_set_tlsext_host_name(tls, host.c_str()) != 1)) {
     throw NetworkError(tls_cause());
   }
   if (!drive_tls([&] { return SSL_connect(tls); }, deadline)) fail_with(ECONNRESET);
