@@ -200,8 +200,11 @@ WRITGATE_CHECKED writgate_status writgate_policy_catalog(const char* text, size_
                                                          writgate_error** error);
 
 /* Between a catalog's tool and a model. Options: {"name", "input_schema"?, "strict"?: for OpenAI's
- * strict mode, "args"?}. Gives {"name"}, as every provider takes it. With a schema it adds the
- * "parameters" to show the model or, given the "args" that the model sent, the "args" to sign. */
+ * strict mode, "args"?, "resource"?: the catalog's template, "user"?: an id, for {user.id}}. Gives
+ * {"name"}, as every provider takes it. With a schema it adds the "parameters" to show the model
+ * or, given the "args" that the model sent, the "args" to sign. With "args" and a template it adds
+ * the "resource" to sign. That is the template itself if they cannot fill it, so that the gate says
+ * what is wrong. */
 WRITGATE_CHECKED writgate_status writgate_tool_adapt(const char* options, size_t options_size,
                                                      writgate_doc** answer, writgate_error** error);
 
@@ -242,7 +245,9 @@ WRITGATE_API void writgate_gate_close(writgate_gate* gate);
 
 /* Checks an envelope. `user` is {"id", "roles", "tenant"?} from the host's own authentication, or
  * empty when there is none. WRITGATE_OK gives a request to load facts for, and permits nothing yet.
- * WRITGATE_NO gives the final outcome. */
+ * WRITGATE_NO gives the final outcome.
+ * `user` may also have, or have only, "traceparent": the W3C header of the call, by which the log
+ * can be searched. If it is missing or not valid, that of the envelope's "context" is used. */
 WRITGATE_CHECKED writgate_status writgate_gate_verify(writgate_gate* gate, const char* envelope,
                                                       size_t envelope_size, const char* user,
                                                       size_t user_size, writgate_request** request,
@@ -250,15 +255,16 @@ WRITGATE_CHECKED writgate_status writgate_gate_verify(writgate_gate* gate, const
                                                       writgate_error** error);
 
 /* The same for a request that waits, by its name. `user` has that user's current roles. `executor`
- * is the key of the capability's dedicated executor, or NULL. */
+ * is the key of the capability's dedicated executor, or NULL. With no "traceparent" in `user`, the
+ * request stays in its trace. */
 WRITGATE_CHECKED writgate_status
 writgate_gate_resume(writgate_gate* gate, const char* name, size_t name_size, const char* user,
                      size_t user_size, const writgate_key* executor, writgate_request** request,
                      writgate_doc** outcome, writgate_error** error);
 
 /* {"request", "agent", "user"?, "tenant"?, "capability", "effect", "resource", "args", "judged",
- * "policy"}, lent for as long as the request lives. The arguments have passed their schema, and
- * have its defaults. "judged" lists the paths of those that the policy reads. */
+ * "policy", "traceparent"?}, lent for as long as the request lives. The arguments have passed their
+ * schema, and have its defaults. "judged" lists the paths of those that the policy reads. */
 WRITGATE_API const writgate_doc* writgate_request_doc(const writgate_request* request);
 WRITGATE_API void writgate_request_free(writgate_request* request);
 
@@ -272,7 +278,8 @@ WRITGATE_CHECKED writgate_status writgate_gate_decide(writgate_gate* gate,
                                                       writgate_error** error);
 
 /* Denies in place of deciding, such as when there is no such order. `message` is for the model.
- * It never returns WRITGATE_OK. */
+ * If it repeats a write of the same agent and user, as a second deletion does, the outcome also has
+ * "earlier". It never returns WRITGATE_OK. */
 WRITGATE_CHECKED writgate_status writgate_gate_refuse(writgate_gate* gate,
                                                       const writgate_request* request,
                                                       const char* message, size_t message_size,
@@ -509,25 +516,26 @@ WRITGATE_CHECKED writgate_status writgate_gate_log_archive(writgate_gate* gate, 
 WRITGATE_GATE_CALL(writgate_gate_log_export);
 
 /* {"since"?, "until"?, "agent"?, "key"?, "tenant"?, "user"?, "subject"?, "resource"?,
- * "capability"?, "outcome"?, "reason"?, "type"?, "request"?, "newest_first"?, "from"?, "limit"?,
- * "details"?} gives {"records", "next", "more"}. A record must match every filter, and is as the
- * log has it, with "index", "time" and "type". Once a policy has had tenants, "user", "subject" and
- * "resource" need "tenant", which is "" for what was logged with none. "details" adds to each,
- * where they apply, "user" (an id), "tenant", "resource", "args", "approver", "erased", "tampered":
- * its evidence is gone and no erasure lists it, and "status": its request's state now. "limit" is
- * 100 by default, and at most 10000. In either order, pass "next" as "from" while there is "more";
- * oldest first, it later gives only what is new. */
+ * "capability"?, "outcome"?, "reason"?, "type"?, "request"?, "trace"?: a traceparent or its trace
+ * id, "newest_first"?, "from"?, "limit"?, "details"?} gives {"records", "next", "more"}. A record
+ * must match every filter, and is as the log has it, with "index", "time" and "type". Once a policy
+ * has had tenants, "user", "subject" and "resource" need "tenant", which is "" for what was logged
+ * with none. "details" adds to each, where they apply, "user" (an id), "tenant", "resource",
+ * "args", "traceparent", "approver", "erased", "tampered": its evidence is gone and no erasure
+ * lists it, and "status": its request's state now. "limit" is 100 by default, and at most 10000. In
+ * either order, pass "next" as "from" while there is "more"; oldest first, it later gives only what
+ * is new. */
 WRITGATE_GATE_CALL(writgate_gate_log_search);
 
 /* {"request", "archive"?} gives {"ok", "request", "status", "agent", "key", "capability"?,
- * "policy"?, "user"?, "tenant"?, "resource"?, "args"?, "with_defaults"?, "context"?, "result"?,
- * "timeline", "archived"?: its first records are in files that were not found}. The timeline is the
- * request's records, oldest first. Each has "message" in its "reasons" and, in place of its
- * evidence, "erased", "tampered" if no erasure lists it, or any of "facts", "totals": [{"limit",
- * "total", "amount", "max", "window"}], "approver", "roles", "note", "result" and "receipt". Each
- * decision is made again from its evidence, which gives it "again": {"same", "answer", "reasons",
- * "evaluator"?: "older" or "newer", if that is why it is not the same}. WRITGATE_NO for tampering,
- * or if one is not the same other than by an older evaluator. */
+ * "policy"?, "user"?, "tenant"?, "resource"?, "args"?, "with_defaults"?, "context"?,
+ * "traceparent"?, "result"?, "timeline", "archived"?: its first records are in files that were not
+ * found}. The timeline is the request's records, oldest first. Each has "message" in its "reasons"
+ * and, in place of its evidence, "erased", "tampered" if no erasure lists it, or any of "facts",
+ * "totals": [{"limit", "total", "amount", "max", "window"}], "approver", "roles", "note", "result"
+ * and "receipt". Each decision is made again from its evidence, which gives it "again": {"same",
+ * "answer", "reasons", "evaluator"?: "older" or "newer", if that is why it is not the same}.
+ * WRITGATE_NO for tampering, or if one is not the same other than by an older evaluator. */
 WRITGATE_GATE_CALL(writgate_gate_log_explain);
 
 /* {"since"?, "until"?, "capability"?, "tenant"?, "step"?: a duration such as "1h"} gives

@@ -16,6 +16,17 @@ void check_same_gate(const Ledger& ledger, const Verified& request) {
   }
 }
 
+// The write that a refused request repeats, which may be why it is refused: a deletion leaves
+// nothing to load facts of. A host also refuses what a user may not see, so it is never another's.
+std::optional<Earlier> own_earlier_write(const View& view, const Submission& submission,
+                                         const StoredState& stored) {
+  const bool is_open = stored.row && stored.row->is_open();
+  if (is_open || stored.capability->effect != policy::Effect::write) return std::nullopt;
+  auto earlier = find_same_write(view, stored.name, submission.target, *stored.capability).repeats;
+  if (earlier && !has_same_sender(view, *earlier, submission.envelope)) earlier.reset();
+  return earlier;
+}
+
 // What stays the same however often the transaction of one `decide` is run. It is worked out before
 // the caller's turn, unless the rules read history.
 struct Assessed {
@@ -456,8 +467,15 @@ Outcome refuse(Ledger& ledger, const Verified& request, std::string_view message
   Outcome outcome;
   ledger.write([&](Writer& writer) {
     const StoredState stored(writer, submission);
-    outcome = settle(writer, submission, stored,
-                     screen(ledger, submission, stored, writer.now).value_or(refusal));
+    if (auto stop = screen(ledger, submission, stored, writer.now)) {
+      outcome = settle(writer, submission, stored, std::move(*stop));
+      return;
+    }
+    Grounds grounds;
+    std::optional<Earlier> earlier = own_earlier_write(writer, submission, stored);
+    if (earlier) grounds.body.duplicate_of = earlier->request;
+    outcome = settle(writer, submission, stored, refusal, std::move(grounds));
+    if (earlier) outcome.earlier = std::move(earlier);
   });
   return outcome;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "records/logged_request.hpp"
 #include "requests/progress.hpp"
 
 namespace wg::requests {
@@ -43,6 +44,16 @@ SameWrite find_same_write(const View& view, const Tag& self, const ledger::Targe
     return {Earlier{request_name(same.done->request), "done"}};
   }
   return {.declined = same.declined ? request_name(same.declined->request) : ""};
+}
+
+bool has_same_sender(const View& view, const Earlier& earlier, const envelope::Request& envelope) {
+  const Tag name = parse_request_name(earlier.request);
+  const auto row = find_row<RequestRow>(view.rows, row_key::request(name));
+  if (!row) return false;
+  const auto decision = view.unarchived_record(view.records_of(name, *row).decided);
+  const auto first = decision ? records::LoggedRequest::of(*decision) : std::nullopt;
+  return first && first->agent == envelope.agent &&
+         (first->user ? std::optional(first->user->id) : std::nullopt) == envelope.user;
 }
 
 Reason duplicate_reason(const Earlier& earlier) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "envelope/request.hpp"
 #include "requests/outcome.hpp"
 
 namespace wg::requests {
@@ -12,6 +13,10 @@ struct SameWrite {
 // What the gate knows of other writes that are the same as the request `self`.
 SameWrite find_same_write(const View& view, const Tag& self, const ledger::Target& target,
                           const policy::Capability& capability);
+
+// Whether the agent and the user of `envelope` made the earlier request too. False if its evidence
+// is gone.
+bool has_same_sender(const View& view, const Earlier& earlier, const envelope::Request& envelope);
 
 // Tells the model what has become of the earlier request.
 Reason duplicate_reason(const Earlier& earlier);

@@ -41,7 +41,7 @@ class RestUpstream final : public Upstream {
     return {.end = end_for_status(status),
             .result = Members().json("status", std::to_string(status)).json("body", body).str(),
             .problem = fmt::format("it answered HTTP {}", status),
-            .not_found = status == 404};
+            .not_found = status == 404 || status == 410};
   }
 
   [[nodiscard]] std::string as_json(const http::Response& response) const {

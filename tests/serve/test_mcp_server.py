@@ -178,6 +178,23 @@ def test_a_call_that_is_sent_again_gets_the_first_ones_result(rig):
     assert len(rig.shop.writes) == 1
 
 
+@pytest.mark.parametrize("gone", [404, 410])
+def test_a_deletion_that_is_sent_again_gets_the_first_ones_result(rig, gone):
+    def answer(call):
+        return (gone, {}) if call.method == "GET" and rig.shop.writes else rig.shop.as_a_shop(call)
+
+    rig.shop.answer = answer
+    served = rig.serve()
+    first, again = served.refund(), rig.serve().refund()
+    assert (request_of(again), again["content"][0]) == (request_of(first), first["content"][0])
+    assert (again["isError"], "not run again" in text_of(again)) == (False, True)
+    for other in (served.refund(bearer=token(sub="u-2")), served.refund(1)):
+        assert "There is no such order." in text_of(other)
+        assert request_of(first) not in json.dumps(other)
+    assert len(rig.shop.writes) == 1
+    rig.run("log", "verify")
+
+
 def test_a_clients_own_id_makes_one_request(rig):
     rig.route(http="POST /")
     served = rig.serve()

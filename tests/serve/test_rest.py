@@ -156,6 +156,15 @@ def test_a_traceparent_goes_upstream_and_into_the_log(rig):
     assert [r["request"] for r in found] == [request_of(result)] * 2 + [request_of(other)] * 2
 
 
+def test_an_approved_request_stays_in_its_trace(rig):
+    waiting = request_of(rig.serve().refund(60, headers={"traceparent": TRACE}))
+    rig.approve(waiting)
+    rig.await_state(waiting, "done")
+    assert [call.headers["traceparent"] for call in rig.shop.calls] == [TRACE] * 3
+    found = rig.json("log", "search", "--trace", TRACE)["records"]
+    assert [record["type"] for record in found] == ["decision", "approval", "decision", "result"]
+
+
 def test_tls_is_verified(rig):
     key, certificate = rig.folder / "tls.key", rig.folder / "tls.pem"
     run(
