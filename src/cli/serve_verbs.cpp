@@ -12,6 +12,9 @@ std::optional<serve::LocalClient> local_client(const Call& call) {
       if (call.has(name))
         wrong_call(name + " goes with --stdio; over HTTP, a token says who calls");
     }
+    if (call.has("--writ")) {
+      wrong_call("--writ goes with --stdio; over HTTP, a client sends the header Writgate-Writ");
+    }
     return std::nullopt;
   }
   if (call.text("--agent").empty() || call.text("--user").empty()) {
@@ -19,6 +22,7 @@ std::optional<serve::LocalClient> local_client(const Call& call) {
   }
   serve::LocalClient client{call.text("--agent"), {call.text("--user"), {}}};
   if (call.has("--tenant")) client.user.tenant = call.text("--tenant");
+  if (call.has("--writ")) client.writ = call.text("--writ");
   Doc listed;
   call.add_list(listed, "--roles");
   for (const Node& role : listed["roles"]) client.user.roles.emplace_back(role.text());
@@ -54,7 +58,8 @@ Verbs serve_verbs() {
         {"--agent", "NAME", "With --stdio: the agent that the client is"},
         {"--user", "ID", "With --stdio: the user whom it acts for"},
         {"--roles", "A,B", "With --stdio: that user's roles"},
-        {"--tenant", "NAME", "With --stdio: that user's tenant"}},
+        {"--tenant", "NAME", "With --stdio: that user's tenant"},
+        {"--writ", "FILE", "With --stdio: a writ that binds every call"}},
        "A \"gate\" in the settings comes before --gate. `writgate policy import` writes settings.\n"
        "Example: writgate serve serve.yaml",
        run_serve},

@@ -36,7 +36,7 @@ bool will_clear(const Outcome& outcome) {
   return outcome.kind() == Kind::busy && outcome.retry_after();
 }
 
-// The request that a denial calls this one a duplicate of, or "".
+// The request that a denial says this one repeats, or "".
 std::string earlier_than(const Outcome& outcome) {
   const auto earlier = outcome.earlier();
   return earlier ? earlier->request : "";
@@ -99,6 +99,7 @@ std::string Agent::sign(const Caller& caller, const Tools& known, const std::str
   Members claims;
   claims.text("iss", name_).text("aud", audience_).text("jti", id).text("policy", known.policy());
   claims.text("capability", capability).json("context", context.str());
+  if (caller.writ != nullptr) claims.text("writ", caller.writ->text());
   if (tool == nullptr || !tool->unattended) claims.text("sub", caller.user->id);
   try {
     if (tool == nullptr) {
@@ -202,7 +203,7 @@ std::optional<Progress> Agent::look_at(const Caller& caller, const std::string& 
   };
   // With its evidence erased, it has no arguments, and nobody can tell whose it was.
   if (card["agent"].text() != name_ || !card["args"].exists() ||
-      differs(card["user"]["id"], caller.user->id) ||
+      !caller.may_use(card["capability"].text()) || differs(card["user"]["id"], caller.user->id) ||
       differs(card["user"]["tenant"], caller.user->tenant.value_or("")) ||
       differs(card["tenant"], caller.user->tenant.value_or(""))) {
     return std::nullopt;

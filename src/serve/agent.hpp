@@ -44,7 +44,8 @@ class Agent {
   // Gives nothing if there is no such tool. With an `id`, calls that share it are one request.
   std::optional<Progress> call(const Caller& caller, const std::string& capability,
                                const Node& args, std::string_view id);
-  // How an earlier request stands. Gives nothing unless it is this agent's and this user's.
+  // How an earlier request stands. Gives nothing unless it is this agent's and this user's,
+  // and of a capability that the caller's writ grants.
   [[nodiscard]] std::optional<Progress> look_at(const Caller& caller,
                                                 const std::string& request) const;
   // The same, but goes on with it if it is ready, and waits up to `patience` while it runs.

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "upstream.hpp"
+#include "writ.hpp"
 
 namespace writgate::serve {
 
@@ -26,10 +27,14 @@ class NothingRan : public std::runtime_error {
 struct Caller {
   // As the gate takes a user.
   [[nodiscard]] std::string json() const;
+  [[nodiscard]] bool may_use(std::string_view capability) const {
+    return writ == nullptr || writ->grants(capability);
+  }
 
   const User* user = nullptr;
   std::string_view traceparent;  // as it was sent
   std::string_view client;       // the token's, or "" over stdio
+  const Writ* writ = nullptr;
 };
 
 // The outcome of a write that nobody can tell the end of.
@@ -45,8 +50,9 @@ class Host {
   Outcome submit(std::string_view envelope, const Caller& caller);
   Outcome resume(std::string_view request, const Caller& caller);
 
-  // Gives the JSON that a call which changes nothing answers, or nothing for a 404. `request` has
-  // the "args" and the "user" that the target names. Throws NothingRan and Unsendable.
+  // Gives the JSON that a call which changes nothing answers, or nothing for a 404 or a 410.
+  // `request` has the "args" and the "user" that the target names. Throws NothingRan and
+  // Unsendable.
   std::optional<std::string> fetch(const Target& target, const Node& request,
                                    std::string_view traceparent);
 

@@ -43,6 +43,7 @@ class Exchange {
   // Throws Refusal.
   std::string result() {
     check_version();
+    take_writ();
     if (method_ == "tools/call") return call_tool();
     if (method_ == "tools/list") return list_tools();
     if (is_current_) {
@@ -98,6 +99,37 @@ class Exchange {
     if (method_ == "tools/call") check_header("mcp-name", params_["name"].text(), true);
   }
 
+  // What the operator or the transport gives comes first. A message, which a model may have had a
+  // hand in, can only repeat it.
+  void take_writ() {
+    const auto read = [](std::string_view text, std::string_view source) {
+      try {
+        return Writ(text, source);
+      } catch (const Error& error) {
+        if (error.status() != WRITGATE_INVALID) throw;
+        throw Refusal{kInvalidParams, fmt::format("{}. Nothing ran.", error.what())};
+      }
+    };
+    caller_.writ = incoming_.writ;
+    if (incoming_.headers != nullptr && incoming_.headers->contains("writgate-writ")) {
+      caller_.writ = &writ_.emplace(read(header("writgate-writ"), "The header Writgate-Writ"));
+    }
+    const Node in_message = meta_["writgate/writ"];
+    if (!in_message.exists()) return;
+    if (!is_text(in_message)) {
+      throw Refusal{kInvalidParams, "writgate/writ in _meta must be a string. Nothing ran."};
+    }
+    Writ named = read(in_message.text(), "writgate/writ in _meta");
+    if (caller_.writ == nullptr) {
+      caller_.writ = &writ_.emplace(std::move(named));
+    } else if (named.text() != caller_.writ->text()) {
+      throw Refusal{
+          kInvalidParams,
+          fmt::format("writgate/writ in _meta cannot replace the writ of {}. Nothing ran.",
+                      writ_ ? "the header Writgate-Writ" : "--writ")};
+    }
+  }
+
   [[nodiscard]] std::string complete(Members members) const {
     return (is_current_ ? members.text("resultType", "complete") : members).str();
   }
@@ -136,6 +168,7 @@ class Exchange {
     const Doc catalog = Doc::parse(Agent::catalog(host_, agent_.name(), true));
     std::string tools;
     for (const Node& tool : catalog["tools"]) {
+      if (!caller_.may_use(tool["name"].text())) continue;
       const bool is_read = tool["effect"].text() == "read";
       const Doc shown = shown_to_a_model(tool);
       tools += tools.empty() ? "" : ",";
@@ -250,6 +283,7 @@ class Exchange {
   const std::string_view method_;
   const Node params_;
   const Node meta_;
+  std::optional<Writ> writ_;  // one that came with this message
   Caller caller_;
   bool is_current_ = false;
 };

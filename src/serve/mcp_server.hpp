@@ -11,6 +11,7 @@ struct Incoming {
   std::string_view client;
   const http::Fields* headers = nullptr;  // over HTTP
   std::string_view session;               // what an older client's `initialize` was given
+  const Writ* writ = nullptr;             // of a whole run over stdio
 };
 
 struct Response {

@@ -18,6 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t kMaxWritFileSize = std::size_t{1} << 20;
+
 template <typename Map>
 std::vector<std::string_view> keys_of(const Map& map) {
   std::vector<std::string_view> keys;
@@ -102,6 +104,10 @@ class Process {
         throw Mistake(agent.place, error.what());
       }
     }
+    if (options.stdio && options.stdio->writ) {
+      const std::string& file = *options.stdio->writ;
+      writ_.emplace(read_file(file, kMaxWritFileSize), inert_text(file));
+    }
     if (!options.stdio && settings.users) issuer_.emplace(*settings.users);
   }
 
@@ -110,8 +116,12 @@ class Process {
     if (options_.stdio || !settings_.listen) {
       start_jobs();
       ready("", "");
-      if (options_.stdio) serve_stdio(host_, agents_.begin()->second, options_.stdio->user);
-      if (!options_.stdio) http::wait_for_input(-1);
+      if (options_.stdio) {
+        serve_stdio(host_, agents_.begin()->second, options_.stdio->user,
+                    writ_ ? &*writ_ : nullptr);
+      } else {
+        http::wait_for_input(-1);
+      }
       return http::ask_to_stop();
     }
     http::Address address = *settings_.listen;
@@ -198,6 +208,7 @@ class Process {
   Gate gate_;
   Host host_;
 
+  std::optional<Writ> writ_;
   std::optional<Issuer> issuer_;
   std::map<std::string, Agent> agents_;
   std::list<Notifier> notifiers_;

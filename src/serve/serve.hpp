@@ -12,6 +12,7 @@ namespace writgate::serve {
 struct LocalClient {
   std::string agent;
   User user;
+  std::optional<std::string> writ;  // a file, whose writ binds every call
 };
 
 struct Options {

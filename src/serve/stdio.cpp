@@ -20,10 +20,11 @@ constexpr std::size_t kMaxCallsAtOnce = 256;
 
 class StdioDoor {
  public:
-  StdioDoor(Host& host, Agent& agent, const User& user)
+  StdioDoor(Host& host, Agent& agent, const User& user, const Writ* writ)
       : host_(host),
         agent_(agent),
         user_(user),
+        writ_(writ),
         output_(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) {}
 
   void take(std::string_view line, bool whole) {
@@ -38,7 +39,8 @@ class StdioDoor {
     } else if (method == "tools/call" || method == "tasks/get") {
       start(std::string(line), std::string((*message)["id"].json()));
     } else {
-      const mcp::Response answer = mcp::answer(host_, agent_, {line, user_});
+      const mcp::Response answer =
+          mcp::answer(host_, agent_, {.message = line, .user = user_, .writ = writ_});
       if (!answer.session.empty()) session_ = answer.session;
       write(answer.message);
     }
@@ -55,14 +57,15 @@ class StdioDoor {
     }
     const std::lock_guard lock(mutex_);
     awaited_.insert(id);
-    calls_.push_back(std::async(std::launch::async, [this, line = std::move(line),
-                                                     id = std::move(id), session = session_] {
-      const mcp::Response answer = mcp::answer(host_, agent_, {line, user_, "", nullptr, session});
-      std::unique_lock ending(mutex_);
-      const bool is_awaited = !awaited_.extract(id).empty();
-      ending.unlock();
-      if (is_awaited) write(answer.message);
-    }));
+    calls_.push_back(std::async(
+        std::launch::async, [this, line = std::move(line), id = std::move(id), session = session_] {
+          const mcp::Response answer =
+              mcp::answer(host_, agent_, {line, user_, "", nullptr, session, writ_});
+          std::unique_lock ending(mutex_);
+          const bool is_awaited = !awaited_.extract(id).empty();
+          ending.unlock();
+          if (is_awaited) write(answer.message);
+        }));
   }
 
   void write(const std::string& message) {
@@ -76,6 +79,7 @@ class StdioDoor {
   Host& host_;
   Agent& agent_;
   const User& user_;
+  const Writ* writ_;
   std::string session_;
   std::mutex writing_;
   http::Descriptor output_;
@@ -86,9 +90,9 @@ class StdioDoor {
 
 }  // namespace
 
-void serve_stdio(Host& host, Agent& agent, const User& user) {
+void serve_stdio(Host& host, Agent& agent, const User& user, const Writ* writ) {
   std::signal(SIGPIPE, SIG_IGN);
-  StdioDoor door(host, agent, user);
+  StdioDoor door(host, agent, user, writ);
   LineReader input(STDIN_FILENO, kMaxLineSize);
   while (http::wait_for_input(STDIN_FILENO) &&
          input.read([&](std::string_view line, bool whole) { door.take(line, whole); })) {

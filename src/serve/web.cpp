@@ -120,6 +120,11 @@ http::Response Web::challenge(const std::string& code, std::string_view cause) c
 
 http::Response Web::agent_door(const http::Request& request) const {
   if (request.method != "GET" && request.method != "POST") return only("GET, POST");
+  // Ignoring it would let the agent leave out a writ that a proxy meant to bind it.
+  if (request.headers.contains("writgate-writ")) {
+    throw NothingRan(
+        "Writgate-Writ is for /mcp. An agent that signs puts its writ in the envelope.", 400);
+  }
   const auto bearer = bearer_of(request);
   if (request.method == "GET") {
     const std::string agent(http::field(http::query_of(request.target), "agent"));
