@@ -1,6 +1,7 @@
 """Tool calls through `writgate serve` and other gateways, to an nginx that answers at once.
 
 wrk, the gateway and the upstream share the machine, and all listen on loopback.
+WRITGATE_BENCH_SECONDS is the length of a round, and WRITGATE_BENCH_CALLS that of `serve_million`.
 """
 
 import contextlib
@@ -25,10 +26,12 @@ from support.shop import BUILD, POLICY, WRITGATE, Shop
 
 HERE = Path(__file__).resolve().parent
 PEERS = BUILD / "peers"
+SECONDS = int(os.environ.get("WRITGATE_BENCH_SECONDS", "4"))
+CALLS = int(os.environ.get("WRITGATE_BENCH_CALLS", "1000000"))
 ISSUER, AUDIENCE = "https://id.example.com", "https://gate.example.com/mcp"
 RESULT = '{"transaction":"txn_3PqR8c2eZvKYlo2C","status":"succeeded"}'
 NGINX = """
-daemon off; master_process off; pid nginx.pid; error_log stderr;
+daemon off; master_process off; pid %d.pid; error_log stderr;
 events {}
 http {
   access_log off; keepalive_requests 100000000; default_type application/json;
@@ -54,16 +57,25 @@ server {
 }"""
 
 
-def install_peers():
-    PEERS.mkdir(exist_ok=True)
+def install_contextforge():
     wanted, venv = HERE / "peers/contextforge/requirements.txt", PEERS / "contextforge"
     if not (venv / wanted.name).exists() or (venv / wanted.name).read_text() != wanted.read_text():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
         subprocess.run([venv / "bin/pip", "install", "--quiet", "-r", wanted], check=True)
         shutil.copy(wanted, venv)
+
+
+def install_toolhive():
     # Go writes the module's long list of dependencies beside it, so it gets a copy.
     source = shutil.copytree(HERE / "peers/toolhive", PEERS / "toolhive", dirs_exist_ok=True)
     subprocess.run(["go", "build", "-mod=mod", "-buildvcs=false"], cwd=source, check=True)
+
+
+def install_peers(parts):
+    if "contextforge" in parts:
+        install_contextforge()
+    if "toolhive" in parts:
+        install_toolhive()
 
 
 def free_port():
@@ -102,7 +114,7 @@ class Bench(contextlib.ExitStack):
         sys.exit(f"{words[0]} ended with {process.returncode}")
 
     def nginx(self, port, servers):
-        (self.folder / f"{port}.conf").write_text(NGINX % servers)
+        (self.folder / f"{port}.conf").write_text(NGINX % (port, servers))
         self.start(port, "/usr/sbin/nginx", "-e", "stderr", "-p", self.folder, "-c", f"{port}.conf")
 
     def load(self, url, seconds, callers=64, tool="propose_refund", version="2026-07-28"):
@@ -117,8 +129,8 @@ class Bench(contextlib.ExitStack):
         return run | {"per_second": run["good"] / run["seconds"]}
 
     def median(self, url, **options):
-        self.load(url, 2, **options)
-        runs = [self.load(url, 4, **options) for _ in range(3)]
+        self.load(url, max(1, SECONDS // 2), **options)
+        runs = [self.load(url, SECONDS, **options) for _ in range(3)]
         return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
 
     def writgate(self):
@@ -154,9 +166,9 @@ def serve_million(folder):
     figures, calls = {}, 0
     with Bench(folder) as bench:
         process, url = bench.writgate()
-        for count in (100_000, 500_000, 1_000_000):
+        for count in (CALLS // 10, CALLS // 2, CALLS):
             while calls < count:
-                calls += bench.load(url, 5)["good"]
+                calls += bench.load(url, SECONDS)["good"]
             status = Path(f"/proc/{process.pid}/status").read_text()
             figures[f"serve peak_mb_at_{count}"] = (
                 int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
@@ -167,7 +179,7 @@ def serve_million(folder):
 def nginx(folder):
     with Bench(folder) as bench:
         bench.nginx(port := free_port(), PROXY % (bench.upstream, port))
-        return bench.median(f"http://127.0.0.1:{port}/mcp")["per_second"]
+        return {"nginx": bench.median(f"http://127.0.0.1:{port}/mcp")["per_second"]}
 
 
 def toolhive(folder):
@@ -184,9 +196,8 @@ def toolhive(folder):
         words = (port, upstream, upstream + "/jwks", ISSUER, AUDIENCE, "authz.json")
         bench.start(port, PEERS / "toolhive/toolhive", *words, stderr=subprocess.DEVNULL)
         url = f"http://127.0.0.1:{port}/mcp"
-        return max(
-            bench.median(url, callers=n, version="2025-11-25")["per_second"] for n in (8, 64)
-        )
+        runs = [bench.median(url, callers=n, version="2025-11-25") for n in (8, 64)]
+    return {"toolhive": max(run["per_second"] for run in runs)}
 
 
 def contextforge(folder):
@@ -234,8 +245,5 @@ def contextforge(folder):
         )
         made.raise_for_status()
         options = {"callers": 8, "tool": "refund", "version": "2025-11-25"}
-        return max(bench.median(url + door, **options)["per_second"] for door in ("/mcp/", "/rpc"))
-
-
-def gateways(folder):
-    return {peer.__name__: peer(folder) for peer in (nginx, toolhive, contextforge)}
+        runs = [bench.median(url + door, **options) for door in ("/mcp/", "/rpc")]
+    return {"contextforge": max(run["per_second"] for run in runs)}

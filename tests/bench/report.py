@@ -14,7 +14,9 @@ PARTS = [
     "writes",
     "serve",
     "peers",
-    "gateways",
+    "nginx",
+    "toolhive",
+    "contextforge",
     "memory",
     "log",
     "hsm",
@@ -26,7 +28,7 @@ PARTS = [
     "million",
     "serve_million",
 ]
-LONG_PARTS = {"peers", "gateways", "million", "serve_million"}
+LONG_PARTS = {"peers", "nginx", "toolhive", "contextforge", "million", "serve_million"}
 
 # Each ratio is the first speed over the second, with the least that is aimed for.
 RATIOS = {
@@ -93,8 +95,7 @@ def main():
     parts = options.parts or [part for part in PARTS if options.peers or part not in LONG_PARTS]
     if "peers" in parts:  # before anything is timed
         measures.output_of(measures.HERE / "peers/run", "--install", measures.BUILD / "peers")
-    if "gateways" in parts:
-        gateways.install_peers()
+    gateways.install_peers(parts)
 
     figures = {}
     for part in parts:
