@@ -107,8 +107,15 @@ class Parser::BeastReader final : public Reader, beast::http::basic_parser<kIsRe
   }
 
   // Newer versions of Beast give trailers here. Older ones have no such function to override.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Winconsistent-missing-override"
+#endif
   void on_trailer_field_impl(beast::http::field /*field*/, Text /*name*/, Text /*value*/,
                              Code& /*code*/) {}
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
   std::size_t on_body_impl(Text part, Code& /*code*/) override {
     check_size(message_.body.size() + part.size());
