@@ -29,6 +29,29 @@ def test_what_a_model_sends_is_converted_before_it_is_signed(rig):
     assert len(rig.shop.writes) == 2
 
 
+def test_a_resource_is_claimed_as_the_gate_names_it(rig):
+    def change(capabilities):
+        text = {"type": "string", "pattern": "^[a-z0-9_]{1,40}$"}
+        item = {"properties": {"sku": text}, "required": ["sku"]}
+        items = {"type": "array", "items": item, "minItems": 1, "maxItems": 5}
+        for name, resource, arg, schema in (
+            ("anything", "skus/{items[].sku}", "items", items),
+            ("other_thing", "notes/{title}", "title", text),
+        ):
+            args = {"properties": {arg: schema}, "required": [arg]}
+            capabilities[name] |= {"resource": resource, "args": args}
+
+    rig.change_policy(change)
+    for name in ("anything", "other_thing"):
+        rig.route(name, http="POST /")
+    served = rig.serve()
+    listed = served.call("anything", {"items": [{"sku": "a"}, {"sku": "b"}]})
+    assert rig.json("log", "explain", request_of(listed))["resource"] == "skus/*"
+    for args in ({}, {"title": "x" * 3000}, {"title": "a\nb"}, {"title": "{user.id}"}):
+        assert "invalid_args" in text_of(served.call("other_thing", args))
+    assert len(rig.shop.writes) == 1
+
+
 def test_tools_are_listed_as_providers_take_them(rig):
     names = ["billing.pay", "billing:pay", "2fa"]
     forms = [{"properties": {by: {"type": "string"}}, "required": [by]} for by in ("iban", "card")]
