@@ -61,7 +61,7 @@ def decisions(folder):
 
 
 def writes(folder):
-    figures = natively("^(sqlite_two_commits|writes/one_caller|write_on/)", 9)
+    figures = natively("^(sqlite_two_commits|writes/one_caller|writes_under_writ|write_on/)", 9)
     return figures | natively("^writes/(64_threads|10000_agents)", 3)
 
 

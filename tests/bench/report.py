@@ -39,6 +39,7 @@ RATIOS = {
     "rules_vs_cel_go": ("rules", "cel_go", 2),
     "rules_vs_opa": ("rules", "opa", None),
     "write_vs_two_commits": ("writes/one_caller", "sqlite_two_commits", 0.6),
+    "write_under_writ_vs_plain": ("writes_under_writ", "writes/one_caller", 0.77),
     "writes_vs_hand_built": ("writes/64_threads", "hand_built", 8),
     "writes_at_1m_vs_empty": ("writes_at_1m", "writes_on_empty", 0.8),
     "fleet_1_worker_vs_sql": ("fleet/one_worker", "plain_sql/one_worker", 0.9),

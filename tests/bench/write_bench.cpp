@@ -77,6 +77,23 @@ class Shop {
     if (agents == 1) keys_[0]->public_key().wait_for_table();
   }
 
+  // From here on a helper signs, under a writ of three links that each count uses and a total.
+  void hand_on_a_writ() {
+    const auto gate = gate::open_gate(home(), past_);
+    const auto issuer = crypto::generate_memory_key(crypto::Algorithm::es256);
+    admin::add_key(gate->ledger(), issuer->public_key(), {records::Role::issuer, "chat"}, "bench");
+    const envelope::LinkTerms terms{json::parse(
+        R"({"propose_refund": {"args": {"currency": ["EUR"]}, "uses": 100000, "total": {"amount": 1e7}}})",
+        "the grant")};
+    const json::Object parties{{"aud", "shop-api"}, {"agent", agent(0)}, {"sub", "u-1"}, {"words", "Refund the orders that came damaged"}};
+    writ_ = envelope::issue_writ(*issuer, parties, terms, Clock().now());
+    for (int link = 1; link < 3; ++link) {
+      auto helper = crypto::generate_memory_key(crypto::Algorithm::es256);
+      writ_ = envelope::narrow_writ(*keys_[0], *writ_, helper->public_key(), terms, Clock().now());
+      keys_[0] = std::move(helper);
+    }
+  }
+
   // Stores `count` finished writes, spread evenly over the last 25 hours.
   void fill(std::size_t count) {
     const auto gate = gate::open_gate(home(), past_);
@@ -105,7 +122,12 @@ class Shop {
     std::vector<Call> calls;
     for (std::size_t i = 0; i < kWarmUp + count; ++i, ++next_) {
       const std::size_t signer = next_ % keys_.size();
-      const Refund refund(next_, Mix::all_allowed, agent(signer));
+      Refund refund(next_, Mix::all_allowed, agent(signer));
+      if (writ_) {
+        refund.user.id = writ_->user.value();
+        refund.claims.object().set("sub", refund.user.id);
+        refund.claims.object().set("writ", writ_->text);
+      }
       calls.push_back({refund.envelope(*keys_[signer]), json::canonical(refund.user_json()),
                        json::canonical(refund.facts)});
     }
@@ -148,6 +170,7 @@ class Shop {
   TemporaryFolder folder_;
   std::shared_ptr<ManualClock> past_ = std::make_shared<ManualClock>(Clock().now() - kHistory);
   std::vector<std::unique_ptr<crypto::Signer>> keys_;
+  std::shared_ptr<const envelope::Writ> writ_;
   std::size_t next_ = 0;
 };
 
@@ -160,9 +183,18 @@ BENCHMARK_CAPTURE(writes, one_caller, 1, 2000, 1)->UseRealTime()->Iterations(1);
 BENCHMARK_CAPTURE(writes, 64_threads, 64, 20000, 1)->UseRealTime()->Iterations(1);
 BENCHMARK_CAPTURE(writes, 10000_agents, 64, 20000, 10000)->UseRealTime()->Iterations(1);
 
+void writes_under_writ(benchmark::State& state) {
+  Shop shop(1);
+  shop.hand_on_a_writ();
+  shop.time_writes(state, 1, 2000);
+}
+BENCHMARK(writes_under_writ)->UseRealTime()->Iterations(1);
+
+// WRITGATE_BENCH_MILLIONS says how many, if not one.
 void writes_at_1m(benchmark::State& state) {
   static Shop shop(1);
-  shop.fill(1000000);
+  const char* millions = std::getenv("WRITGATE_BENCH_MILLIONS");
+  shop.fill(1000000 * (millions != nullptr ? std::stoul(millions) : 1));
   shop.time_writes(state, 64, 20000);
   state.counters["bytes_per_write"] = shop.bytes_per_write();
 }

@@ -13,6 +13,7 @@ namespace wg::fuzz {
 
 void json_target(std::string_view input);
 void envelope_target(std::string_view input);
+void writ_target(std::string_view input);
 void schema_target(std::string_view input);
 void checkpoint_target(std::string_view input);
 void cel_target(std::string_view input);
