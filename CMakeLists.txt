@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(
   writgate
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "A gate between AI agents and the APIs that they write to"
   LANGUAGES C CXX)
 

@@ -62,7 +62,7 @@ typedef struct writgate_key writgate_key;
 typedef struct writgate_gate writgate_gate;
 typedef struct writgate_request writgate_request;
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 WRITGATE_API const char* writgate_version(void);
 
 /* ---- Errors ---- */
@@ -366,7 +366,8 @@ WRITGATE_GATE_CALL(writgate_gate_resolve);
  * "role" is agent, issuer, executor, approver, approval_service, or host for a new receipt key. */
 WRITGATE_GATE_CALL(writgate_gate_key_add);
 /* {} gives {"keys": [{"kid", "alg", "jwk", "role", "owner", "roles", "state", "added",
- * "tenant"?, "passkey"?}]}. */
+ * "tenant"?, "passkey"?, "refused"?}]}. "refused" is true for a key that the store has as live and
+ * this host does not believe, as after a restore from before it was revoked. */
 WRITGATE_GATE_CALL(writgate_gate_key_list);
 /* {"kid", "by"?} stops new requests, and leaves those that wait valid. Gives {"keys", "closed"}. */
 WRITGATE_GATE_CALL(writgate_gate_key_retire);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "envelope/writ.hpp"
@@ -105,6 +106,30 @@ bool has_helped(const View& view, std::string_view kid) {
   return found;
 }
 
+// The keys that the store has as live, and this host does not believe.
+std::set<std::string> refused_keys(Ledger& ledger) {
+  std::set<std::string> refused;
+  const auto each_live = [&](const std::function<bool(const View&, std::string_view)>& believes) {
+    ledger.inspect([&](const View& view) {
+      refused.clear();
+      ledger::each_key(view.rows, [&](std::string_view kid, const KeyRow& key) {
+        if (key.state == KeyState::live && !believes(view, kid)) refused.emplace(kid);
+      });
+    });
+  };
+  try {
+    each_live([&](const View& view, std::string_view kid) {
+      const auto believed = ledger.trust().key(view, kid);
+      return believed && believed->state == KeyState::live;
+    });
+  } catch (const Error& error) {
+    // A host that distrusts the whole store believes no key, and an operator still needs the list.
+    if (error.fault() != Fault::store) throw;
+    each_live([](const View& /*view*/, std::string_view /*kid*/) { return false; });
+  }
+  return refused;
+}
+
 // Runs `end`, and has this host remember the keys that it ends.
 json::Value end_for_good(Ledger& ledger, const std::function<json::Value(Writer&)>& end) {
   json::Value report;
@@ -177,6 +202,7 @@ json::Value add_key(Ledger& ledger, const crypto::PublicKey& key, const Owner& o
 }
 
 json::Value list_keys(Ledger& ledger) {
+  const std::set<std::string> refused = refused_keys(ledger);
   std::vector<std::pair<std::string, KeyRow>> rows;
   std::map<std::string, PasskeyRow> passkeys;
   ledger.inspect([&](View& view) {
@@ -193,6 +219,7 @@ json::Value list_keys(Ledger& ledger) {
   json::Array keys;
   for (const auto& [kid, row] : rows) {
     json::Value& key = keys.emplace_back(describe_key(kid, row));
+    if (refused.contains(kid)) key.object().set("refused", true);
     const auto passkey = passkeys.find(row_key::passkey(kid));
     if (passkey != passkeys.end())
       key.object().set("passkey", records::to_members(passkey->second.logged()));

@@ -39,7 +39,7 @@ void register_key(Writer& writer, const crypto::PublicKey& key, const Owner& own
 void check_owner(const Owner& owner);  // throws Fault::invalid
 
 // {"keys": [{"kid", "alg", "role", "owner", "roles", "state", "added", "jwk", "tenant"?,
-// "passkey"?}]}, oldest first.
+// "passkey"?, "refused"?}]}, oldest first.
 json::Value list_keys(Ledger& ledger);
 
 // Each returns {"keys": those that it changed, "closed": how many waiting requests that ended}.

@@ -51,7 +51,8 @@ int run_key_list(Call& call) {
     for (const Node& key : list["keys"]) {
       rows.push_back({shown(key["kid"]),
                       shown(key["alg"]) + (key["passkey"].exists() ? " passkey" : ""),
-                      shown(key["role"]), shown(key["owner"]), shown(key["state"]),
+                      shown(key["role"]), shown(key["owner"]),
+                      shown(key["state"]) + (key["refused"].is_true() ? ", but refused here" : ""),
                       shown_time(key["added"]), shown_list(key["roles"]), shown(key["tenant"])});
     }
     print_table(rows);

@@ -3,6 +3,7 @@
 #include "admin/keys.hpp"
 #include "admin/repairs.hpp"
 #include "audit/history.hpp"
+#include "envelope/writ.hpp"
 #include "requests/closures.hpp"
 
 using namespace wg;
@@ -81,6 +82,29 @@ TEST_CASE("a forged cancellation or lapse is caught") {
   rig.clock->advance(25h);
   requests::record_lapses(rig.ledger());
   rig.expect({of_type("closure"), other}, "had not lapsed", later_by(-2h));
+}
+
+TEST_CASE("a decision cannot change or shed its writ") {
+  Rewriter rig;
+  const auto issuer = rig.new_key(records::Role::issuer, "chat");
+  const auto other = rig.new_key(records::Role::issuer, "mail");
+  admin::revoke_writ(rig.ledger(), "ended", "tester");
+  const auto writ = envelope::issue_writ(
+      *issuer, {{"aud", "shop-api"}, {"agent", "support-agent"}, {"sub", "u-1"}},
+      {.grant = J(R"({"propose_refund": {"uses": 1}})"), .id = "task"}, rig.clock->now());
+  json::Value claims = rig.claims({});
+  claims.object().set("writ", writ->text);
+  CHECK(rig.send(rig.sign(claims)).kind == records::Kind::execute);
+
+  const std::vector decision{of_type("decision")};
+  rig.expect(decision, "its envelope", with_member("writ", "another"));
+  rig.expect(decision, "its envelope",
+             with_member("writ_keys", json::Array{other->public_key().kid()}));
+  rig.expect(decision, "its envelope", [](records::Record& record) {
+    record.members.object().erase("writ");
+    record.members.object().erase("writ_keys");
+  });
+  rig.expect({of_type("revocation")}, "its writ was revoked", with_member("writ", "task"));
 }
 
 TEST_CASE("an attempt is allowed only in doubt, and in time") {

@@ -85,7 +85,10 @@ class Shop {
     const envelope::LinkTerms terms{json::parse(
         R"({"propose_refund": {"args": {"currency": ["EUR"]}, "uses": 100000, "total": {"amount": 1e7}}})",
         "the grant")};
-    const json::Object parties{{"aud", "shop-api"}, {"agent", agent(0)}, {"sub", "u-1"}, {"words", "Refund the orders that came damaged"}};
+    const json::Object parties{{"aud", "shop-api"},
+                               {"agent", agent(0)},
+                               {"sub", "u-1"},
+                               {"words", "Refund the orders that came damaged"}};
     writ_ = envelope::issue_writ(*issuer, parties, terms, Clock().now());
     for (int link = 1; link < 3; ++link) {
       auto helper = crypto::generate_memory_key(crypto::Algorithm::es256);

@@ -7,12 +7,19 @@ namespace wg::fuzz {
 
 TEST_CASE("every kept input, and every beginning of one, keeps its parser's promises") {
   const std::pair<std::string, void (*)(std::string_view)> targets[] = {
-      {"cel", cel_target},           {"checkpoint", checkpoint_target},
-      {"envelope", envelope_target}, {"writ", writ_target}, {"json", json_target},
-      {"policy", policy_target},     {"schema", schema_target},
-      {"export", export_target},     {"http", http_target},
-      {"token", token_target},       {"settings", settings_target},
-      {"openapi", openapi_target},   {"mcp", mcp_target}};
+      {"cel", cel_target},
+      {"checkpoint", checkpoint_target},
+      {"envelope", envelope_target},
+      {"writ", writ_target},
+      {"json", json_target},
+      {"policy", policy_target},
+      {"schema", schema_target},
+      {"export", export_target},
+      {"http", http_target},
+      {"token", token_target},
+      {"settings", settings_target},
+      {"openapi", openapi_target},
+      {"mcp", mcp_target}};
   for (const auto& target : targets) {
     const std::string folder = WRITGATE_SOURCE_DIR "/tests/fuzz/inputs/" + target.first;
     CHECK_FALSE(std::filesystem::is_empty(folder));

@@ -5,8 +5,8 @@
 
 #include "admin/keys.hpp"
 #include "audit/verify.hpp"
-#include "promises/payables.hpp"
 #include "json/canonical.hpp"
+#include "promises/payables.hpp"
 
 namespace wg::promises {
 namespace {
@@ -66,7 +66,8 @@ struct Owned : Firm {
 
   static Signers three_keys() {
     Signers keys;
-    for (int i = 0; i < 3; ++i) keys.push_back(crypto::generate_memory_key(crypto::Algorithm::es256));
+    for (int i = 0; i < 3; ++i)
+      keys.push_back(crypto::generate_memory_key(crypto::Algorithm::es256));
     return keys;
   }
 

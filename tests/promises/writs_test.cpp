@@ -32,7 +32,8 @@ struct Chat : Business {
                              const std::string& id = "") const {
     json::Object all{{"aud", "shop-api"}, {"agent", "support-agent"}, {"sub", "u-1"}};
     for (const auto& [name, value] : other) all.set(name, value);
-    return {envelope::issue_writ(*issuer, all, {.grant = grant(permission), .id = id}, clock->now())};
+    return {
+        envelope::issue_writ(*issuer, all, {.grant = grant(permission), .id = id}, clock->now())};
   }
 
   [[nodiscard]] Bearer hand_on(const Bearer& from, std::string_view permission) const {

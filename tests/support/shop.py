@@ -51,20 +51,28 @@ class Shop:
     def json(self, *words, **options):
         return json.loads(self.run(*words, "--json", **options).stdout)
 
-    def new_key(self, name, *owner, alg="ES256"):
-        """Makes NAME.pem and NAME.jwk, and registers the key for `owner`."""
+    def generate(self, name, alg="ES256"):
+        """Makes NAME.pem and NAME.jwk, and gives both."""
         key, public = self.folder / f"{name}.pem", self.folder / f"{name}.jwk"
         public.write_text(writgate("key", "generate", key, "--alg", alg).stdout)
+        return key, public
+
+    def new_key(self, name, *owner, alg="ES256"):
+        """Generates a key, and registers it for `owner`."""
+        key, public = self.generate(name, alg)
         self.run("key", "add", public, *owner)
         return key
 
-    def sign(self, amount=42, order="ord_1001", reason="damaged", request_id=None, key=None):
+    def sign(
+        self, amount=42, order="ord_1001", reason="damaged", request_id=None, key=None, writ=None
+    ):
         args = {"order_id": order, "amount": amount, "currency": "EUR", "reason": reason}
         return writgate(
             *("sign", "--key", key or self.agent_key, "--agent", "support-agent"),
             *("--user", USER["id"], "--audience", "shop-api", "--policy", "shop"),
             *("--capability", "propose_refund", "--resource", f"orders/{order}"),
             *("--args", json.dumps(args), "--id", request_id or uuid.uuid4()),
+            *(("--writ", writ) if writ else ()),
         ).stdout.strip()
 
     def submit(self, envelope, **facts):

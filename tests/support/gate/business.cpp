@@ -29,7 +29,7 @@ std::unique_ptr<gate::Gate> Business::new_host() const {
       gate::Gate::Parts{"",
                         {store::open(gate::locate(home, settings.store), store::Opening::existing),
                          crypto::Secret::open_file(home + "/gate.key"), key(settings.log_key),
-                         gate::locate(home, settings.checkpoint), clock},
+                         gate::locate(home, settings.checkpoint), clock, home + "/owners.json"},
                         key(settings.receipt_key)});
 }
 
