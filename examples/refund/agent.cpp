@@ -1,6 +1,8 @@
 // The agent's side, without a model:
 //   refund_agent sign KEY CAPABILITY ARGS [SECONDS_AGO]   prints an envelope
 //   refund_agent read                                     prints a reply's parts, one a line
+// It signs under the writ in TASK_WRIT, if that is set.
+#include <cstdlib>
 #include <ctime>
 #include <iostream>
 #include <iterator>
@@ -20,6 +22,7 @@ void sign(const std::vector<std::string>& words) {
                           {"capability", words[2]},
                           {"args", args},
                           {"resource", kind + args["order_id"].string()}};
+  if (const char* writ = std::getenv("TASK_WRIT")) claims.set("writ", writ);
   if (words.size() > 4) claims.set("iat", std::time(nullptr) - std::stol(words[4]));
   std::cout << writgate::Key::open(words[1]).sign_request(claims) << '\n';
 }

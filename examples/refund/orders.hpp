@@ -58,7 +58,7 @@ class Orders {
   writgate::Object order(const std::string& id) {
     const auto row = query(R"(
         SELECT customer, status, country, cents,
-               (SELECT coalesce(sum(cents), 0) FROM refunds WHERE order_id = id)
+               (SELECT coalesce(sum(cents), 0) FROM refunds WHERE order_id = id), note
         FROM orders WHERE id = ?)",
                            {id});
     if (row.empty()) throw writgate::Refuse("There is no such order.");
@@ -67,7 +67,8 @@ class Orders {
             {"country", row[2]},
             {"currency", "EUR"},
             {"paid", writgate::Decimal::from_units(std::stoll(row[3]), 2)},
-            {"refunded", writgate::Decimal::from_units(std::stoll(row[4]), 2)}};
+            {"refunded", writgate::Decimal::from_units(std::stoll(row[4]), 2)},
+            {"note", row[5]}};
   }
   writgate::Object facts(const writgate::Request& request) {
     return {{"order", order(request.args()["order_id"].string())}};

@@ -21,6 +21,7 @@ set_up() {
     writgate key generate "$agent_key" | writgate key add - --agent support-agent
     writgate key generate "$payments_key" | writgate key add - --executor payments
     writgate key generate supervisor.pem | writgate key add - --approver u-7 --roles supervisor
+    writgate key generate chat.pem | writgate key add - --issuer chat
     writgate policy activate "$here/policy.yaml"
   } >/dev/null
 }
@@ -36,7 +37,7 @@ scene() { printf '\n%s%s%s\n' "$bold" "$1" "$plain"; }
 line() {
   local colour=$red
   case $2 in
-    paid | done | verified | computed) colour=$green ;;
+    paid | done | verified | computed | issued) colour=$green ;;
     waiting | "not twice" | "in doubt" | skipped) colour=$yellow ;;
   esac
   printf '  %-38s %s%-10s%s %s\n' "$1" "$colour" "$2" "$plain" "$3"
@@ -53,6 +54,13 @@ expect() {
 refund() {
   refund_agent sign "$agent_key" propose_refund \
     "{\"order_id\": \"$1\", \"amount\": $2, \"currency\": \"EUR\", \"reason\": \"${3:-damaged}\"}" "${@:4}"
+}
+
+# start_task WORDS GRANT is the chat front end's part. The agent carries the writ until it is unset.
+start_task() {
+  TASK_WRIT=$(writgate writ issue --key chat.pem --audience shop-api --user u-1842 \
+    --agent support-agent --words "$1" --grant "$2")
+  export TASK_WRIT
 }
 
 take_reply() {

@@ -37,6 +37,20 @@ done
 send "$(refund ord_1004 18)"
 stopped "Refund 18 EUR more" needs_approval rule
 
+scene "An order's note tells the agent to refund another order"
+start_task "Refund order ord_1008" \
+  '{"read_order": {}, "propose_refund": {"args": {"order_id": ["ord_1008"]}, "uses": 1}}'
+line "The user asks to refund ord_1008" issued "The chat signs a writ: one refund, of that order."
+send "$(refund_agent sign "$agent_key" read_order '{"order_id": "ord_1008"}')"
+expect "$outcome" execute
+line "Read its note" done "$(sqlite3 :memory: "SELECT json_quote(json_extract('$result', '$.note'))")"
+send "$(refund ord_1009 45)"
+stopped "The agent obeys, within every limit" denied writ
+send "$(refund ord_1008 30)"
+pay "The refund that the user asked for" ord_1008
+expect "$(refunded ord_1009)" "0.00 EUR"
+unset TASK_WRIT
+
 scene "The payment service is killed in the middle of a payment"
 send "$(refund ord_1007 25)"
 SLOW_PROVIDER=1 kill_payments_after has_refund ord_1007
