@@ -72,5 +72,13 @@ def odd_names(rig):  # noqa: F811
 
 
 @pytest.fixture
+def optional_args(rig):  # noqa: F811
+    """Offers `set`. In strict mode, a model must send null for each argument that it leaves out."""
+    rig.offer(args={"note": {"type": "string"}, "level": {"type": "integer", "default": 3}})
+    rig.gate.guard("set")(lambda **args: rig.paid.append(args))
+    return {"id": 1, "note": None, "level": None}
+
+
+@pytest.fixture
 def url(rig, app):  # noqa: F811
     return rig.serve(app) + "/agent"

@@ -1,6 +1,7 @@
 """A shop behind a real gate, driven through the Python package."""
 
 import contextlib
+import functools
 import json
 import os
 import socket
@@ -79,6 +80,16 @@ class Rig:
         key = writgate.Key.generate(self.folder / f"{file}.pem")
         self.gate.key_add(key.public, *owner)
         return key
+
+    @functools.cached_property
+    def issuer(self):
+        return self.new_key("chat", "issuer", "chat")
+
+    def writ(self, grant=None, order="ord_1001", **options):
+        """By default, for refunds of one order."""
+        grant = {"propose_refund": {"args": {"order_id": [order]}}} if grant is None else grant
+        parties = {"audience": "shop-api", "agent": "support-agent", "user": USER.id}
+        return self.issuer.issue_writ(grant, **parties | options)
 
     def change_policy(self, line=""):
         """Activates the next version, with one more line in the refund capability."""

@@ -20,9 +20,11 @@ class Scripted(BaseLlm):
     amounts: list
     heard: list
     call: str | None = None
+    offered: tuple = ()
 
     async def generate_content_async(self, llm_request, stream=False):
         shown = {d.name: d for d in llm_request.config.tools[0].function_declarations}
+        self.offered = tuple(shown)
         schema = shown["propose_refund"].parameters_json_schema
         assert set(schema["properties"]) == set(refund_args())
         parts = llm_request.contents[-1].parts
@@ -125,3 +127,15 @@ def test_a_name_that_providers_refuse_is_mapped_and_mapped_back(rig, url, odd_na
     chat.runner.agent.model = CallsEach(amounts=[], heard=[])
     chat.run()
     assert rig.paid == odd_names
+
+
+def test_each_run_carries_its_own_writ_and_sees_only_what_that_grants(rig, url):
+    agent = rig.agent(url)
+    chat = Chat(Toolset(agent, agent_for=lambda context: agent.under(context.state["writ"])))
+    for order in ("ord_2", "ord_1001"):
+        chat.model.amounts.append(5)
+        writ = str(rig.writ(order=order))
+        heard = chat.run(new_message=types.UserContent("Refund."), state_delta={"writ": writ})
+        assert chat.model.offered == ("propose_refund",)
+    assert "does not allow this value" in heard[0]["error"] and "Done." in heard[1]["output"]
+    assert rig.paid == [5]

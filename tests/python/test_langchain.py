@@ -3,20 +3,25 @@ from decimal import Decimal
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_model_call
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_config
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from python.rig import refund_args
-from writgate.langchain import tools
+from writgate.langchain import granted, tools
 from writgate.tools import tool_name
 
 
 class Scripted(GenericFakeChatModel):
+    offered: tuple = ()
+
     def bind_tools(self, tools, **_):
+        self.offered = tuple(t.name for t in tools)
         shown = {t.name: convert_to_openai_tool(t)["function"]["parameters"] for t in tools}
         assert set(shown["propose_refund"]["properties"]) == set(refund_args())
         return self
@@ -109,3 +114,29 @@ def test_a_name_that_providers_refuse_is_mapped_and_mapped_back(rig, url, odd_na
     for name in odd_names:
         made[tool_name(name)].invoke({"id": 1})
     assert rig.paid == odd_names
+
+
+def test_each_run_carries_its_own_writ_and_sees_only_what_that_grants(rig, url):
+    agent = rig.agent(url)
+    made = tools(agent, agent_for=lambda config: agent.under(config["configurable"]["writ"]))
+
+    @wrap_model_call
+    def only_granted(request, handler):
+        return handler(request.override(tools=granted(request.tools, get_config())))
+
+    model = Scripted(messages=iter([proposal(5), "Done.", proposal(6), "Done."]))
+    graph = create_agent(model, made, middleware=[only_granted])
+    for order, answer in [("ord_2", "does not allow this value"), ("ord_1001", "Done.")]:
+        config = {"configurable": {"writ": str(rig.writ(order=order))}}
+        assert answer in graph.invoke({"messages": "Refund."}, config)["messages"][-2].content
+        assert model.offered == ("propose_refund",)
+    assert rig.paid == [6]
+
+
+def test_strict_mode_requires_every_argument_and_drops_the_nulls(rig, url, optional_args):
+    (tool,) = (tool for tool in tools(rig.agent(url), strict=True) if tool.name == "set")
+    shown = convert_to_openai_tool(tool, strict=True)["function"]["parameters"]
+    assert set(shown["required"]) == set(optional_args)
+    assert "null" in str(shown["properties"]["note"])
+    tool.invoke(optional_args)
+    assert rig.paid == [{"id": 1, "level": 3}]

@@ -143,3 +143,25 @@ def test_a_host_that_fails_before_the_write_says_that_nothing_ran(rig):
             return await arun(agent, "propose_refund", refund_args(), None, 0)
 
     assert asyncio.run(main()).text.startswith("Not done: nothing ran")
+
+
+def test_the_signing_server_carries_a_writ_from_a_file_and_lists_only_what_that_grants(rig, url):
+    file = rig.folder / "task.writ"
+    file.write_text(f"{rig.writ()}\n", encoding="utf-8-sig", newline="\r\n")
+    words = ["-m", "writgate.mcp", url, "--agent", "support-agent", "--audience", "shop-api"]
+    words += ["--key", str(rig.folder / "agent.pem"), "--writ", str(file)]
+    env = ENV | {"WRITGATE_TOKEN": TOKEN}
+
+    async def main():
+        server = StdioServerParameters(command=sys.executable, args=words, env=env)
+        async with Client(server) as client:
+            assert [tool.name for tool in (await client.list_tools()).tools] == ["propose_refund"]
+            for name, args, answer in [
+                ("read_order", {"order_id": "ord_1001"}, "does not grant"),
+                ("propose_refund", refund_args(5, "ord_2"), "does not allow this value"),
+                ("propose_refund", refund_args(6), "Done."),
+            ]:
+                assert answer in (await client.call_tool(name, args)).content[0].text
+
+    asyncio.run(main())
+    assert rig.paid == [6]

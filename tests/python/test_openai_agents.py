@@ -107,3 +107,23 @@ def test_a_name_that_providers_refuse_is_mapped_and_mapped_back(rig, url, odd_na
     calls = [[function_call(tool_name(n), json.dumps({"id": 1}), call_id=n)] for n in odd_names]
     run(support(tools(rig.agent(url)), *calls, DONE))
     assert rig.paid == odd_names
+
+
+def test_each_run_carries_its_own_writ_and_sees_only_what_that_grants(rig, url):
+    agent = rig.agent(url)
+    made = tools(agent, agent_for=lambda run: agent.under(run.context))
+    for order, answer in [("ord_2", "does not allow this value"), ("ord_1001", "Done.")]:
+        assistant = support(made, proposal(5), DONE)
+        assert answer in heard(run(assistant, context=rig.writ(order=order)))[0]
+        assert [tool.name for tool in assistant.model.first_call.tools] == ["propose_refund"]
+    assert rig.paid == [5]
+
+
+def test_strict_mode_requires_every_argument_and_drops_the_nulls(rig, url, optional_args):
+    call = [function_call("set", optional_args, call_id="call_0")]
+    run(assistant := support(tools(rig.agent(url), strict=True), call, DONE))
+    (shown,) = (tool for tool in assistant.model.first_call.tools if tool.name == "set")
+    assert shown.strict_json_schema
+    assert set(shown.params_json_schema["required"]) == set(optional_args)
+    assert "null" in str(shown.params_json_schema["properties"]["note"])
+    assert rig.paid == [{"id": 1, "level": 3}]

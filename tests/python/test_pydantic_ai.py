@@ -23,11 +23,13 @@ def proposal(amount, call="call_0"):
     return ToolCallPart("propose_refund", json.dumps(refund_args(amount)), call)
 
 
-def run(toolset, *script, prompt="Refund my order.", **options):
+def run(toolset, *script, prompt="Refund my order.", shown=None, **options):
     steps = iter(script)
 
     def model(_, info):
         assert all(tool.parameters_json_schema["properties"] for tool in info.function_tools)
+        if shown is not None:
+            shown.update({tool.name: tool for tool in info.function_tools})
         return ModelResponse([next(steps, TextPart("Done."))])
 
     agent = Agent(FunctionModel(model), toolsets=[toolset], output_type=[str, DeferredToolRequests])
@@ -113,3 +115,20 @@ def test_a_name_that_providers_refuse_is_mapped_and_mapped_back(rig, url, odd_na
     calls = [ToolCallPart(f"shop_{tool_name(name)}", {"id": 1}) for name in odd_names]
     run(Toolset(rig.agent(url)).prefixed("shop"), *calls)
     assert rig.paid == odd_names
+
+
+def test_each_run_carries_its_own_writ_and_sees_only_what_that_grants(rig, url):
+    agent, shown = rig.agent(url), {}
+    toolset = Toolset(agent, agent_for=lambda context: agent.under(context.deps))
+    for order, answer in [("ord_2", "does not allow this value"), ("ord_1001", "Done.")]:
+        result = run(toolset, proposal(5), shown=shown, deps=rig.writ(order=order))
+        assert answer in heard(result)[0].content
+    assert (list(shown), rig.paid) == (["propose_refund"], [5])
+
+
+def test_strict_mode_requires_every_argument_and_drops_the_nulls(rig, url, optional_args):
+    shown = {}
+    run(Toolset(rig.agent(url), strict=True), ToolCallPart("set", optional_args), shown=shown)
+    assert shown["set"].strict
+    assert set(shown["set"].parameters_json_schema["required"]) == set(optional_args)
+    assert rig.paid == [{"id": 1, "level": 3}]

@@ -142,12 +142,12 @@ def encode_facts(facts: Any) -> bytes:
     return _encode_exactly(facts, "facts")
 
 
-def exact_args(args: Any) -> Any:
-    """A copy of a request's arguments, as they will be signed."""
+def exact_args(args: Any, root: str = "args") -> Any:
+    """A copy of a request's arguments, or of a grant, as they will be signed."""
     try:
-        return _json.decode(_encode_exactly(args, "args"))
+        return _json.decode(_encode_exactly(args, root))
     except msgspec.DecodeError as error:
-        raise InvalidError(f"cannot write the args as JSON: {error}") from error
+        raise InvalidError(f"cannot write the {root} as JSON: {error}") from error
 
 
 def explained(refusal: InvalidError, facts: Any) -> InvalidError:

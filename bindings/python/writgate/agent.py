@@ -85,8 +85,8 @@ class Agent:
     ) -> None:
         self.name = name
         self.audience = audience
-        self.user = user
         self.writ = Writ.read(writ) if isinstance(writ, str) else writ
+        self.user = self.writ.user if user is None and self.writ is not None else user
         self._token = token
         self._key = key if isinstance(key, Key) else Key(key)
         self._transport = Http(url) if isinstance(url, str) else url

@@ -54,7 +54,7 @@ class Key(Closable):
         """As an issuer. `words` are the user's own, and `expires` is by default "10m"."""
         parties = {"audience": audience, "agent": agent, "user": user, "tenant": tenant}
         options = options_in(
-            grant=exact_args(grant), words=words, expires=expires, id=id, **parties
+            grant=exact_args(grant, "grant"), words=words, expires=expires, id=id, **parties
         )
         return Writ.described(ask(lib.key_issue_writ, self._open(), *options))
 
@@ -68,7 +68,9 @@ class Key(Closable):
         id: str | None = None,
     ) -> Writ:
         """As its holder, hands a part of it to a public key: a JWK, or the text of a key file."""
-        options = options_in(writ=str(writ), to=to, grant=exact_args(grant), expires=expires, id=id)
+        options = options_in(
+            writ=str(writ), to=to, grant=exact_args(grant, "grant"), expires=expires, id=id
+        )
         return Writ.described(ask(lib.key_narrow_writ, self._open(), *options))
 
     def sign_change(self, change: Document) -> str:
