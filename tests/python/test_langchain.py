@@ -38,9 +38,9 @@ def test_the_model_reads_a_denial_and_corrects_itself(rig, url, is_async):
     graph = create_agent(Scripted(messages=iter(script)), tools(rig.agent(url)))
     question = {"messages": "Refund my order."}
     state = asyncio.run(graph.ainvoke(question)) if is_async else graph.invoke(question)
-    denied, unsent, done = (m for m in state["messages"] if isinstance(m, ToolMessage))
+    denied, unfit, done = (m for m in state["messages"] if isinstance(m, ToolMessage))
     assert denied.status == "error" and "Refunds cannot exceed what was paid." in denied.content
-    assert unsent.status == "error" and "control character" in unsent.content
+    assert unfit.status == "error" and "args.order_id must match" in unfit.content
     assert (done.status, rig.paid) == ("success", [Decimal("19.99")])
 
 
