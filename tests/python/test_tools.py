@@ -1,9 +1,11 @@
 """What a model is shown and told, and what an agent makes of each answer."""
 
 import ast
+import asyncio
 import graphlib
 import json
 import re
+from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -144,3 +146,21 @@ def test_the_packages_imports_run_one_way():
             for name in (node.module, *(f"{node.module}.{each.name}" for each in node.names))
         }
     assert "writgate.errors" in graphlib.TopologicalSorter(imports).static_order()
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_agent_that_has_no_catalog_yet_converts_too(rig, url, optional_args, is_async):
+    call = rig.agent(url), "set", optional_args | {"id": "1"}, None, 0
+    answer = asyncio.run(tools.arun(*call)) if is_async else tools.run(*call)
+    assert (answer.is_error, rig.paid) == (False, [{"id": 1, "level": 3}])
+
+
+def test_a_models_floats_are_treated_as_any_callers_are(rig, url):
+    rig.offer()
+    agent = rig.agent(url)
+    agent.catalog()
+    rounded = tools.run(agent, "set", {"id": float(2**53 + 1)}, None, 0)
+    assert rounded.text.startswith("Not sent") and "args.id is a float" in rounded.text
+
+    tools.run(agent, "propose_refund", refund_args(0.1 + 0.7), None, 0)
+    assert rig.paid == [Decimal("0.8")]

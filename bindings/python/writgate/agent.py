@@ -165,6 +165,11 @@ class Agent:
     def _granted(self, catalog: Catalog) -> Catalog:
         return replace(catalog, tools=tuple(t for t in catalog.tools if self.may_use(t.name)))
 
+    def _catalog_with(self, capability: str) -> Catalog | None:
+        """The catalog that was last fetched, if it has that capability."""
+        catalog = self._shared.catalog
+        return catalog if catalog is not None and catalog.find(capability) else None
+
     def _call(
         self,
         capability: str,
@@ -213,14 +218,17 @@ class Agent:
             pause = min(2 * pause, 2)
 
     def _fetch_catalog(self) -> tuple[Catalog, bool]:
-        text = self._transport.catalog(self.name, self._token)
-        catalog = self._shared.catalog = _read(Catalog.from_json, text, "a catalog")
+        try:
+            text = self._transport.catalog(self.name, self._token)
+            catalog = self._shared.catalog = _read(Catalog.from_json, text, "a catalog")
+        except TransportError as error:
+            error.nothing_ran = True
+            raise
         return catalog, True
 
     def _send(self, claims: dict[str, Any], trail: _Trail) -> tuple[Reply, bool]:
-        capability, catalog = claims["capability"], self._shared.catalog
-        if catalog is None or catalog.find(capability) is None:
-            catalog, _ = self._fetch_catalog()
+        capability = claims["capability"]
+        catalog = self._catalog_with(capability) or self._fetch_catalog()[0]
         tool = catalog.find(capability)
         iat = self._shared.iat_for(claims["jti"])
         time.sleep(max(0, iat - _MAX_LEAD - time.time()))

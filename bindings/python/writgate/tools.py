@@ -9,6 +9,7 @@ from typing import Any
 from writgate import _json
 from writgate._abi import lib
 from writgate._call import ask, sized
+from writgate._values import exact_args
 from writgate.agent import Agent
 from writgate.errors import InvalidError, TransportError
 from writgate.model import Catalog, Kind, Outcome, Tool
@@ -107,9 +108,10 @@ def parameters(tool: Tool, *, strict: bool = False) -> dict[str, Any]:
 
 def arguments(tool: Tool, sent: Mapping[str, Any], *, strict: bool = False) -> dict[str, Any]:
     """What to sign, from what a model sent for those `parameters`."""
-    return dict(
-        _adapt(name=tool.name, input_schema=tool.input_schema, strict=strict, args=sent)["args"]
-    )
+    # First, since the conversion would make a rounded float look like an exact integer.
+    args = exact_args(sent)
+    adapted = _adapt(name=tool.name, input_schema=tool.input_schema, strict=strict, args=args)
+    return dict(adapted["args"])
 
 
 def _adapt(**options: Any) -> _json.Document:
@@ -117,10 +119,9 @@ def _adapt(**options: Any) -> _json.Document:
 
 
 def _from_model(
-    agent: Agent, capability: str, sent: Mapping[str, Any], strict: bool
+    catalog: Catalog, capability: str, sent: Mapping[str, Any], strict: bool
 ) -> Mapping[str, Any]:
-    catalog = agent._shared.catalog
-    tool = None if catalog is None else catalog.find(capability)
+    tool = catalog.find(capability)
     return sent if tool is None else arguments(tool, sent, strict=strict)
 
 
@@ -171,7 +172,8 @@ def run(
 ) -> Answer:
     """Calls for a model. Arguments that cannot be signed, or a silent host, are answers too."""
     try:
-        args = _from_model(agent, capability, args, strict)
+        catalog = agent._catalog_with(capability) or agent.catalog()
+        args = _from_model(catalog, capability, args, strict)
         return answer(agent.call(capability, args, id=id, wait=wait))
     except (InvalidError, TransportError) as error:
         return answer(error)
@@ -186,7 +188,8 @@ async def arun(
     strict: bool = False,
 ) -> Answer:
     try:
-        args = _from_model(agent, capability, args, strict)
+        catalog = agent._catalog_with(capability) or await agent.acatalog()
+        args = _from_model(catalog, capability, args, strict)
         return answer(await agent.acall(capability, args, id=id, wait=wait))
     except (InvalidError, TransportError) as error:
         return answer(error)

@@ -67,7 +67,6 @@ def signing_server(agent: Agent, *, wait: float = 0) -> Server[Any]:
             try:
                 known.update(by_name(await agent.acatalog()))
             except TransportError as error:
-                error.nothing_ran = True
                 return _result([answer_for(error).text], is_error=True)
         capability = known[call.name].name if call.name in known else call.name
         args = call.arguments or {}
