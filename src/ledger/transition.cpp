@@ -16,12 +16,14 @@
 // A fence takes a running write back to waiting, queued or denied.
 // A waiting request may also start at once. A `denied` or `read` request is as good as new to a
 // later envelope. Past its deadline a running request is in doubt, and a pending one has lapsed.
-// A request counts against limits while it is queued, running, done or read.
+// A request counts against limits while it is queued, running, done or read. On a history's
+// counter of finished requests it counts only while it is done or read, but from the same time.
 
 #include <algorithm>
 #include <utility>
 
 #include "ledger/apply.hpp"
+#include "ledger/done_counters.hpp"
 
 namespace wg::ledger {
 namespace {
@@ -58,6 +60,11 @@ void mark_same_writes(store::Draft& rows, const Target& target, const Tag& name,
   }
 }
 
+// Of a request that counts. A trial in read_only is denied, and stands for a write that is done.
+bool has_succeeded(State state) {
+  return state == State::done || state == State::read || state == State::denied;
+}
+
 class Transition {
  public:
   Transition(store::Draft& rows, const Event& event, const Binding* binding)
@@ -66,7 +73,8 @@ class Transition {
         binding_(binding),
         name_(*event.request),
         key_(row_key::request(name_)),
-        row_(get_row<RequestRow>(rows, key_)) {}
+        row_(get_row<RequestRow>(rows, key_)),
+        done_(row_.open && row_.counted && has_succeeded(row_.state)) {}
 
   Effects run() {
     if (row_.steps++ > 0) effects_.before = listing();
@@ -122,6 +130,7 @@ class Transition {
     if (event_.is<records::Doubt>()) open().deadline = event_.time;
     if (event_.is<records::Result>() || event_.is<records::Entered>()) row_.finished = true;
     set_counted(counts());
+    set_done(row_.counted && has_succeeded(state));
 
     for (const Target& target : open().targets) mark(target, state);
     if (state == State::running || state == State::done || state == State::failed) {
@@ -136,6 +145,7 @@ class Transition {
   void take_binding() {
     if (row_.open) {
       set_counted(false);
+      set_done(false);
       for (const Target& target : row_.open->targets) mark(target, State::denied);
       if (row_.state == State::running) release_holds();
     }
@@ -197,15 +207,29 @@ class Transition {
 
   void set_counted(bool counted) {
     if (std::exchange(row_.counted, counted) == counted) return;
-    if (std::exchange(open().was_charged, true) || event_.is<records::Entered>()) {
-      for (const Charge& charge : open().charges) {
-        post({charge.counter, counted ? charge.amount : -charge.amount});
-      }
-      return;
+    if (!std::exchange(open().was_charged, true) && !event_.is<records::Entered>()) {
+      effects_.charges_anew = true;
+      effects_.charges.reserve(open().charges.size());
     }
-    for (const Charge& charge : open().charges) commit_charge(rows_, charge);
-    effects_.charges = open().charges;
-    effects_.charges_anew = true;
+    for (const Charge& charge : open().charges) {
+      if (!counts_when_done(charge.counter)) count(charge, counted);
+    }
+  }
+
+  void set_done(bool done) {
+    if (std::exchange(done_, done) == done) return;
+    for (const Charge& charge : open().charges) {
+      if (counts_when_done(charge.counter)) count(charge, done);
+    }
+  }
+
+  // Takes the charge, or gives it back.
+  void count(const Charge& charge, bool taken) {
+    if (!effects_.charges_anew) {
+      return post({charge.counter, taken ? charge.amount : -charge.amount});
+    }
+    commit_charge(rows_, charge);
+    effects_.charges.push_back(charge);
   }
 
   void post(const Charge& charge) {
@@ -254,7 +278,7 @@ class Transition {
     }
     for (const Charge& charge : binding_->charges) {
       open().charges.push_back(charge);
-      if (row_.counted) post(charge);
+      if (counts_when_done(charge.counter) ? done_ : row_.counted) post(charge);
     }
   }
 
@@ -264,6 +288,7 @@ class Transition {
   const Tag name_;
   const std::string key_;
   RequestRow row_;
+  bool done_;  // whether the charges in `row_.open` count where only finished requests do
   Effects effects_;
 };
 
@@ -276,6 +301,7 @@ Effects apply_to_request(store::Draft& rows, const Event& event, const Binding* 
 void apply_recount(store::Draft& rows, const records::EndedRequest& request, Time now,
                    Effects& effects) {
   for (const Charge& charge : request.charges) {
+    if (counts_when_done(charge.counter) && !has_succeeded(request.state)) continue;
     commit_charge(rows, charge);
     effects.postings.push_back({charge, request.charged});
   }

@@ -93,7 +93,7 @@ constexpr std::string_view kBookHistory =
     R"(      - {{id: unread, deny: has(args.rush) && args.rush && history.reads == 0}}
     history: {{reads: {{of: [inspect], same: [user], within: {}}}}}
 )";
-constexpr std::string_view kBoostHistory = R"(      - {{id: rebid, deny: history.bids > 2}}
+constexpr std::string_view kBoostHistory = R"(      - {{id: rebid, deny: "history.bids in [1, 3]"}}
     history: {{bids: {{of: [bid], same: [user], within: {}}}}}
 )";
 

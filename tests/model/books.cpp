@@ -113,8 +113,11 @@ Books::Verdict Books::judge(const Entry& entry) const {
   if (terms.has_histories && order.rush && history(entry, Job::inspect) == 0) {
     verdict.denials.insert("unread");
   }
-  if (terms.has_histories && order.job == Job::boost && history(entry, Job::bid) > 2) {
-    verdict.denials.insert("rebid");
+  // The rule is put to the count with the bids that have not ended, and to the one without.
+  for (const bool only_done : {false, true}) {
+    if (!terms.has_histories || order.job != Job::boost) break;
+    const int bids = history(entry, Job::bid, only_done);
+    if (bids == 1 || bids == 3) verdict.denials.insert("rebid");
   }
   verdict.will_clear = verdict.denials.empty();
   if (order.amount >= 70) verdict.approvals.insert("large");
@@ -128,11 +131,11 @@ Books::Verdict Books::judge(const Entry& entry) const {
   return verdict;
 }
 
-int Books::history(const Entry& entry, Job of) const {
+int Books::history(const Entry& entry, Job of, bool only_done) const {
   const policy::User& user = entry.order.user;
   return static_cast<int>(std::count_if(entries.begin(), entries.end(), [&](const Entry& other) {
     return other.counted && other.order.job == of && other.charged > now - kHistoryWindow &&
-           other.order.user.id == user.id &&
+           (!only_done || other.state == State::done) && other.order.user.id == user.id &&
            (!terms.tenants || other.order.user.tenant == user.tenant);
   }));
 }

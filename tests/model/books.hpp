@@ -102,7 +102,7 @@ class Books {
   [[nodiscard]] bool is_latest(const Entry& done) const;
   [[nodiscard]] bool is_held(const Order& order) const;
   [[nodiscard]] Verdict judge(const Entry& entry) const;
-  [[nodiscard]] int history(const Entry& entry, Job of) const;
+  [[nodiscard]] int history(const Entry& entry, Job of, bool only_done = false) const;
   [[nodiscard]] bool is_over(const Entry& entry, const Limit& limit) const;
   [[nodiscard]] std::map<std::string, int> amounts(const Limit& limit, const Order& order,
                                                    const Facts& facts) const;

@@ -5,18 +5,6 @@
 namespace wg::rehearsal {
 namespace {
 
-// The first failure with its place, or "".
-std::string failure_of(const std::string& cases, const std::string& policy = pay_text()) {
-  const json::Value report = play(suite_of(policy, pay_cases(cases))).report;
-  for (const json::Value& result : report.at("cases").array()) {
-    if (result.at("passed") == true) continue;
-    CHECK(report.at("failed") != 0);
-    return result.at("place").string() + ": " + result.at("failure").string();
-  }
-  CHECK(report.at("passed") != 0);
-  return "";
-}
-
 std::string cases_error(const std::string& cases) {
   return testing::error_of([&] { suite_of(pay_text(), pay_cases(cases)); });
 }
@@ -73,6 +61,53 @@ TEST_CASE("the clock moves limits, repeats and leases") {
   CHECK_CONTAINS(failure_of("- name: a\n  steps:\n  - {after: 1h, expect: execute}\n"
                             "  - {at: 2027-01-04T12:30:00Z, expect: execute}"),
                  "the clock cannot go back");
+}
+
+TEST_CASE("a write that has not ended counts in a history only where that is stricter") {
+  // A user's first payment is 1. The rule and the limit each let more follow it.
+  const std::string history =
+      "    history: {paid: {of: [pay], same: [user], within: 1h}}\n    rules:\n";
+  const std::string by_rule =
+      pay_with("    rules:\n",
+               history + "      - {id: first, deny: history.paid == 0 && args.amount > 1}\n");
+  const std::string by_limit =
+      edited(pay_with("    rules:\n", history), "max: 100,", "max: 2 + 50 * history.paid,");
+  for (const std::string& policy : {by_rule, by_limit}) {
+    CHECK(failure_of(R"(
+- name: done
+  steps:
+    - {args: {account: 1, amount: 1}, expect: execute}
+    - {expect: execute}
+    - {after: 61m, args: {amount: 5}, expect: denied}
+- name: running, and then in doubt
+  steps:
+    - {args: {account: 1, amount: 1}, finish: never, expect: execute}
+    - {expect: denied}
+    - {after: 10m, expect: denied}
+- name: failed
+  steps:
+    - {args: {account: 1, amount: 1}, finish: failed, expect: execute}
+    - {expect: denied}
+)",
+                     policy) == "");
+  }
+  CHECK(failure_of(R"(
+- name: it may have run
+  steps:
+    - {args: {account: 1}, finish: failed, expect: execute}
+    - {args: {account: 2}, finish: never, expect: execute}
+    - {expect: denied, reasons: [once]}
+)",
+                   pay_with("    rules:\n",
+                            history + "      - {id: once, deny: history.paid > 0}\n")) == "");
+}
+
+TEST_CASE("a rule reads an argument that has a default with no has()") {
+  const std::string policy = edited(pay_with("{type: string}", "{type: string, default: eu}"),
+                                    "args.amount < 50", "args.region == 'eu'");
+  CHECK(failure_of("- {name: a, expect: execute}\n"
+                   "- {name: b, args: {region: us}, expect: denied, reasons: [no_rule]}",
+                   policy) == "");
 }
 
 TEST_CASE("a dedicated executor takes up its queue") {

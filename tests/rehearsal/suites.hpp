@@ -2,6 +2,7 @@
 
 #include "base/file.hpp"
 #include "policy/samples.hpp"
+#include "rehearsal/play.hpp"
 #include "rehearsal/suite.hpp"
 
 namespace wg::rehearsal {
@@ -30,6 +31,18 @@ inline std::string pay_cases(const std::string& cases) {
   args: {account: 7, amount: 40}
 cases:
 )" + cases;
+}
+
+// The first failure with its place, or "".
+inline std::string failure_of(const std::string& cases, const std::string& policy = pay_text()) {
+  const json::Value report = play(suite_of(policy, pay_cases(cases))).report;
+  for (const json::Value& result : report.at("cases").array()) {
+    if (result.at("passed") == true) continue;
+    CHECK(report.at("failed") != 0);
+    return result.at("place").string() + ": " + result.at("failure").string();
+  }
+  CHECK(report.at("passed") != 0);
+  return "";
 }
 
 }  // namespace wg::rehearsal
