@@ -248,8 +248,6 @@ constexpr auto kFormats = std::to_array<Format>({
     {"mime-type", "text/plain", has_form<R"([\w!#$&^.+-]+/[\w!#$&^.+-]+(?: *;[ -~]*)?)">},
     {"google-duration", "3.5s", has_form<R"(-?\d+(?:\.\d{1,9})?s)">},
     {"slug", "a-name", has_form<R"([\w-]+)">},
-    {"identifier", "a-name", has_form<"[!-~]{1,512}">},
-    {"country", "FR", has_form<"[A-Z]{2,3}">},
     {"non-empty-string", "text", has_form<"(?s).+">},
     {"jwt", "e30.e30.c2ln", has_form<R"([\w-]+\.[\w-]+\.[\w-]*)">},
     {"hex", "c0ffee", has_form<"[[:xdigit:]]*">, spelling::lower_case},

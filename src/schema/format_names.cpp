@@ -24,6 +24,8 @@ constexpr auto kOtherNames = std::to_array<std::pair<std::string_view, std::stri
     {"google-datetime", "date-time"},
     {"date-time-rfc3339", "date-time"},
     {"rfc3339", "date-time"},
+    {"iso-datetime", "date-time"},
+    {"iso8601-date-time", "date-time"},
     {"iso4217", "currency"},
     {"ip", "ipvanyaddress"},
     {"cidr", "ipvanynetwork"},
@@ -34,16 +36,6 @@ constexpr auto kOtherNames = std::to_array<std::pair<std::string_view, std::stri
     {"double", "decimal"},
     {"number", "decimal"},
     {"long", "int64"},
-});
-
-// One API's own names for a common format. Beside a pattern or an `enum` they are only labels.
-constexpr auto kPrivateNames = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"iso-datetime", "date-time"},
-    {"iso8601-date-time", "date-time"},
-    {"link", "uri"},
-    {"top-level-domain", "hostname"},
-    {"countrycode", "country"},
-    {"webid", "identifier"},
 });
 
 // They say what a text is for, and no grammar would rule much out.
@@ -85,17 +77,6 @@ const Format* find_format(std::string_view name) {
   }
   for (const Format& format : string_formats()) {
     if (format.name == lower) return &format;
-  }
-  return nullptr;
-}
-
-// Also for a kind of id or name, such as "user-id" or "IndexName". Null if nothing can check it.
-const Format* find_private_format(std::string_view name) {
-  for (const auto& [own, usual] : kPrivateNames) {
-    if (spelling::lower_case(name) == own) return find_format(usual);
-  }
-  for (const std::string_view last : {"-id", "_id", "Id", "-name", "_name", "Name"}) {
-    if (name.ends_with(last)) return find_format("identifier");
   }
   return nullptr;
 }
@@ -143,10 +124,6 @@ unsigned apply_format(std::string_view name, Shape& shape) {
     return shape.types == kAnyType && lower != "int-or-string" ? kString : 0;
   const std::string hint = suggest_format(lower, shape);
   if (hint.empty() && (has_pattern || shape.values || (shape.types & kString) == 0)) return 0;
-  if (const Format* format = hint.empty() ? find_private_format(name) : nullptr) {
-    shape.format = format;
-    return kString;
-  }
   fail(Fault::invalid, "{} is not a supported format{}", quote(name),
        hint.empty() ? "; add a \"pattern\" that checks it, or start its name with \"x-\" to leave "
                       "it unchecked"

@@ -42,7 +42,12 @@ void Reader::read_type(Node& node, const Value& value) {
 
 void Reader::read_values(Node& node, json::Array values, bool listed) {
   for (std::size_t i = 0; mode_ != Mode::standard && i < values.size(); ++i) {
-    if (listed) values[i] = respelled_for(node.own.types, values[i]);
+    // "7" can only mean 7. The other way round is an error, since YAML 1.1 reads NO as false and
+    // 010 as 8.
+    if (listed && values[i].is_string() && (node.own.types & (kString | kInteger)) == kInteger) {
+      const auto whole = Decimal::parse(values[i].string()).value_or(Decimal()).to_int();
+      if (whole && std::to_string(*whole) == values[i].string()) values[i] = *whole;
+    }
     // Generators list null without adding its type, and it is then not allowed.
     const bool stray_null = values[i].is_null() && values.size() > 1;
     if (stray_null || (type_of(values[i]) & node.own.types) != 0) continue;
@@ -226,11 +231,9 @@ const std::vector<Reader::Keyword>& Reader::keywords() {
       {"contentEncoding", Kind::string, 0, [](R r, N n, V v) { r.read_encoding(n, v.string()); }},
 
       {"minItems", Kind::number, kArray,
-       [](R r, N n, V v) { tighten_extent(n.own.item_count, {r.read_count(v)}); }},
+       [](R r, N n, V v) { n.own.item_count.min = r.read_count(v); }},
       {"maxItems", Kind::number, kArray,
-       [](R r, N n, V v) {
-         tighten_extent(n.own.item_count, {0, r.read_count(v)});
-       }},
+       [](R r, N n, V v) { n.own.item_count.max = r.read_count(v); }},
       {"uniqueItems", Kind::boolean, kArray, [](R, N n, V v) { n.own.unique_items = v.boolean(); }},
       {"prefixItems", Kind::array, kArray, [](R r, N n, V v) { n.prefix_items = r.read_list(v); }},
       {"items", kAnyKind, kArray, [](R r, N n, V v) { r.read_items(n, v); }},

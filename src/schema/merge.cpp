@@ -24,6 +24,11 @@ struct Place {
   std::size_t inherited = 0;       // how many of `nodes` stood beside the last choice
 };
 
+void tighten_extent(Extent& extent, const Extent& other) {
+  extent.min = std::max(extent.min, other.min);
+  if (other.max) extent.max = std::min(extent.max.value_or(*other.max), *other.max);
+}
+
 void add_missing(json::Object& annotations, const json::Object& more) {
   for (const json::Member& member : more) {
     if (annotations.find(member.name) == nullptr) annotations.set(member.name, member.value);
@@ -32,10 +37,7 @@ void add_missing(json::Object& annotations, const json::Object& more) {
 
 class Merger {
  public:
-  Merger(Mode mode, std::vector<Problem>& problems) : mode_(mode), problems_(problems) {
-    any_scalar_.own.types = kString | kNumber | kBoolean;
-    any_scalar_.typed = true;
-  }
+  Merger(Mode mode, std::vector<Problem>& problems) : mode_(mode), problems_(problems) {}
 
   std::deque<Shape> run(const Node& root) {
     shape_of({{&root}});
@@ -195,10 +197,6 @@ class Merger {
       has_others |= node->others != nullptr;
       shape.closed |= node->others != nullptr && node->others->own.types == 0;
     }
-    const bool closes = mode_ != Mode::standard && described && !has_others && !shape.values;
-    if (closes && mode_ == Mode::closed && shape.alternatives.empty()) {
-      declare_required(shape.required, declared);
-    }
     for (const std::string& name : declared) {
       if ((work_ += place.nodes.size()) > kMaxMergeWork) return;
       Nodes nodes;
@@ -207,27 +205,14 @@ class Merger {
         const Node* child = own != node->properties.end() ? own->second : node->others;
         if (child != nullptr) nodes.push_back(child);
       }
-      if (nodes.empty()) nodes.push_back(&any_scalar_);
       shape.properties.push_back({name, shape_of({std::move(nodes)}), required.contains(name)});
     }
     shape.names = optional_shape(place, &Node::names);
-    shape.closed |= closes;
+    if (mode_ != Mode::standard && described && !has_others && !shape.values) shape.closed = true;
     if (!shape.closed) {
       shape.others = optional_shape(place, &Node::others);
     } else if (mode_ != Mode::standard && shape.alternatives.empty()) {
       check_required(place, {declared.begin(), declared.end()});
-    }
-  }
-
-  // A member that is required and has no schema may be any scalar, unless its name looks like a
-  // slip.
-  template <typename Names>
-  void declare_required(const std::vector<std::string>& required, Names& declared) {
-    const std::vector<std::string_view> known(declared.begin(), declared.end());
-    for (const std::string& name : required) {
-      if (declared.contains(name)) continue;
-      if ((work_ += known.size()) > kMaxMergeWork) return;
-      if (suggestion(name, known).empty()) declared.insert(name);
     }
   }
 
@@ -278,7 +263,6 @@ class Merger {
 
   Mode mode_;
   std::vector<Problem>& problems_;
-  Node any_scalar_;
   std::set<std::vector<std::string>> reported_;
   std::deque<Shape> shapes_;
   std::deque<Place> places_;  // one for each shape

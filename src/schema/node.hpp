@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <deque>
 #include <map>
 #include <string>
@@ -56,11 +55,6 @@ inline void tighten(std::optional<Bound>& bound, const std::optional<Bound>& oth
                                               : (other->value > bound->value) == (sign > 0))) {
     bound = other;
   }
-}
-
-inline void tighten_extent(Extent& extent, const Extent& other) {
-  extent.min = std::max(extent.min, other.min);
-  if (other.max) extent.max = std::min(extent.max.value_or(*other.max), *other.max);
 }
 
 // Keeps the values that `other` allows too.

@@ -32,6 +32,16 @@ bool asks_nothing(std::string_view keyword, const Value& value) {
                    (value == Value(0) && keyword.starts_with("min") && keyword != "minimum");
 }
 
+// Generators of API descriptions write the `enum` of a list of strings beside the list's own type.
+bool has_enum_of_items(const json::Object& source) {
+  const Value* type = source.find("type");
+  const Value* items = source.find("items");
+  const Value* item_type = items != nullptr ? items->find("type") : nullptr;
+  return type != nullptr && *type == "array" && item_type != nullptr && *item_type == "string" &&
+         source.find("prefixItems") == nullptr &&
+         std::ranges::all_of(source.find("enum")->array(), &Value::is_string);
+}
+
 }  // namespace
 
 std::deque<Node> Reader::run(const Value& source) {
@@ -101,7 +111,7 @@ const Node* Reader::read_at(std::string step, const Value& source) {
 void Reader::read_keywords(Node& node, const json::Object& source) {
   const bool rebased = rebased_;
   std::size_t known = 0;
-  Node* items = nullptr;  // what is said of them beside the list
+  Node* items = nullptr;  // with an `enum` that stood beside their list
   for (const Keyword& keyword : keywords()) {
     const Value* value = source.find(keyword.name);
     if (value == nullptr) continue;
@@ -111,8 +121,11 @@ void Reader::read_keywords(Node& node, const json::Object& source) {
       report(fmt::format("\"{}\" must be {}, not {}", keyword.name, json::describe(*keyword.kind),
                          json::describe(value->kind())));
       node.flawed = true;
-    } else if (asks_nothing(keyword.name, *value) ||
-               !read_beside_list(node, items, keyword, *value)) {
+    } else if (keyword.name == "enum" && mode_ != Mode::standard && has_enum_of_items(source)) {
+      items = &nodes_.emplace_back();
+      items->path = path_;
+      keyword.read(*this, *items, *value);
+    } else {
       if ((node.own.types & keyword.applies_to) != 0 || !asks_nothing(keyword.name, *value)) {
         applies_to(node, keyword.applies_to);
       }
@@ -122,9 +135,8 @@ void Reader::read_keywords(Node& node, const json::Object& source) {
   }
   rebased_ = rebased;
   if (items != nullptr) {
-    if (node.items != nullptr) items->all_of.push_back(node.items);
+    items->all_of.push_back(node.items);
     node.items = items;
-    if (!node.prefix_items.empty()) report("a tuple's keywords belong under its \"prefixItems\"");
   }
   if (known < source.size()) report_unknown(node, source);
   if (mode_ != Mode::standard && !node.typed && source.find("properties") != nullptr) {

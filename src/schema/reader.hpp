@@ -36,8 +36,6 @@ class Reader {
   void read_shared();
   const Node* read_at(std::string step, const json::Value& source);
   void read_keywords(Node& node, const json::Object& source);
-  // False unless it is a keyword of a list's `items` that stands beside the list's type.
-  bool read_beside_list(Node& list, Node*& items, const Keyword& keyword, const json::Value& value);
   void report_unknown(Node& node, const json::Object& source);
   void applies_to(Node& node, unsigned types);
   static void restrict_types(Node& node, unsigned types);
@@ -72,9 +70,5 @@ class Reader {
   std::vector<Reference> references_;
   std::unordered_map<std::string, std::shared_ptr<const Pattern>> patterns_;
 };
-
-// A whole number or a boolean of an `enum`, with or without quotes as `types` ask. Any other value
-// stays as it is.
-json::Value respelled_for(unsigned types, const json::Value& value);
 
 }  // namespace wg::schema

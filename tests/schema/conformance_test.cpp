@@ -2,6 +2,8 @@
 #include <filesystem>
 #include <map>
 
+#include <cstdlib>
+#include <fstream>
 #include "json/parse.hpp"
 #include "schema/schema.hpp"
 #include "support/testing.hpp"
@@ -68,6 +70,28 @@ VECTOR_TEST("every published case with supported keywords passes, and again once
   for (const auto& [cause, count] : skipped) causes += fmt::format(" {} {},", cause, count);
   MESSAGE(passed, " cases pass; left out:", causes);
   CHECK(passed >= 1000);
+}
+
+// WRITGATE_SCHEMAS names a file that public_schemas.py has written.
+TEST_CASE("public schemas load" * doctest::skip(std::getenv("WRITGATE_SCHEMAS") == nullptr)) {
+  std::ifstream lines(std::getenv("WRITGATE_SCHEMAS"));
+  std::map<std::string, std::pair<int, int>> scores;  // loaded, of so many
+  for (std::string line; std::getline(lines, line);) {
+    const Value entry = json::parse(line, "a line");
+    const std::string& source = entry.at("source").string();
+    std::vector<Problem> problems;
+    ++scores[source].second;
+    if (Schema::compile(entry.at("schema"), Mode::closed, problems)) {
+      ++scores[source].first;
+    } else {
+      fmt::print("{}\t{}\t{}\n", source, problems.front().pointer(), problems.front().message);
+    }
+  }
+  REQUIRE(!scores.empty());
+  for (const auto& [source, score] : scores) {
+    fmt::print("{}: {} of {} load\n", source, score.first, score.second);
+    CHECK(score.first * 10 >= score.second * 9);
+  }
 }
 
 }  // namespace wg::schema

@@ -42,6 +42,39 @@ TEST_CASE("a mistake among the notes is still an error") {
   }
 }
 
+TEST_CASE("a generator's habit that has one meaning is read that way") {
+  const Schema tags = load(R"({"type": "array", "items": {"type": "string", "maxLength": 1},
+                               "enum": ["a", "b", "cc"]})");
+  CHECK(verdict(tags, R"(["b", "a"])").empty());
+  for (const char* value : {R"(["c"])", R"(["cc"])", R"("a")"}) {
+    CHECK_MESSAGE(!verdict(tags, value).empty(), value);
+  }
+  const Schema level = load(R"({"type": "integer", "enum": ["1", "-2"]})");
+  CHECK(verdict(level, "-2").empty());
+  CHECK(!verdict(level, "2").empty());
+  CHECK(!verdict(level, R"("1")").empty());
+}
+
+TEST_CASE("what may be a slip, or has two meanings, does not load") {
+  for (const char* source : {
+           R"({"type": "string", "enum": ["SE", false]})",
+           R"({"type": "string", "enum": ["007", 8]})",
+           R"({"type": "integer", "enum": ["010"]})",
+           R"({"type": "integer", "enum": ["one"]})",
+           R"({"type": "array", "enum": ["a"]})",
+           R"({"type": "array", "items": {"type": "integer"}, "enum": ["a"]})",
+           R"({"type": "array", "items": {"type": "string"}, "enum": ["SE", false]})",
+           R"({"type": "array", "items": {"type": "number"}, "maximum": 100})",
+           R"({"type": "array", "items": {"type": "string"}, "maxLength": 3})",
+           R"({"type": "array", "items": {"properties": {"id": {}}}, "required": ["id"]})",
+           R"({"properties": {"order": {"type": "string"}}, "required": ["order", "amount"]})",
+           R"({"type": "string", "format": "customer_id"})",
+           R"({"type": "string", "format": "top-level-domain"})",
+       }) {
+    CHECK_MESSAGE(testing::error_of([&] { load(source); }) != "no error", source);
+  }
+}
+
 TEST_CASE("common formats are checked, under their other names too") {
   struct Case {
     std::string format, good, bad;
@@ -52,6 +85,8 @@ TEST_CASE("common formats are checked, under their other names too") {
                                             "018f8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b"},
                                            {"int64", "-9223372036854775808", "9223372036854775808"},
                                            {"uint32", "7", "007"},
+                                           {"iso-datetime", "2027-01-31T09:30:00Z", "2027-01-31"},
+                                           {"non-empty-string", "a", ""},
                                            {"double", "4.50", "4,50"},
                                            {"byte", "YQ==", "YQ"},
                                            {"base64url", "YQ==", "Y+=="},
