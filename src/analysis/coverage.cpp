@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <map>
 #include "analysis/translator.hpp"
 #include "json/canonical.hpp"
 #include "policy/recipes.hpp"
@@ -114,6 +115,53 @@ bool is_counted_in(const Capability* capability, std::string_view counter) {
                      [&](const policy::Tally& tally) { return tally.counter == counter; });
 }
 
+// Whether a request of `source` shares its resource with one of `reader` in one version just when
+// it does in the other.
+bool meets_alike(const Capability& reader, const Capability& source, const Capability& other_reader,
+                 const Capability& other_source) {
+  const auto is_kept = [](const Capability& was, const Capability& is) {
+    return parts_text(was.program->resource) == parts_text(is.program->resource);
+  };
+  const auto has_one_form = [](const Capability& one, const Capability& other) {
+    return one.program->resource.literals == other.program->resource.literals;
+  };
+  return is_kept(reader, other_reader) && is_kept(source, other_source) &&
+         ((has_one_form(reader, other_reader) && has_one_form(source, other_source)) ||
+          (has_one_form(reader, source) && has_one_form(other_reader, other_source)));
+}
+
+// Whether `above` counts every request that `below` does.
+bool history_covers(Version high, const policy::History& above, Version low,
+                    const policy::History& below) {
+  const policy::Same& more = below.same;
+  const policy::Same& less = above.same;
+  if (!covers(above.window, below.window) || (less.agent && !more.agent) ||
+      (less.user && !more.user) || (less.writ && !more.writ) || (less.resource && !more.resource) ||
+      (high.policy->tenants && !low.policy->tenants)) {
+    return false;
+  }
+  const std::vector<std::string>& counted = low.policy->counters.at(below.counter).capabilities;
+  return std::all_of(counted.begin(), counted.end(), [&](const std::string& name) {
+    const Capability* source = counterpart(*low.policy, *low.policy->find(name), *high.policy);
+    return is_counted_in(source, above.counter) &&
+           (!less.resource ||
+            meets_alike(*high.capability, *source, *low.capability, *low.policy->find(name)));
+  });
+}
+
+// Whether `is` may count as `was` does, in a way that the solver cannot see.
+bool may_count_alike(const Source& was, const Source& is) {
+  const auto differs = [&](policy::Quantity Meter::*part) {
+    return quantity_text(*was.capability, was.meter->*part) !=
+           quantity_text(*is.capability, is.meter->*part);
+  };
+  // A key that reads something more can be made to differ where the old one did not.
+  const KeyInputs old_inputs = key_inputs(*was.capability->program, *was.meter);
+  const KeyInputs new_inputs = key_inputs(*is.capability->program, *is.meter);
+  const bool rekeyed = !project(is, was) && std::ranges::includes(old_inputs, new_inputs);
+  return was.each() != is.each() || rekeyed || (differs(&Meter::sum) && differs(&Meter::max));
+}
+
 }  // namespace
 
 const Capability* counterpart(const policy::Policy& policy, const Capability& own,
@@ -207,35 +255,38 @@ const Meter* meter_named(const policy::Program& program, std::string_view id) {
 bool may_be_rewritten(const Capability& before, const Capability& after, std::string_view id) {
   if (resource_text(before) != resource_text(after)) return true;
   const Source was = {&before, meter_named(*before.program, id)};
-  const Source is = {&after, meter_named(*after.program, id)};
-  if (was.meter == nullptr || is.meter == nullptr) return false;
-  const auto differs = [&](policy::Quantity Meter::*part) {
-    return quantity_text(before, was.meter->*part) != quantity_text(after, is.meter->*part);
-  };
-  // A key that reads something more can be made to differ where the old one did not.
-  const KeyInputs old_inputs = key_inputs(*before.program, *was.meter);
-  const KeyInputs new_inputs = key_inputs(*after.program, *is.meter);
-  const bool rekeyed = !project(is, was) && std::includes(old_inputs.begin(), old_inputs.end(),
-                                                          new_inputs.begin(), new_inputs.end());
-  return was.each() != is.each() || rekeyed || (differs(&Meter::sum) && differs(&Meter::max));
+  if (was.meter == nullptr) return false;
+  const Meter* namesake = meter_named(*after.program, id);
+  if (namesake != nullptr) return may_count_alike(was, {&after, namesake});
+  // Any limit with a new id may be this one, renamed.
+  return std::ranges::any_of(after.program->meters, [&](const Meter& meter) {
+    return meter_named(*before.program, meter.reason.rule) == nullptr &&
+           may_count_alike(was, {&after, &meter});
+  });
 }
 
-bool history_covers(Version high, const policy::History& above, Version low,
-                    const policy::History& below) {
-  const policy::Same& more = below.same;
-  const policy::Same& less = above.same;
-  if (!covers(above.window, below.window) || (less.agent && !more.agent) ||
-      (less.user && !more.user) || (less.writ && !more.writ) || (less.resource && !more.resource) ||
-      (high.policy->tenants && !low.policy->tenants) ||
-      (less.resource && resource_text(*high.capability) != resource_text(*low.capability))) {
-    return false;
+std::vector<HistoryPair> pair_histories(Version first, Version second) {
+  const std::vector<policy::History>& ours = first.capability->program->histories;
+  const std::vector<policy::History>& theirs = second.capability->program->histories;
+  std::multimap<int, HistoryPair, std::greater<>> likeliest;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    for (std::size_t j = 0; j < theirs.size(); ++j) {
+      const HistoryPair pair{i, j, history_covers(first, ours[i], second, theirs[j]),
+                             history_covers(second, theirs[j], first, ours[i])};
+      if (!pair.first_covers && !pair.second_covers) continue;
+      likeliest.emplace(
+          2 * int{pair.first_covers && pair.second_covers} + int{ours[i].name == theirs[j].name},
+          pair);
+    }
   }
-  const std::vector<std::string>& counted = low.policy->counters.at(below.counter).capabilities;
-  return std::all_of(counted.begin(), counted.end(), [&](const std::string& name) {
-    const Capability* source = counterpart(*low.policy, *low.policy->find(name), *high.policy);
-    return is_counted_in(source, above.counter) &&
-           (!less.resource || resource_text(*source) == resource_text(*low.policy->find(name)));
-  });
+  std::vector<HistoryPair> pairs;
+  for (const auto& ranked : likeliest) {
+    const auto clashes = [&](const HistoryPair& made) {
+      return made.first == ranked.second.first || made.second == ranked.second.second;
+    };
+    if (std::ranges::none_of(pairs, clashes)) pairs.push_back(ranked.second);
+  }
+  return pairs;
 }
 
 }  // namespace wg::analysis

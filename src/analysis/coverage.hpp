@@ -51,7 +51,14 @@ const policy::Meter* meter_named(const policy::Program& program, std::string_vie
 bool may_be_rewritten(const policy::Capability& before, const policy::Capability& after,
                       std::string_view id);
 
-bool history_covers(Version high, const policy::History& above, Version low,
-                    const policy::History& below);
+// A history of each of two versions, by index, and which counts all that the other does.
+struct HistoryPair {
+  std::size_t first = 0;
+  std::size_t second = 0;
+  bool first_covers = false;
+  bool second_covers = false;
+};
+// No history is in two pairs. Those that count alike go together, whatever their names.
+std::vector<HistoryPair> pair_histories(Version first, Version second);
 
 }  // namespace wg::analysis

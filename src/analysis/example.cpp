@@ -199,10 +199,14 @@ void add_numbers(Version after, Example& example) {
       value = value->is_object() ? value->object().find(path[i]) : nullptr;
     }
     if (value == nullptr || (!value->is_string() && !value->is_number())) continue;
-    json::Value other = (value->is_string() ? value->string() : "") + std::string(kNumberMark);
-    std::swap(*value, other);
-    const Example last = request_after(example, example.series->repeats);
-    if (Trial(after, last, last.after).decide(last).answer != policy::Answer::allow) {
+    const std::string text = value->is_string() ? value->string() : "";
+    // A text that is as long as it may be gives up its last digits to the number.
+    for (const std::string& start :
+         {text, text.substr(0, text.find_last_not_of("0123456789") + 1)}) {
+      json::Value other = start + std::string(kNumberMark);
+      std::swap(*value, other);
+      const Example last = request_after(example, example.series->repeats);
+      if (Trial(after, last, last.after).decide(last).answer == policy::Answer::allow) break;
       std::swap(*value, other);
     }
   }

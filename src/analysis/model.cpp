@@ -149,7 +149,9 @@ Scope Model::scope_for(Decision& decision) {
   const policy::Program& program = *decision.version.capability->program;
   const Term never = solver_.truth(false);
   const auto document = [&](Term root, const schema::Schema& schema, bool takes_defaults) {
-    return translator_.load(root, policy::type_of(schema.root()), &schema.root(), takes_defaults);
+    const auto defaults = takes_defaults ? policy::Defaults::filled : policy::Defaults::ignored;
+    return translator_.load(root, policy::type_of(schema.root(), defaults), &schema.root(),
+                            takes_defaults);
   };
   Scope scope;
   scope.variables = {{"args", document(args_, program.args, true)},
@@ -321,7 +323,9 @@ const Decision& Model::decide(Version version, const policy::Capability* rival) 
   for (const Decision& other : decisions_) {
     if (other.version.capability == nullptr) continue;
     tie(decision, other);
-    if (&other != &decision) tie(other, decision);
+    if (&other == &decision) continue;
+    tie(other, decision);
+    tie_histories(other, decision);
   }
   return decision;
 }
@@ -354,17 +358,16 @@ void Model::tie(const Decision& high, const Decision& low) {
       }
     }
   }
-  for (std::size_t i = 0; i < high.histories.size(); ++i) {
-    for (std::size_t j = 0; j < low.histories.size(); ++j) {
-      // Each history that has unfinished writes is judged at both its ends, whatever the others are
-      // at, so one can be tied to only one other.
-      const bool paired = above.histories[i].name == below.histories[j].name ||
-                          (high.histories.size() == 1 && low.histories.size() == 1);
-      if (paired &&
-          history_covers(high.version, above.histories[i], low.version, below.histories[j])) {
-        theory.fact(high.histories[i] >= low.histories[j]);
-      }
-    }
+}
+
+// A history that has unfinished writes is judged at both its ends, whatever the others are at. So
+// it is tied to only one other, and to none of its own version.
+void Model::tie_histories(const Decision& one, const Decision& other) {
+  for (const HistoryPair& pair : pair_histories(one.version, other.version)) {
+    const Term& own = one.histories[pair.first];
+    const Term& theirs = other.histories[pair.second];
+    if (pair.first_covers) theory.fact(own >= theirs);
+    if (pair.second_covers) theory.fact(theirs >= own);
   }
 }
 

@@ -59,6 +59,7 @@ class Model {
   Decision::Limit measure(const Decision& decision, std::size_t index, const Scope& scope);
   void weigh(Decision& decision, const Scope& scope);
   void tie(const Decision& high, const Decision& low);
+  void tie_histories(const Decision& one, const Decision& other);
 
   Solver& solver_;
   Documents documents_;

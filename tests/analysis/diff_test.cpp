@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <re2/re2.h>
 #include "analysis/idle_rules.hpp"
 #include "json/canonical.hpp"
 #include "policy/checklist.hpp"
@@ -152,7 +153,7 @@ TEST_CASE("approvers are compared by who can meet them") {
 TEST_CASE("a setting that is widened is named") {
   check_changes(
       "policies/billing.yaml",
-      {{"idempotent_for: 24h", "idempotent_for: 24h\n    writ: required", "tighter", "looser"},
+      {{"writ: required", "writ: optional", "looser", "tighter"},
        {"idempotent_for: 24h", "idempotent_for: 25h", "looser", "tighter"},
        {"overwrites: true", "overwrites: false", "tighter", "looser"},
        {"overwrites: true", "overwrites: true\n    repeat_window: 0s", "looser", "tighter"},
@@ -162,14 +163,80 @@ TEST_CASE("a setting that is widened is named") {
                 {{"same_when: [amount]", "same_when: [amount, reason]", "looser", "tighter"},
                  {"executor: payments", "executor: other", "looser", "looser"},
                  {"expires: 24h", "expires: 48h", "looser", "tighter"},
-                 {"resource: reviews/", "resource: review/", "unknown", "unknown"}});
+                 {"resource: reviews/", "resource: review/", "same", "same"}});
   // With its default, a flag that is left out makes the same write as one that is false.
-  check_changes("policies/configuration.yaml", {{", default: false", "", "unknown", "tighter"}});
+  check_changes("policies/configuration.yaml", {{", default: false", "", "looser", "tighter"}});
   const std::string text = project_file("examples/policies/billing.yaml");
-  const json::Value report =
-      compared(edited(text, "mode: auto", "mode: auto\n    writ: required"), text);
+  const json::Value report = compared(text, edited(text, "writ: required", ""));
   CHECK(report.at("findings").array().at(0).at("settings") ==
         J(R"(["writ: required becomes optional"])"));
+}
+
+TEST_CASE("a new name for the same thing is not looser") {
+  const std::string text = edited(
+      edited(project_file("examples/policies/billing.yaml"), "    history:\n",
+             "    history:\n      paid: {of: [payout], same: [user], within: 1h}\n"),
+      "deny: history.bank_changes > 0", "deny: history.bank_changes > 0 || history.paid > 2");
+  const auto renamed = [&](const std::string& from, const std::string& to) {
+    std::string made = text;
+    REQUIRE(RE2::GlobalReplace(&made, from, to) > 0);
+    return made;
+  };
+  for (const Change& change : std::vector<Change>{
+           {"bank_changes", "moves", "same", "same"},
+           {R"(\b(bank_changes|paid)(:| >))", R"(x_\1\2)", "same", "same"},
+           {"goodwill", "kindness", "same", "same"},
+           {"money", "euros", "same", "same"},
+           {"id: ([a-z-]+),", R"(id: x-\1,)", "same", "same"},
+           {"invoices/", "bills/", "same", "same"},
+           {"skus/", "products/", "same", "same"},
+           {"accounts/", "customers/", "same", "same"},
+           {"id: supervised, per: .resource.", "id: x, per: [args.invoice]", "unknown", "unknown"},
+       }) {
+    check_both_ways(text, renamed(change.from, change.to), change);
+  }
+  // Agents may now ask for the new name. Whatever shared a budget or a history with it is as
+  // before.
+  for (const std::string name : {"credit", "change_bank"}) {
+    const json::Value report = compared(text, renamed(name + R"(([:\]]))", R"(other\1)"));
+    for (const json::Value& finding : report.at("findings").array()) {
+      CHECK_MESSAGE(
+          finding.at("capability") == (finding.at("verdict") == "looser" ? "other" : name),
+          finding);
+    }
+  }
+  // Here a payout and a bank change no longer exclude each other.
+  const std::string by_user = edited(text, "same: [resource]", "same: [user]");
+  check_both_ways(by_user, edited(by_user, "accounts/", "banks/"),
+                  {"accounts/", "banks/", "looser", "tighter"});
+}
+
+TEST_CASE("an argument with a default is compared as it is filled in") {
+  const auto with_default = [](const std::string& value, const std::string& condition) {
+    return edited(allowing(condition), "word: {",
+                  "tip: {type: integer, default: " + value + "}\n        word: {");
+  };
+  check_both_ways(with_default("1", "args.tip < 5"),
+                  with_default("1", "has(args.tip) && args.tip <= 4"),
+                  {"no has()", "has()", "same", "same"});
+  check_both_ways(with_default("9", "args.tip < 5"), with_default("1", "args.tip < 5"),
+                  {"9", "1", "looser", "tighter"});
+}
+
+TEST_CASE("a writ's words may name any texts") {
+  check_conditions(
+      {{"writ.names(args.word)", "true", "looser", "tighter"},
+       {"writ.names(args.word)", "args.word != '' && writ.names(args.word)", "same", "same"},
+       {"writ.names('ord_1')", "writ.names('ord_1') || writ.names('ord_2')", "looser", "tighter"},
+       {"writ.names(args.word)", "writ.names(args.unit)", "looser", "looser"},
+       {"writ.names(args.word) && args.word == 'x'", "writ.names('x') && args.word == 'x'", "same",
+        "same"}});
+  const json::Value report =
+      compared(allowing("args.small > 100"), allowing("writ.names('ord_2')"));
+  CHECK(report.at("findings").array().at(0).at("example").at("writ") == J(R"({"words": "ord_2"})"));
+  // Fewer bank changes share both the resource and the writ.
+  check_changes("policies/billing.yaml",
+                {{"same: [resource]", "same: [resource, writ]", "looser", "tighter"}});
 }
 
 TEST_CASE("numbers are exact, and an error denies") {

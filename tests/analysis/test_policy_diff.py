@@ -12,6 +12,10 @@ from support.shop import ROOT, WRITGATE, writgate
 REFUND = (ROOT / "examples/refund/policy.yaml").read_text()
 BILLING = (ROOT / "examples/policies/billing.yaml").read_text()
 HOURS = (ROOT / "examples/policies/configuration.yaml").read_text()
+NAMED = BILLING.replace(
+    "bank_changes > 0}\n      - {id: rest, allow: true}",
+    "bank_changes > 0}\n      - id: asked\n        allow: writ.names('payout')",
+)
 
 
 @pytest.fixture
@@ -48,6 +52,7 @@ def report(*words, status=0):
         (BILLING, "goodwill: 1000", "goodwill: 1000000"),
         (BILLING, "maxItems: 200", "maxItems: 201"),
         (BILLING, "* 0.1", "* 0.2"),
+        (NAMED, "writ.names('payout')", "writ.names('payout') || writ.names('pay')"),
         (HOURS, "closes: 17", "closes: 18"),
     ],
     ids=lambda value: value if len(value) < 50 else "",
