@@ -55,6 +55,7 @@ cases:
       - {times: 12, args: {invoice: "{n}"}, expect: execute}
       - capability: payout
         user: {id: c-7, roles: [customer]}
+        writ: {words: Pay out my goodwill}
         args: {amount: 600}
         expect: denied
         reasons: [goodwill]
@@ -64,7 +65,17 @@ cases:
     capability: payout
     user: {id: c-7, roles: [customer]}
     args: {amount: 100}
+    writ: {words: Pay out my goodwill}
     cases:
+      - {name: only with a writ, writ: null, expect: denied, reasons: [writ]}
+
+      - name: no more than the writ grants
+        writ: {grant: {payout: {total: {amount: 150}}}}
+        steps:
+          - {expect: execute}
+          - {args: {amount: 60}, expect: denied, reasons: [writ]}
+          - {args: {amount: 50}, expect: execute}
+
       - name: not within a day of a bank change, which the customer confirms
         steps:
           - {capability: change_bank, args: {iban: FR1420041010050500013M02606}, expect: needs_approval}

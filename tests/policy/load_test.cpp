@@ -197,7 +197,7 @@ TEST_CASE("a mistake in a key that spans requests or capabilities has its place 
       {"each: args.items, ", "", R"(with the key "each")"},
       {"  goodwill: 1000", "  goodwill: 1000\n  item: 1", "give the constant"},
       {"  goodwill: 1000", "  goodwill: 1000\n  tenant: 1", "a variable's name"},
-      {"idempotent_for: 24h", "writ: true", "the choices are optional, required"},
+      {"writ: required", "writ: true", "the choices are optional, required"},
       {"mode: auto\n    reversible", "mode: observe\n    reversible", "accept_risk"},
       {"schemas/id\"", "schemas/ids\"", "ids"},
       {"integer, minimum: 1}", "integer, minimun: 1}", "p.yaml:8:23: "},

@@ -67,6 +67,30 @@ TEST_CASE("a test of its discriminator narrows a union") {
   }
 }
 
+TEST_CASE("only a default that is always filled in spares a has()") {
+  const auto args = schema::Schema::compile(testing::J(R"({
+    "properties": {
+      "n": {"type": "integer", "default": 1},
+      "maybe": {"type": ["integer", "null"], "default": 1},
+      "inner": {"properties": {"n": {"type": "integer", "default": 1}}},
+      "either": {"properties": {"a": {"type": "integer"}, "b": {"type": "integer", "default": 1}},
+                 "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}},
+    "required": ["either"]})"),
+                                            schema::Mode::closed, "args");
+  const auto loads = [&](const char* source, Defaults defaults = Defaults::filled) {
+    cel::Environment environment;
+    environment.declare("args", type_of(args.root(), defaults));
+    return cel::compile(source, environment, cel::Expect::anything).program.has_value();
+  };
+  CHECK(loads("args.n > 0"));
+  CHECK(loads("has(args.n) && args.n > 0"));
+  CHECK(loads("has(args.inner) && args.inner.n > 0"));
+  CHECK(!loads("args.inner.n > 0"));
+  CHECK(!loads("args.maybe > 0"));
+  CHECK(!loads("args.either.b > 0"));
+  CHECK(!loads("args.n > 0", Defaults::ignored));
+}
+
 TEST_CASE("reads are traced through optionals, bindings and comprehensions") {
   CHECK(payment_reads("args.?tip.orValue(0) > 5") == "tip<");
   CHECK(payment_reads("args.?tip.hasValue()") == "");
