@@ -8,6 +8,7 @@
 
 #include "crypto/der.hpp"
 #include "crypto/signer.hpp"
+#include "crypto/tables.hpp"
 #include "support/testing.hpp"
 
 namespace wg::crypto {
@@ -98,17 +99,7 @@ class Verifiers {
   PkeyContext context_;
 };
 
-bool tables_work() {
-  static const bool work = P256Table::build(Curve().combine(Curve::small(2))) != nullptr;
-#if defined(__x86_64__) && !defined(OPENSSL_NO_DEPRECATED_3_0)
-  CHECK(work);
-#endif
-  if (!work) MESSAGE("SKIPPED: this OpenSSL cannot build tables");
-  return work;
-}
-
-TEST_CASE("a table agrees with OpenSSL on boundary values") {
-  if (!tables_work()) return;
+TEST_CASE("a table agrees with OpenSSL on boundary values" * doctest::skip(lacks_tables())) {
   Curve curve;
   const std::string zero = Curve::small(0);
   const std::string one = Curve::small(1);
@@ -149,8 +140,8 @@ TEST_CASE("a table agrees with OpenSSL on boundary values") {
   }
 }
 
-TEST_CASE("a point's x above the order is reduced, and r above it is refused") {
-  if (!tables_work()) return;
+TEST_CASE("a point's x above the order is reduced, and r above it is refused" *
+          doctest::skip(lacks_tables())) {
   Curve curve;
   int excess = 1;
   const auto point_at = [&](const std::string& scalar) {
@@ -168,13 +159,13 @@ TEST_CASE("the twin (r, n - s) of a signature is valid on both paths") {
   const std::string signature = signer->sign("text");
   const std::string twin = signature.substr(0, 32) + Curve().negate(signature.substr(32));
   CHECK(signer->public_key().verify("text", twin));
-  CHECK(signer->public_key().wait_for_table() == tables_work());
+  CHECK(signer->public_key().wait_for_table() == !lacks_tables());
   CHECK(signer->public_key().verify("text", twin));
   CHECK_FALSE(signer->public_key().verify("other", twin));
 }
 
-TEST_CASE("a table agrees with OpenSSL on valid and mutated signatures") {
-  if (!tables_work()) return;
+TEST_CASE("a table agrees with OpenSSL on valid and mutated signatures" *
+          doctest::skip(lacks_tables())) {
   const char* asked = std::getenv("WRITGATE_SIGNATURES");
   const std::uint64_t count = asked != nullptr ? std::stoull(asked) : 2000;
   std::mt19937_64 random(testing::seed());

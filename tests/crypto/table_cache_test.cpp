@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "crypto/signer.hpp"
+#include "crypto/tables.hpp"
 #include "support/testing.hpp"
 
 namespace wg::crypto {
@@ -21,8 +22,8 @@ bool eventually(const std::function<bool()>& holds) {
   return holds();
 }
 
-TEST_CASE("valid signatures earn a key its table, and forged ones do not") {
-  if (!P256Table::build(fresh_point())) return;
+TEST_CASE("valid signatures earn a key its table, and forged ones do not" *
+          doctest::skip(lacks_tables())) {
   const auto signer = generate_memory_key(Algorithm::es256);
   const auto stranger = generate_memory_key(Algorithm::es256);
   const PublicKey& key = signer->public_key();
@@ -42,10 +43,11 @@ TEST_CASE("valid signatures earn a key its table, and forged ones do not") {
   CHECK(key.verify("text", signature));
 }
 
-TEST_CASE("a full cache gives up only its least recently used table, once that is idle") {
+TEST_CASE("a full cache gives up only its least recently used table, once that is idle" *
+          doctest::skip(lacks_tables())) {
   const std::vector<std::string> points{fresh_point(), fresh_point(), fresh_point()};
   TableCache busy(1, 1h);
-  if (!busy.build(points[0])) return;
+  REQUIRE(busy.build(points[0]));
   CHECK_FALSE(busy.build(points[1]));
   CHECK(busy.find(points[0]));
 
@@ -68,8 +70,7 @@ constexpr bool kChildMayStartThreads = true;
 #endif
 
 TEST_CASE("a child forked during a build builds its own tables, and can exit during one" *
-          doctest::skip(!kChildMayStartThreads)) {
-  if (!P256Table::build(fresh_point())) return;
+          doctest::skip(!kChildMayStartThreads || lacks_tables())) {
   for (const auto delay : {0ms, 5ms}) {
     auto cache = std::make_unique<TableCache>(8, 1h);
     const std::vector<std::string> points{fresh_point(), fresh_point(), fresh_point()};
