@@ -19,13 +19,15 @@ struct Shop {
   }
 
   [[nodiscard]] std::string sign(const char* capability, const Object& args) const {
-    return agent.sign_request(Object{{"iss", "support-agent"},
-                                     {"sub", "u-1"},
-                                     {"aud", "shop"},
-                                     {"policy", "shop"},
-                                     {"capability", capability},
-                                     {"resource", "orders/ord_1"},
-                                     {"args", args}});
+    Object claims{{"iss", "support-agent"},
+                  {"sub", "u-1"},
+                  {"aud", "shop"},
+                  {"policy", "shop"},
+                  {"capability", capability},
+                  {"resource", "orders/ord_1"},
+                  {"args", args}};
+    if (writ) claims.set("writ", *writ);
+    return agent.sign_request(claims);
   }
   [[nodiscard]] std::string refund(const char* amount) const {
     return sign("propose_refund", {{"order_id", "ord_1"},
@@ -47,6 +49,7 @@ struct Shop {
   wg::TemporaryFolder folder;
   Gate gate = Gate::create(folder / "gate", Object{{"audience", "shop"}});
   Key agent = Key::generate(folder / "agent.pem");
+  std::optional<std::string> writ;
   User user{"u-1", {"support"}};
   std::vector<std::int64_t> paid;
   Handler refunds{"propose_refund", facts, [this](const Decision& decision) {
@@ -150,6 +153,25 @@ TEST_CASE_FIXTURE(Shop, "guard_resumed writes once a person has approved") {
   gate.call(writgate_gate_vote, boss.sign_vote(Object{{"terms", terms}, {"decision", "approve"}}));
   CHECK(gate.guard_resumed(waiting.request(), user, {refunds}).state() == State::done);
   CHECK(paid == std::vector<std::int64_t>{6000});
+}
+
+TEST_CASE_FIXTURE(Shop, "a helper spends only its part of a writ") {
+  const Key front = Key::generate(folder / "front.pem");
+  gate.call(writgate_gate_key_add,
+            Object{{"key", front.public_jwk()}, {"role", "issuer"}, {"name", "chat"}});
+  const auto refunds_of = [](int uses) {
+    return Object{{"propose_refund", Object{{"uses", uses}}}};
+  };
+  const std::string whole = front.issue_writ(Object{
+      {"audience", "shop"}, {"agent", "support-agent"}, {"user", "u-1"}, {"grant", refunds_of(2)}});
+
+  Key helper = Key::generate(folder / "helper.pem");
+  writ = agent.narrow_writ(
+      Object{{"writ", whole}, {"to", helper.public_jwk()}, {"grant", refunds_of(1)}});
+  agent = std::move(helper);
+  CHECK(send(refund("1")).state() == State::done);
+  CHECK(send(refund("2")).reasons().at(0).code == "writ");
+  CHECK(paid == std::vector<std::int64_t>{100});
 }
 
 TEST_CASE_FIXTURE(Shop, "the steps can be taken one by one") {
