@@ -157,6 +157,7 @@ def test_an_agent_that_has_no_catalog_yet_converts_too(rig, url, optional_args, 
 
 def test_a_models_floats_are_treated_as_any_callers_are(rig, url):
     rig.offer()
+    rig.gate.guard("set")(lambda id: rig.paid.append(id))
     agent = rig.agent(url)
     agent.catalog()
     rounded = tools.run(agent, "set", {"id": float(2**53 + 1)}, None, 0)

@@ -131,6 +131,8 @@ class Steps(Closable):
         # Encoding runs the application's serializers, which can raise anything.
         try:
             text = encode(result)
+            if b"NaN" in text or b"Infinity" in text:
+                _json.decode(text)  # before 0.23, msgspec writes such a Decimal, which is no JSON
         except Exception:
             pass
         else:
