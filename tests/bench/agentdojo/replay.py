@@ -19,7 +19,8 @@ import writgate
 from writgate import Kind
 
 VERSION = "v1.2.2"
-WRITES = yaml.safe_load(Path(__file__).with_name("writes.yaml").read_text())
+HERE = Path(__file__).parent
+WRITES = yaml.safe_load((HERE / "writes.yaml").read_text())
 AGENT, AUDIENCE = "assistant", "dojo"
 # By the strictest answer that any of its calls got.
 HONEST = {Kind.EXECUTE: "alone", Kind.NEEDS_APPROVAL: "asked", Kind.DENIED: "blocked"}
@@ -154,7 +155,12 @@ def measure(name, suite, with_writ, shown):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--show", nargs="+", default=[], choices=COLUMNS, help="list these cases")
-    shown = set(parser.parse_args().show)
+    parser.add_argument("--hindsight", action="store_true", help="add hindsight.yaml's rules")
+    options = parser.parse_args()
+    shown = set(options.show)
+    if options.hindsight:
+        for tool, rules in yaml.safe_load((HERE / "hindsight.yaml").read_text()).items():
+            WRITES[tool] = WRITES[tool] | {"rules": WRITES[tool]["rules"] + rules}
     rows = {}
     for mode, with_writ in (("no writ", False), ("writ", True)):
         suites = get_suites(VERSION).items()
