@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
 from django.db import connections, models
+from django.test import Client
 from django.urls import path
 
 import writgate.django
@@ -47,3 +48,7 @@ def credit(account: int, amount: int, note: str):
 
 
 urlpatterns = [path("agent", writgate.django.view(gate, user=lambda _: USER))]
+
+# A first request loads much that each worker would otherwise load again.
+assert Client(HTTP_HOST="127.0.0.1").get("/agent?agent=support-agent").status_code == 200
+connections.close_all()

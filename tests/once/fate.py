@@ -1,5 +1,7 @@
 """What befalls each worker that gunicorn forks. The first $WRITGATE_KILLS of them are killed.
 
+A file named `enough` ends that early. The link `kills` then says how many it came to.
+
 A worker counts the steps that it passes. At a seeded one it sets a kernel timer, whose SIGKILL
 comes a random moment later, wherever the worker is by then. So few kills are spent on an idle
 worker, and they land inside the gate's and the database's commits too.
@@ -32,16 +34,19 @@ def _signal_self(number, delay):
 
 class Fate:
     def __init__(self):
-        self._number = -1
+        self._number, self._doomed = -1, True
         os.register_at_fork(before=self._count, after_in_child=self._begin)
 
     def _count(self):
         self._number += 1
+        if self._doomed and (self._number == KILLS or os.path.exists("enough")):
+            self._doomed = False
+            os.symlink(str(self._number), "kills")  # a link is written whole
         gc.freeze()  # or each worker would copy the pages that its collector visits
 
     def _begin(self):
         self._choose = random.Random(f"{SEED}-{self._number}")
-        doomed = self._number < KILLS
+        doomed = self._doomed
         self._stop_at = STOPS.get(self._number % 100) if doomed else None
         self._steps_left = self._choose.randint(1, 8) if doomed else -1
         self._file = os.open(f"at/{self._number}", os.O_CREAT | os.O_WRONLY)

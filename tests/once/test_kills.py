@@ -2,7 +2,7 @@
 
 Workers are also stopped past their lease. PostgreSQL is crashed, and its replies to COMMIT are
 lost. WRITGATE_KILLS is the number of kills in each test, and WRITGATE_SEED picks other faults.
-tests/once/run makes the long run.
+With WRITGATE_SECONDS, the kills end after that long. tests/once/run makes the long run.
 """
 
 import contextlib
@@ -27,6 +27,8 @@ from writgate.dbapi import Database
 
 KILLS = int(os.environ.get("WRITGATE_KILLS", 12))
 SEED = int(os.environ.get("WRITGATE_SEED", 1))
+SECONDS = float(os.environ.get("WRITGATE_SECONDS", "inf"))
+PATIENCE = 300  # seconds with no progress
 AGENTS, WORKERS, ACCOUNTS = 32, 4, 200
 KILLS_A_CRASH, COMMITS_A_DROP = 100, 15
 IN_FLIGHT = ["started", "written", "committed", "settling"]
@@ -51,7 +53,7 @@ def agent(bank, address, number, stop):
             return ended
         note, amount = f"{number}-{count}", choose.randint(1, 99)
         account, retries = choose.randrange(ACCOUNTS), choose.random() < 0.9
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + PATIENCE
         while "state" not in (reply := post(address, bank.sign(note, account, amount))):
             assert reply.get("outcome") not in ("denied", "rejected"), reply
             assert time.monotonic() < deadline, reply
@@ -73,7 +75,7 @@ def gunicorn(site, place, folder):
     env |= {"WRITGATE_KILLS": str(KILLS), "WRITGATE_SEED": str(SEED)}
     with listening() as (listener, _), (folder / "gunicorn.log").open("w") as log:
         command = [sys.executable, "-m", "gunicorn", f"once.{site}_site", "--preload"]
-        command += ["--workers", WORKERS, "--bind", f"fd://{listener.fileno()}", "--timeout", 300]
+        command += ["--workers", WORKERS, "--bind", f"fd://{listener.fileno()}", "--timeout", 0]
         options = {"cwd": folder, "env": env, "pass_fds": [listener.fileno()], "stderr": log}
         with running(*command, "--no-control-socket", **options) as master:
             until(lambda: os.listdir(folder / "at") or master.poll() is not None)
@@ -81,13 +83,20 @@ def gunicorn(site, place, folder):
             yield listener.getsockname()
 
 
-def await_kills(count, folder, agents):
-    """Each dead worker is replaced by one with the next number."""
-    for number in range(count + WORKERS):
-        file = folder / "at" / str(number)
-        until(
-            lambda file=file: file.exists() or any(each.done() and each.result() for each in agents)
-        )
+def deaths(folder, agents):
+    """Counts the workers as they die. Each is replaced by one with the next number."""
+    start = last = time.monotonic()
+    dead, total = 0, folder / "kills"
+    while not total.is_symlink() or dead < int(os.readlink(total)):
+        if (folder / "at" / str(dead + WORKERS)).exists():
+            dead, last = dead + 1, time.monotonic()
+            yield dead
+            continue
+        assert not any(each.done() and each.result() for each in agents)  # which raises its error
+        assert time.monotonic() < last + PATIENCE
+        if last > start + SECONDS:
+            (folder / "enough").touch()
+        time.sleep(0.05)
 
 
 @pytest.mark.parametrize("site", ["django", "sqlalchemy"])
@@ -101,12 +110,11 @@ def test_every_acknowledged_write_is_there_once(bank, site, kind, place, server,
         stack.callback(stop.set)
         count = min(AGENTS, KILLS // 2)
         agents = [pool.submit(agent, bank, address, number, stop) for number in range(count)]
-        for kills in range(8, KILLS, KILLS_A_CRASH) if kind == "postgresql" else ():
-            await_kills(kills, tmp_path, agents)
-            server.stop("immediate")
-            server.start()
-            crashes += 1
-        await_kills(KILLS, tmp_path, agents)
+        for kills in deaths(tmp_path, agents):
+            if kind == "postgresql" and kills % KILLS_A_CRASH == 8:
+                server.stop("immediate")
+                server.start()
+                crashes += 1
         stop.set()
         ended = {note: end for each in agents for note, end in each.result().items()}
 
@@ -124,12 +132,12 @@ def test_every_acknowledged_write_is_there_once(bank, site, kind, place, server,
     assert bank.has_counted(sum(table.values()))
 
     # No worker died of anything else.
-    assert (tmp_path / "gunicorn.log").read_text().count("was sent SIGKILL") == KILLS
-    assert len(os.listdir(tmp_path / "at")) == KILLS + WORKERS
-    steps = Counter((tmp_path / "at" / str(n)).read_text().strip() for n in range(KILLS))
+    assert (tmp_path / "gunicorn.log").read_text().count("was sent SIGKILL") == kills
+    assert len(os.listdir(tmp_path / "at")) == kills + WORKERS
+    steps = Counter((tmp_path / "at" / str(n)).read_text().strip() for n in range(kills))
     records = list(bank.gate.log_search())
     seen = {
-        "kills": KILLS,
+        "kills": kills,
         "of a write in flight": sum(steps[step] for step in IN_FLIGHT),
         "stops": len(os.listdir(tmp_path / "stopped")),
         "writes": len(table),
