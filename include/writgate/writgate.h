@@ -313,7 +313,8 @@ WRITGATE_API int32_t writgate_outcome_http_status(const writgate_doc* outcome);
 
 /* Exactly once, for a write to the host's own database (docs/exactly-once.md). This decides as
  * writgate_gate_decide does, and logs that the write will commit together with a marker. `execute`
- * then has "marker", the number of this attempt. */
+ * then has "marker", the number of this attempt. Only writgate_gate_settle can fail such a write.
+ */
 WRITGATE_CHECKED writgate_status writgate_gate_decide_marked(writgate_gate* gate,
                                                              const writgate_request* request,
                                                              const char* facts, size_t facts_size,

@@ -124,6 +124,8 @@ void Examiner::check_move() {
            "it ends a write as failed, of which another attempt may have gone through");
     insist(!possible || !result->from_marker || (!ended && row_->open->marked),
            "it comes from a marker, and its write has none");
+    insist(!possible || ended || to == State::done || result->from_marker || !row_->open->marked,
+           "it ends a marked write as failed, with no fence");
   } else if (record_.is<records::Fence>()) {
     possible = to && (to == State::denied || records::is_pending(*to)) && from == State::running;
   } else if (record_.is<records::Receipt>()) {

@@ -106,7 +106,7 @@ struct OpenRequest {
   std::uint64_t attempts = 0;   // how often it was
   bool asks_approval = false;   // people were asked, whether or not they have answered
   bool was_charged = false;
-  std::optional<Time> marked;  // when this attempt started, if its write commits with a marker
+  std::optional<Time> marked;  // this attempt's number, if its write commits with a marker
   std::uint64_t revision = 0;  // of its resources, when it was last decided
   std::vector<records::Cause> delayed_by;  // if its last record is a denial that left it pending
   std::vector<Target> targets;
@@ -133,7 +133,10 @@ struct RequestRow {
   bool finished = false;    // it has a result
   std::string executor;
   std::optional<OpenRequest> open;  // also after a resolution, since a result may still come
+  Time fenced;                      // the last marked attempt that was taken back
 
+  // The number of a marked attempt that starts now. It passes the fence whatever the clock says.
+  [[nodiscard]] Time next_attempt(Time now) const { return std::max(now, fenced + Duration(1)); }
   [[nodiscard]] bool is_pending() const { return records::is_pending(state); }
   [[nodiscard]] bool is_open() const { return records::is_open(state); }
   // Past its deadline, a running request is in doubt and a pending one has lapsed.
@@ -141,7 +144,8 @@ struct RequestRow {
     return is_open() && open->deadline && now >= *open->deadline;
   }
   static void fields(auto& s, auto&& f) {
-    f(s.state, s.intent, s.issued, s.tenant, s.steps, s.counted, s.finished, s.executor, s.open);
+    f(s.state, s.intent, s.issued, s.tenant, s.steps, s.counted, s.finished, s.executor, s.open,
+      s.fenced);
   }
 };
 

@@ -169,7 +169,7 @@ class Transition {
     if (event_.state == State::running) {
       open().started = event_.time;
       open().attempts = 1;
-      if (decision->marked) open().marked = event_.time;
+      if (decision->marked) open().marked = row_.next_attempt(event_.time);
     }
   }
 
@@ -181,6 +181,7 @@ class Transition {
     release_holds();
     open().deadline = fence.deadline;
     open().started.reset();
+    row_.fenced = open().marked.value_or(row_.fenced);
     open().marked.reset();
     row_.issued = 0;  // the same envelope may be decided again
   }

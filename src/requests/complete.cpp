@@ -88,7 +88,9 @@ class Completer {
     add_receipt(writer, reply);
     check_started(name_, row);
     if (row.finished) return repeat(writer, row, std::move(reply));
-    if (state_ == State::failed && row.state == State::running && row.open->attempts > 1) {
+    // Without a marker's number, the caller may be an attempt that was fenced long ago.
+    if (state_ == State::failed && row.state == State::running &&
+        (row.open->attempts > 1 || row.open->marked != marked_)) {
       return {.kind = Kind::in_doubt,
               .request = request_name(name_),
               .reasons = {{"attempt_failed", "",

@@ -20,7 +20,8 @@ struct Completion {
 // Records what came of a write, with a receipt by its executor's key or else by `receipt_key`.
 // The outcome is the reply for the agent: `execute` with its state, result and receipt, or
 // `replayed` if this very result was recorded before. It is `in_doubt` when a write that was handed
-// out more than once fails, since another attempt may not have.
+// out more than once fails, since another attempt may not have. So it is when a marked write fails
+// without `marked`: only a fence shows that nothing will commit.
 Outcome complete(Ledger& ledger, Starts& starts, ledger::LazyKey& receipt_key,
                  const Completion& completion);
 

@@ -369,7 +369,10 @@ class Decider {
     outcome.deadline = writer_.now + capability_.lease;
     outcome.args = submission_.args();
     grounds_.body.marked = is_write_ && call_.marker == Marker::written;
-    if (grounds_.body.marked) outcome.marker = attempt_number(writer_.now);
+    if (grounds_.body.marked) {
+      outcome.marker =
+          attempt_number(stored_.row ? stored_.row->next_attempt(writer_.now) : writer_.now);
+    }
     std::string labels = record(outcome, is_write_ ? State::running : State::read, {});
     if (is_write_) {
       call_.start = {.steps = stored_.row ? stored_.row->steps + 1 : 1,

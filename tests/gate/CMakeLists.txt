@@ -1,1 +1,1 @@
-writgate_suite(gate writgate_test_rig)
+writgate_suite(gate writgate_test_rig writgate_audit)

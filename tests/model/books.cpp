@@ -240,7 +240,7 @@ void Books::finish(Entry& entry, bool failed) {
 }
 
 std::string Books::complete(Entry& entry, bool failed) {
-  if (failed && entry.attempts > 1) return "in_doubt";
+  if (failed && (entry.attempts > 1 || entry.marker)) return "in_doubt";
   finish(entry, failed);
   return "execute";
 }
