@@ -2,6 +2,7 @@ import contextlib
 import shutil
 import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -154,6 +155,16 @@ def test_a_removed_marker_is_not_taken_for_a_write_that_never_happened(plain, ba
     assert plain.notes() == ["a", "b"]
     with pytest.raises(writgate.InvalidError, match="negative"):
         plain.database.remove_markers(timedelta(days=-1))
+
+
+def test_removing_markers_under_a_clock_that_is_ahead_stops_no_later_write(plain, monkeypatch):
+    assert plain.submit("a").done
+    next_year = time.time_ns() + 365 * 86400 * 10**9
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time_ns", lambda: next_year)
+        plain.database.remove_markers(timedelta(days=90))
+    assert sql(plain.place, "select request from writgate_markers") == [("",)]
+    assert plain.submit("b").done
 
 
 @pytest.mark.parametrize("committed", [False, True])

@@ -36,6 +36,8 @@ _FENCE = """
     on conflict (request) do update set attempt = excluded.attempt
     where writgate_markers.result is null and writgate_markers.attempt < excluded.attempt"""
 _READ = "select request, attempt, result from writgate_markers where request in (:request, '')"
+# A horizon that went by the clock alone could land in the future, and stop every write.
+_NEWEST_BEFORE = "select coalesce(max(attempt), 0) from writgate_markers where attempt <= :time"
 _REMOVE = """
     delete from writgate_markers
     where request <> '' and attempt <= (select attempt from writgate_markers where request = '')"""
@@ -101,7 +103,7 @@ class Database(ABC):
         self._create_table(None)
 
     def remove_markers(self, older_than: timedelta) -> None:
-        """Removes the markers of older attempts, none of which can commit afterwards."""
+        """Removes the markers of older attempts. None as old as those can commit afterwards."""
         self._remove_markers(older_than, None)
 
     @contextmanager
@@ -128,12 +130,13 @@ class Database(ABC):
             transaction.execute(_FENCE, {"request": "", "marker": 0})
 
     def _remove_markers(self, older_than: timedelta, loop: Loop) -> None:
-        if older_than < timedelta(0):  # a horizon in the future would stop every write
+        if older_than < timedelta(0):
             raise InvalidError("older_than cannot be negative")
-        horizon = time.time_ns() // 1000 - older_than // timedelta(microseconds=1)
-        with self.transaction(loop) as transaction:
+        before = time.time_ns() // 1000 - older_than // timedelta(microseconds=1)
+        with self.writing(loop) as transaction:
+            horizon = transaction.execute(_NEWEST_BEFORE, {"time": before})[0][0]
             transaction.execute(_FENCE, {"request": "", "marker": horizon})
-        with self.transaction(loop) as transaction:
+        with self.writing(loop) as transaction:
             transaction.execute(_REMOVE, {})
 
 
