@@ -1,11 +1,13 @@
+import asyncio
 import types
 from typing import Annotated, Any
 
 import pytest
 import sqlalchemy
+from asgiref.sync import async_to_sync, sync_to_async
 from django.core.exceptions import PermissionDenied
 from django.core.management import call_command
-from django.db import transaction
+from django.db import connections, transaction
 from django.test import Client, override_settings
 from django.urls import path
 from fastapi import BackgroundTasks, Depends, FastAPI, HTTPException
@@ -40,6 +42,31 @@ def test_no_write_runs_inside_an_open_django_transaction(bank, kind, place, mark
         transaction.set_autocommit(True, kind)
     assert calls == []
     assert bank.gate.submit(bank.sign("a"), USER).done
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .*credit. was never awaited")
+@pytest.mark.parametrize("way", ["asubmit", "thread", "lambda"])
+def test_async_to_sync_does_not_hide_an_open_django_transaction(bank, kind, place, way):
+    @sync_to_async  # as Django's async methods do, it runs on the thread that holds the transaction
+    def insert():
+        connections[kind].cursor().execute("insert into credits (note) values ('a')")
+
+    async def credit(**_):
+        await insert()
+
+    async def submit(*note_and_account):
+        if way == "thread":
+            return await asyncio.to_thread(bank.gate.submit, bank.sign(*note_and_account), USER)
+        return await bank.gate.asubmit(bank.sign(*note_and_account), USER)
+
+    bank.gate.guard("credit")((lambda **args: credit(**args)) if way == "lambda" else credit)
+    # Only a call shows that a lambda is async, and by then the write has started.
+    refusal = writgate.InDoubtError if way == "lambda" else writgate.InvalidError
+    with transaction.atomic(kind), pytest.raises(refusal):
+        async_to_sync(submit)("a", 1)
+    assert sql(place, "select note from credits") == list(bank.gate.requests("done")) == []
+    assert async_to_sync(submit)("b", 2).done
+    assert sql(place, "select note from credits") == [("a",)]
 
 
 def test_django_refuses_an_async_function(bank):

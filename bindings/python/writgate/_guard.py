@@ -50,6 +50,8 @@ class Guard:
             database.check(loop)
         if function.is_async:
             refuse_to_block("await asubmit")
+            if request.effect is not _READ:
+                _marked.refuse_transaction_of_async_code(loop)
         # All that can go wrong short of the write does so before `decide`, and leaves no doubt.
         try:
             keywords = function.bind(request)
@@ -88,7 +90,10 @@ class Guard:
                 else:
                     result = _marked.read(call, database, loop)
                 if type(result) is not dict and isinstance(result, Awaitable):
-                    result = on_loop(loop, result)
+                    pending, result = result, None
+                    if not function.is_async and request.effect is not _READ:
+                        _marked.refuse_transaction_of_async_code(loop)
+                    result = on_loop(loop, pending)
             except NothingHappened as failure:
                 result, failed = failure.result, True
             if request.effect is _READ:

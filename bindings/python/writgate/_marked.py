@@ -48,6 +48,23 @@ def refuse_open_transaction() -> None:
             )
 
 
+def refuse_transaction_of_async_code(loop: Loop) -> None:
+    """Django runs an async function's queries on another thread: under `async_to_sync`, on the one
+    that called it, which may be inside `atomic`."""
+    if "django.db" not in sys.modules:
+        return
+    from asgiref.sync import AsyncToSync, sync_to_async
+
+    if loop is not None:
+        on_loop(loop, sync_to_async(refuse_open_transaction)())
+    elif (caller := getattr(AsyncToSync.executors, "current", None)) is not None:
+        try:
+            check = caller.submit(refuse_open_transaction)
+        except RuntimeError:  # that is this very thread, or it has stopped waiting
+            return
+        check.result()
+
+
 def _as_json(result: Any) -> bytes:
     try:
         return _json.encode(_json.copy(result))
