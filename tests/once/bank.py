@@ -2,14 +2,14 @@
 
 import contextlib
 import sqlite3
-from pathlib import Path
 
 import psycopg
 
 import writgate
 from python.rig import USER
+from support.shop import ROOT
 
-POLICY = Path(__file__).with_name("policy.yaml")
+POLICY = ROOT / "examples/cpp/policy.yaml"
 TOTAL = 100_000_000  # the policy's limit
 UNLUCKY = 13  # the sites raise an error once they have written this amount
 # `note` has no unique index, so a second write would show. `parent` is checked by the commit.
