@@ -140,6 +140,8 @@ TEST_CASE("a write starts again only after a fence, and only a marked one has a 
   rig.expect({of_type("fence")}, "as it was before it started", with_member("state", "queued"));
   rig.expect({of_type("fence")}, "cannot follow a request that is running",
              with_member("state", "failed"));
+  rig.complete(request);
+  rig.expect({of_type("result")}, "as failed, with no fence", with_member("state", "failed"));
 }
 
 TEST_CASE("every requirement needs its own approvers") {
