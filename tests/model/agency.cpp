@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace wg::model {
 namespace {
@@ -169,6 +170,14 @@ std::string Order::spell(Dice& dice) const {
                      dice.of({"", R"(, "memo": null)"}));
 }
 
+std::string Grant::text() const {
+  std::vector<int> channels(campaigns);
+  std::iota(channels.begin(), channels.end(), 0);
+  return fmt::format(R"({{"inspect": {{}}, "boost": {{"uses": {1}, "args": {{"channel": {2}}}}},
+      "book": {{"total": {{"amount": {0}}}}}, "place": {{"total": {{"amount": {0}}}}}}})",
+                     booked, boosts, channels);
+}
+
 bool Limit::covers(Time charged, Time now) const {
   const auto day_in_tokyo = [](Time time) {
     return std::chrono::floor<std::chrono::days>(time + 9h);
@@ -185,10 +194,10 @@ Terms Terms::first(Dice& dice) {
 
 void Terms::vary(Dice& dice) {
   if (book.empty()) book = dice.of({"book", "place"});
-  if (observes_book) observes_book = false;
+  observes_book = boost_needs_writ = false;
   do {
     const Limit other = all_limits(dice).at(dice.below(7));
-    switch (dice.below(14)) {
+    switch (dice.below(15)) {
       case 0:
         book = dice.of({"book", "place", "place", ""});
         break;
@@ -216,6 +225,9 @@ void Terms::vary(Dice& dice) {
       case 8:
         role = dice.of({"manager", "lead"});
         break;
+      case 9:
+        boost_needs_writ = true;
+        break;
       default:
         std::erase_if(limits, [&](const Limit& limit) {
           return limit.job == other.job && limit.per == other.per;
@@ -234,6 +246,7 @@ std::string Terms::text() const {
   text += write_text(*this, Job::bid, slots + "/{items[].slot}").append(kBid);
   text += write_text(*this, Job::boost, "campaigns/{channel}").append(kBoost);
   if (has_histories) text += fmt::format(kBoostHistory, within);
+  if (boost_needs_writ) text += "    writ: required\n";
   if (book.empty()) return text;
   text += write_text(*this, Job::book, kPlaces.at(static_cast<std::size_t>(place))).append(kBook);
   if (has_histories) text += fmt::format(kBookHistory, within);

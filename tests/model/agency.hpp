@@ -25,6 +25,7 @@ constexpr Duration kLease = 5min + 5s;
 constexpr Duration kExpiry = 3h + 5s;
 constexpr Duration kIdempotentFor = 1h + 10s;
 constexpr Duration kHistoryWindow = 20min + 5s;
+constexpr Duration kWritLife = 15h + 5s;
 
 class Dice {
  public:
@@ -64,6 +65,15 @@ struct Order {
   [[nodiscard]] std::string spell(Dice& dice) const;
 };
 
+// What one link of a writ grants. It never grants bids.
+struct Grant {
+  int booked = 0;     // the total of the amounts
+  int boosts = 0;     // the uses
+  int campaigns = 0;  // that may be boosted, from the first
+
+  [[nodiscard]] std::string text() const;
+};
+
 struct Limit {
   enum class Per { agent, user, resource, client, slot };
   enum class Over { deny, approval, finance };  // the last takes two people in finance
@@ -94,6 +104,7 @@ struct Terms {
   bool observes_book = false;
   bool views_volatile = true;
   bool has_histories = true;
+  bool boost_needs_writ = false;
   std::string role = "manager";  // that approves
   std::vector<Limit> limits;
 

@@ -26,14 +26,16 @@ std::string Books::decide(Entry& entry, bool by_worker, bool yields) {
   if (entry.capability != terms.name_of(job) && (afresh || entry.is_pending())) {
     return deny(entry, {"unknown_capability"});
   }
-  if (!afresh && !entry.is_pending()) return repeat(entry);
+  if (!afresh && !entry.is_pending()) return repeat(entry, by_worker);
   if (afresh && entry.claim != terms.claim(entry.order)) return deny(entry, {"resource_mismatch"});
+  if (!writ_admits(entry)) return deny(entry, {"writ"});
   if (job == Job::inspect) {
     take(entry, State::done);
     return "execute";
   }
   if (is_duplicate(entry, yields)) return deny(entry, {"duplicate"});
   if (is_held(entry.order)) return "busy";
+  if (is_writ_spent(entry)) return deny(entry, {"writ"});
 
   const Verdict verdict = job == Job::book && terms.observes_book ? Verdict() : judge(entry);
   if (!verdict.denials.empty()) {
@@ -63,18 +65,66 @@ std::string Books::decide(Entry& entry, bool by_worker, bool yields) {
   return "execute";
 }
 
-std::string Books::repeat(Entry& entry) {
+std::string Books::repeat(Entry& entry, bool by_worker) {
   if (entry.capability != terms.name_of(entry.order.job)) return "anything but execute";
+  // A helper whose writ is revoked is not even told what became of a request.
+  if (is_revoked(entry) && links[*entry.writ].parent && !by_worker &&
+      entry.state != State::denied) {
+    return "rejected";
+  }
   if (entry.state == State::done || entry.state == State::failed) return "replayed";
   if (entry.state != State::running) return "denied as before";
   if (now < entry.deadline) return "busy";
-  if (entry.order.job != Job::book || !entry.started ||
+  if (entry.order.job != Job::book || !entry.started || is_revoked(entry) ||
       now + kLease > *entry.started + kIdempotentFor) {
     return "in_doubt";
   }
   entry.deadline = now + kLease;
   ++entry.attempts;
   return "execute again";
+}
+
+std::set<std::size_t> Books::chain_of(const Entry& entry) const {
+  std::set<std::size_t> chain;
+  for (auto link = entry.writ; link; link = links[*link].parent) chain.insert(*link);
+  return chain;
+}
+
+bool Books::is_revoked(const Entry& entry) const {
+  return std::ranges::any_of(chain_of(entry), [&](std::size_t at) { return links[at].revoked; });
+}
+
+bool Books::writ_admits(const Entry& entry) const {
+  const Order& order = entry.order;
+  if (!entry.writ) return order.job != Job::boost || !terms.boost_needs_writ;
+  return std::ranges::all_of(chain_of(entry), [&](std::size_t at) {
+    const Link& link = links[at];
+    return !link.revoked && (entry.is_pending() || (now < link.expires && !link.before_loss)) &&
+           link.user.id == order.user.id &&
+           (!terms.tenants || link.user.tenant == order.user.tenant) && order.job != Job::bid &&
+           (order.job != Job::boost || order.campaign < link.grant.campaigns);
+  });
+}
+
+bool Books::is_writ_spent(const Entry& entry) const {
+  const bool books = entry.order.job == Job::book;
+  return std::ranges::any_of(chain_of(entry), [&](std::size_t at) {
+    int spent = 0;
+    for (const Entry& other : entries) {
+      if ((&other == &entry || other.counted) && other.capability == entry.capability &&
+          chain_of(other).contains(at)) {
+        spent += books ? other.order.amount : 1;
+      }
+    }
+    return spent > (books ? links[at].grant.booked : links[at].grant.boosts);
+  });
+}
+
+void Books::revoke(std::size_t link) {
+  links[link].revoked = true;
+  for (Entry& entry : entries) {
+    if (entry.is_pending() && is_revoked(entry)) deny(entry, {});
+  }
 }
 
 bool Books::is_duplicate(const Entry& entry, bool yields) const {
@@ -260,6 +310,9 @@ void Books::fence(Entry& entry) {
   entry.decided = now;
   entry.deadline = now + kExpiry;
   entry.ended = Time();
+  if (!is_revoked(entry)) return;
+  entry.state = State::denied;
+  entry.counted = false;
 }
 
 bool Books::vote(Entry& entry, const Person& person, bool approves) {

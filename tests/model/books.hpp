@@ -16,6 +16,16 @@ struct Person {
   bool revoked = false;
 };
 
+// One link of a writ: the issuer's, or one that hands a part of that to a helper.
+struct Link {
+  std::optional<std::size_t> parent;
+  policy::User user;
+  Grant grant;
+  Time expires;
+  bool revoked = false;
+  bool before_loss = false;  // the store has lost writes since it was issued
+};
+
 // What approvers were shown, and who agreed to it.
 struct Asking {
   Facts facts;
@@ -33,8 +43,9 @@ struct Entry {
   std::string capability;
   std::string claim;
   std::string args;
-  Facts facts;          // as the host would load them now
-  std::string request;  // the gate's name for it
+  Facts facts;                      // as the host would load them now
+  std::string request;              // the gate's name for it
+  std::optional<std::size_t> writ;  // its last link
 
   State state = State::unknown;
   Facts judged;
@@ -75,6 +86,8 @@ class Books {
   // Its marker shows that a write in doubt never happened.
   void fence(Entry& entry);
 
+  void revoke(std::size_t link);
+
   // Returns whether anything lapsed.
   bool set_time(Time time);
   void mend_clock(Time time);
@@ -89,6 +102,7 @@ class Books {
   Terms terms;
   Time now;
   std::deque<Entry> entries;
+  std::vector<Link> links;
 
  private:
   struct Verdict {
@@ -97,7 +111,11 @@ class Books {
     bool will_clear = true;
   };
 
-  std::string repeat(Entry& entry);
+  std::string repeat(Entry& entry, bool by_worker);
+  [[nodiscard]] std::set<std::size_t> chain_of(const Entry& entry) const;
+  [[nodiscard]] bool is_revoked(const Entry& entry) const;
+  [[nodiscard]] bool writ_admits(const Entry& entry) const;
+  [[nodiscard]] bool is_writ_spent(const Entry& entry) const;
   [[nodiscard]] bool is_duplicate(const Entry& entry, bool yields) const;
   [[nodiscard]] bool is_latest(const Entry& done) const;
   [[nodiscard]] bool is_held(const Order& order) const;

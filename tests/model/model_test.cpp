@@ -9,6 +9,7 @@
 #include "audit/erase.hpp"
 #include "audit/restore.hpp"
 #include "audit/verify.hpp"
+#include "envelope/writ.hpp"
 #include "model/books.hpp"
 #include "requests/closures.hpp"
 #include "support/gate/business.hpp"
@@ -41,6 +42,11 @@ std::string summary_of(const requests::Outcome& outcome, std::string_view foreto
   return Books::summary(kind, reasons);
 }
 
+struct Held {
+  std::shared_ptr<const envelope::Writ> writ;
+  std::unique_ptr<crypto::Signer> helper;  // null if the agent holds it
+};
+
 class Run {
  public:
   Run(std::uint64_t seed, Tally& seen)
@@ -61,6 +67,7 @@ class Run {
     rig_.clock->set(
         std::chrono::ceil<std::chrono::days>(std::max(Clock().now(), rig_.clock->now())) + 24h);
     pass(5s);
+    issue_writ();
   }
 
   void step(bool may_erase) {
@@ -73,6 +80,8 @@ class Run {
     if (roll == 39) return lose_writes();
     if (roll == 40) return restore_whole();
     if (roll < 43 && may_erase) return erase();
+    if (roll >= 395) return issue_writ();
+    if (roll >= 393) return revoke_writ();
     use();
   }
 
@@ -138,6 +147,11 @@ class Run {
     Entry entry{.id = std::to_string(++ids_),
                 .order = earlier != nullptr ? earlier->order : new_order(),
                 .facts = {.client = dice_.below(2)}};
+    if (earlier != nullptr ? dice_.one_in(2) : dice_.one_in(3)) {
+      entry.writ = earlier != nullptr ? earlier->writ : recent_link();
+      if (earlier == nullptr && !dice_.one_in(10))
+        entry.order.user = books_.links[*entry.writ].user;
+    }
     if (earlier != nullptr && books_.terms.tenants && earlier->order.user.tenant == "north" &&
         dice_.one_in(3) && shared_ids_.insert(earlier->id).second) {
       entry.id = earlier->id;
@@ -150,6 +164,10 @@ class Run {
     return books_.entries.emplace_back(std::move(entry));
   }
 
+  std::size_t recent_link() {
+    return books_.links.size() - 1 - dice_.below(dice_.one_in(8) ? books_.links.size() : 3);
+  }
+
   void change_facts(Facts& facts) {
     const int roll = dice_.below(4);
     if (roll == 0) facts.client = 1 - facts.client;
@@ -157,14 +175,16 @@ class Run {
     if (roll > 1) ++facts.views;
   }
 
-  static testing::Ask ask_of(const Entry& entry) {
+  [[nodiscard]] testing::Ask ask_of(const Entry& entry) const {
     return {entry.id,
             entry.capability,
             entry.args,
             entry.order.job == Job::inspect ? "{}" : entry.facts.text(),
             entry.order.user,
             entry.claim,
-            entry.order.job == Job::book ? requests::Marker::none : requests::Marker::written};
+            entry.order.job == Job::book ? requests::Marker::none : requests::Marker::written,
+            entry.writ ? writs_[*entry.writ].writ->text : "",
+            entry.writ ? writs_[*entry.writ].helper.get() : nullptr};
   }
 
   [[nodiscard]] const crypto::Signer* executor_of(const Entry& entry) const {
@@ -183,12 +203,19 @@ class Run {
                   : rig_.ask(ask_of(entry));
     const bool was_pending = entry.is_pending();
     const std::string foretold = books_.decide(entry, by_worker, outcome.earlier.has_value());
-    expect(fmt::format("{} {} {} {} {}", by_worker ? "resume" : "send", entry.capability,
-                       entry.order.user.id, entry.args, entry.facts.text()),
+    expect(fmt::format("{} {} {} {} {}{}", by_worker ? "resume" : "send", entry.capability,
+                       entry.order.user.id, entry.args, entry.facts.text(),
+                       entry.writ ? fmt::format(" under the writ {}", *entry.writ) : ""),
            entry, summary_of(outcome, foretold), foretold);
-    entry.request = outcome.request;
+    if (outcome.kind != Kind::rejected) entry.request = outcome.request;
     ++seen_[foretold];
     if (foretold == "execute" && was_pending && entry.asking) ++seen_["execute after asking"];
+    if (foretold == "execute" && entry.writ) {
+      ++seen_[books_.links[*entry.writ].parent ? "execute for a helper" : "execute under a writ"];
+    }
+    if (foretold == "denied writ" && testing::contains(outcome.reasons.at(0).message, " left")) {
+      ++seen_["spent writ"];
+    }
     if (!outcome.changed.empty()) ++seen_["asked again"];
 
     if (outcome.kind == Kind::execute && !outcome.attempt) {
@@ -267,6 +294,37 @@ class Run {
     note(fmt::format("revoke {} of {}", person.name, person.tenant));
     admin::revoke_key(rig_.ledger(), keys_[leaving]->public_key().kid(), "op");
     hire(person);
+  }
+
+  // The agent keeps it, and hands a part to each of two helpers, more in all than it has.
+  void issue_writ() {
+    pass(kTick);
+    const std::size_t root = writs_.size();
+    Link link{.user = new_order().user, .grant = {150, 3, 4}, .expires = books_.now + kWritLife};
+    json::Object claims{{"aud", "shop-api"}, {"agent", "support-agent"}, {"sub", link.user.id}};
+    if (books_.terms.tenants) claims.set("tenant", link.user.tenant);
+    note(fmt::format("issue the writ {} to {} of {}", root, link.user.id, link.user.tenant));
+    writs_.push_back({envelope::issue_writ(
+        *issuer_, claims, {testing::J(link.grant.text()), kWritLife}, books_.now)});
+    books_.links.push_back(link);
+    link.parent = root;
+    for (const Grant& part : {Grant{110, 2, 4}, Grant{70, 2, 3}}) {
+      auto helper = crypto::generate_memory_key(crypto::Algorithm::ed25519);
+      writs_.push_back({envelope::narrow_writ(*rig_.agent, *writs_[root].writ, helper->public_key(),
+                                              {testing::J(part.text())}, books_.now),
+                        std::move(helper)});
+      link.grant = part;
+      books_.links.push_back(link);
+    }
+  }
+
+  void revoke_writ() {
+    pass(kTick);
+    const std::size_t link = recent_link();
+    note(fmt::format("revoke the writ {}", link));
+    admin::revoke_writ(rig_.ledger(), writs_[link].writ->id(), "op");
+    books_.revoke(link);
+    ++seen_["revoke a writ"];
   }
 
   void pass(Duration time) {
@@ -351,6 +409,8 @@ class Run {
     kept.now = books_.now;
     const Books truth = std::exchange(books_, std::move(kept));
 
+    for (Link& link : books_.links) link.before_loss = true;
+
     const auto ran = [](const Entry& entry) {
       return entry.state == State::running || entry.state == State::done;
     };
@@ -372,6 +432,7 @@ class Run {
     rig_.reconcile();
     pass(kTick);
     ++seen_["lose writes"];
+    issue_writ();
   }
 
   void enter(const Entry& real) {
@@ -448,6 +509,8 @@ class Run {
   testing::Business rig_;
   std::unique_ptr<gate::Gate> other_host_ = rig_.new_host();
   std::unique_ptr<crypto::Signer> buyer_ = rig_.new_key(records::Role::executor, "buyer");
+  std::unique_ptr<crypto::Signer> issuer_ = rig_.new_key(records::Role::issuer, "chat");
+  std::vector<Held> writs_;  // one for each link in the books
   std::deque<Person> people_;
   std::vector<std::unique_ptr<crypto::Signer>> keys_;  // one for each of them
   int ids_ = 0;
@@ -469,10 +532,26 @@ TEST_CASE("every answer of the gate is the one that the business's own books for
   }
   if (runs < 4) return;
   INFO(fmt::format("{}", seen));
-  for (const char* often :
-       {"execute", "execute after asking", "execute again", "asked again", "queued", "replayed",
-        "denied duplicate", "approve", "cancel", "resolve", "activate", "mend", "lose writes",
-        "restore", "erase", "fence"}) {
+  for (const char* often : {"execute",
+                            "execute after asking",
+                            "execute again",
+                            "asked again",
+                            "queued",
+                            "replayed",
+                            "denied duplicate",
+                            "approve",
+                            "cancel",
+                            "resolve",
+                            "activate",
+                            "mend",
+                            "lose writes",
+                            "restore",
+                            "erase",
+                            "fence",
+                            "execute under a writ",
+                            "execute for a helper",
+                            "spent writ",
+                            "revoke a writ"}) {
     CHECK_MESSAGE(seen.contains(often), std::string(often));
   }
 }

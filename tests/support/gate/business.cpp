@@ -54,16 +54,11 @@ std::string Business::signed_envelope(const Ask& ask) const {
         capability != nullptr ? policy::target_of(*capability, args, ask.user) : std::nullopt;
     resource = target ? target->claim : "none";
   }
-  return envelope::sign_request(*agent,
-                                json::Object{{"args", args},
-                                             {"aud", "shop-api"},
-                                             {"capability", ask.capability},
-                                             {"iss", "support-agent"},
-                                             {"jti", ask.id},
-                                             {"policy", "biz"},
-                                             {"resource", resource},
-                                             {"sub", ask.user.id}},
-                                clock->now());
+  json::Object claims{{"args", args},           {"aud", "shop-api"}, {"capability", ask.capability},
+                      {"iss", "support-agent"}, {"jti", ask.id},     {"policy", "biz"},
+                      {"resource", resource},   {"sub", ask.user.id}};
+  if (!ask.writ.empty()) claims.set("writ", ask.writ);
+  return envelope::sign_request(ask.helper != nullptr ? *ask.helper : *agent, claims, clock->now());
 }
 
 requests::Outcome Business::deliver(std::string_view envelope, const Ask& ask) const {

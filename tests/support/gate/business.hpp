@@ -13,6 +13,8 @@ struct Ask {
   policy::User user{"u-1", {"staff"}};
   std::string resource;  // by default, as the active policy names it
   requests::Marker marker = requests::Marker::none;
+  std::string writ;                        // its text, if there is one
+  const crypto::Signer* helper = nullptr;  // who signs in place of the agent
 };
 
 // A rig for any policy that is named "biz" and admits the agent "support-agent". Its gate runs no
