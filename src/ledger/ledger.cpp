@@ -155,9 +155,14 @@ void Ledger::check_own_records(Writer& writer, const std::string& own_count) {
   } else {
     if (writer.control().trusts_storage) store().trust_storage();
     const Sum known(queued_.load());
-    if (draft.number(own_count) < known) writer.chained.get(own_count);
-    const Sum lost = known - draft.number(own_count);
+    // What this process remembers is no proof of a loss: its commits are answered in any order.
+    const Sum stored =
+        draft.number(own_count) >= known
+            ? known
+            : store::number_in(writer.chained.get(own_count)) + draft.added_to(own_count);
+    const Sum lost = known - stored;
     if (lost.sign() <= 0) return draft.require_at_least(own_count, known);
+    draft.require_at_most(own_count, stored);  // so that of two commits at once, one mends it
     // The count is made whole again, and the row of closed processes takes the difference.
     draft.add(own_count, lost);
     draft.add(kQueuedCounts, -lost);

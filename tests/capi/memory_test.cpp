@@ -85,15 +85,14 @@ TEST_CASE("a gate holds only its caches, however many requests it serves") {
   // The slack is for a busy key's table, a pooled connection, or a checkpoint that is under way.
   constexpr std::int64_t kSpareBlocks = 300;
   constexpr std::int64_t kSpareBytes = 400000;
-  // A cache holds 8 MB of SQLite's rows. One of PostgreSQL's holds 16 MB, and drops half at a time.
-  constexpr std::int64_t kCachedRows = 8 << 20;
+  // The cache of SQLite's rows holds 12 MB, and PostgreSQL's 16 MB. Each drops half at a time.
+  constexpr std::int64_t kCachedRows = 12 << 20;
   const bool is_sqlite = store == "gate.db";
-  const std::int64_t filters = is_sqlite ? std::int64_t{12} * requests : 0;  // see docs/sqlite.md
-  CHECK(after.bytes - before.bytes < kSpareBytes + kCachedRows + filters);
+  CHECK(after.bytes - before.bytes < kSpareBytes + kCachedRows);
   // SQLite's caches are a few large blocks, so a slice shows one that is kept for each request.
   if (is_sqlite && !is_long_run()) CHECK(after.blocks - before.blocks < kSpareBlocks);
   // This also has SQLite's page caches, which fill slowly.
-  if (is_long_run()) CHECK(resident_kilobytes() - resident_before < 32000 + filters / 1000);
+  if (is_long_run()) CHECK(resident_kilobytes() - resident_before < 36000);
   show_figure(fmt::format(
       "from request {} to {}: {} to {} blocks, {} to {} KB in them, {} to {} KB resident", warming,
       requests, before.blocks, after.blocks, before.bytes / 1000, after.bytes / 1000,

@@ -59,6 +59,24 @@ TEST_CASE("hosts that race run each write once, and together keep to a limit") {
   CHECK(problems_of(*rig.gate) == J("[]"));
 }
 
+TEST_CASE("commits that are answered out of order are not taken for a fail-over") {
+  const SharedRig rig;
+  {
+    std::vector<std::jthread> threads(8);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int i = 0; i < 40; ++i) {
+          rig.ledger().write([](ledger::Writer& writer) {
+            writer.append({records::WritRevocation{to_hex(random_bytes(8)), "tester"}});
+          });
+        }
+      });
+    }
+  }
+  CHECK_FALSE(rig.ledger().read([](const ledger::View& view) { return view.control().restored; }));
+  CHECK(problems_of(*rig.gate) == J("[]"));
+}
+
 TEST_CASE("a decision whose acknowledgement is lost is never an execute, on any host") {
   const SharedRig rig;
   Wire wire(Postgres::shared());
