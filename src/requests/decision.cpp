@@ -142,7 +142,12 @@ std::string record_decision(Writer& writer, const Submission& submission, const 
 
 Outcome recall(const View& view, const StoredState& stored, Stop stop) {
   if (stop.type == Stop::Type::repeat) {
-    return describe(view, stored.name, require_request(view.rows, stored.name));
+    const RequestRow row = require_request(view.rows, stored.name);
+    // A fence has come since `stored` was read, so the envelope can now be decided again.
+    if (row.state == State::denied && stored.row && stored.row->state == State::running) {
+      return busy(stored.name);
+    }
+    return describe(view, stored.name, row);
   }
   return {.kind = Kind::denied,
           .request = request_name(stored.name),

@@ -1,6 +1,7 @@
 // Attempts at a write that commits together with a marker.
 #include "admin/repairs.hpp"
 #include "audit/verify.hpp"
+#include "requests/decision.hpp"
 #include "support/gate/rig.hpp"
 
 namespace wg::gate {
@@ -38,6 +39,19 @@ TEST_CASE("an attempt that was fenced cannot fail the one after it") {
   CHECK(told(report_fence(rig, first)) == "busy");
   CHECK(rig.complete(first.request).state == "done");
   CHECK(log_is_sound(rig));
+}
+
+TEST_CASE("a retry that meets a fence between its two reads is not denied") {
+  const Rig rig;
+  const Verified retry = rig.verified({});
+  const Outcome first = start_marked(rig);
+  const StoredState stored =
+      rig.ledger().read([&](const View& view) { return StoredState(view, retry.submission()); });
+  report_fence(rig, first);
+  const Outcome reply = rig.ledger().read(
+      [&](const View& view) { return recall(view, stored, {Stop::Type::repeat}); });
+  CHECK(told(reply) == "busy");
+  CHECK(told(start_marked(rig)) == "execute small");
 }
 
 TEST_CASE("an attempt passes the fence before it, whatever the clock does") {
