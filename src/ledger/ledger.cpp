@@ -122,35 +122,39 @@ void Ledger::commit(const std::function<void(Writer&)>& work,
     Time time;
     const auto job = [&](store::Draft& draft) {
       done = false;
+      queued = 0;
+      bool ran = false;
       Writer writer(*this, draft);
       try {
-        check_own_records(writer, own_count);
-        work(writer);
+        // A restore is committed by itself, since it must last even if the work has to wait.
+        ran = !notice_lost_records(writer, own_count);
+        if (ran) work(writer);
       } catch (const NotChained&) {
         return draft.undo();
       } catch (const NotExamined& why) {
         unexamined = why;
         return draft.undo();
       }
+      done = ran;
       if (writer.queued > 0) draft.add(own_count, Sum(writer.queued));
       queued = writer.queued;
       time = writer.clock;
-      done = true;
     };
     committer_.run(std::ref(job), keys);
-    if (!done) continue;
     queued_ += queued;
+    if (!done) continue;
     last_commit_ = time;
     return;
   }
 }
 
-// A database that fails over to a stale replica goes back in time under a running gate.
-void Ledger::check_own_records(Writer& writer, const std::string& own_count) {
+// A database that fails over to a stale replica goes back in time under a running gate. Returns
+// whether it declared that.
+bool Ledger::notice_lost_records(Writer& writer, const std::string& own_count) {
   store::Draft& draft = writer.draft;
   records::Restore restore{.cause = "behind this process"};
   if (!draft.is_shared()) {
-    if (writer.head.size >= committed_size_) return;
+    if (writer.head.size >= committed_size_) return false;
     restore.lost_size = committed_size_;
   } else {
     if (writer.control().trusts_storage) store().trust_storage();
@@ -161,16 +165,19 @@ void Ledger::check_own_records(Writer& writer, const std::string& own_count) {
             ? known
             : store::number_in(writer.chained.get(own_count)) + draft.added_to(own_count);
     const Sum lost = known - stored;
-    if (lost.sign() <= 0) return draft.require_at_least(own_count, known);
+    if (lost.sign() <= 0) {
+      draft.require_at_least(own_count, known);
+      return false;
+    }
     draft.require_at_most(own_count, stored);  // so that of two commits at once, one mends it
     // The count is made whole again, and the row of closed processes takes the difference.
     draft.add(own_count, lost);
     draft.add(kQueuedCounts, -lost);
   }
   const Control control = writer.control();
-  if (!control.restored && control.restored_at <= last_commit_.load()) {
-    declare_restore(writer, std::move(restore));
-  }
+  if (control.restored || control.restored_at > last_commit_.load()) return false;
+  declare_restore(writer, std::move(restore));
+  return true;
 }
 
 std::string Ledger::own_count_key() {

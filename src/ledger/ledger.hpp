@@ -119,7 +119,7 @@ class Ledger {
   void prepare_again(int attempt, std::optional<NotExamined>& unexamined);
   void check_not_rolled_back();
   void show_own_records();
-  void check_own_records(Writer& writer, const std::string& own_count);
+  bool notice_lost_records(Writer& writer, const std::string& own_count);
   std::string own_count_key();
 
   Parts parts_;

@@ -254,6 +254,11 @@ Object a_writ(Shop& shop) {
   return {{"writ", shop.approver.issue_writ(json::canonical(writ_terms()))}};
 }
 
+Sample with_key(const Shop& shop, Sample sample) {
+  sample.key = shop.approver.get();
+  return sample;
+}
+
 Sample narrowing(Shop& shop) {
   Object terms = a_writ(shop);
   terms.set("to", J(shop.approver.public_jwk().json()));
@@ -292,8 +297,8 @@ Sample new_owners(Shop& shop) {
 }
 
 void add_calls_of_operators(std::vector<Call>& calls) {
-  WG_CALL(key_issue_writ, return only(writ_terms()));
-  WG_CALL(key_narrow_writ, return narrowing(shop));
+  WG_CALL(key_issue_writ, return with_key(shop, only(writ_terms())));
+  WG_CALL(key_narrow_writ, return with_key(shop, narrowing(shop)));
   WG_CALL(writ_read, return only(a_writ(shop)));
   WG_CALL(gate_writ_status, return only(a_writ(shop)));
   WG_CALL(gate_writ_revoke, return only({{"id", fmt::format("task-{}", shop.next())}}));
@@ -302,7 +307,7 @@ void add_calls_of_operators(std::vector<Call>& calls) {
   WG_CALL(gate_change_list, waiting_change(shop); return only());
   WG_CALL(gate_change_show, return only(waiting_change(shop)));
   WG_CALL(change_read, return shown_change(shop));
-  WG_CALL(key_sign_change, return shown_change(shop));
+  WG_CALL(key_sign_change, return with_key(shop, shown_change(shop)));
   WG_CALL(gate_change_sign, return signed_change(shop));
   WG_CALL(gate_change_drop, return only(waiting_change(shop)));
   WG_CALL(gate_key_add, return only(new_agent_key(shop)));
