@@ -27,6 +27,8 @@ capabilities:
     same_when: [value, restart]
     subject: user.id
     lease: 15m
+    card:
+      title: Set {args.setting} of {args.service} to {args.value}
     facts:
       properties:
         frozen: {type: boolean}

@@ -21,6 +21,10 @@ capabilities:
         price: {type: number, exclusiveMinimum: 0, maximum: highest_price, multipleOf: 0.01}
       required: [sku, price]
     public: [sku, price]
+    card:
+      title: Change the price of {args.sku}
+      changes:
+        - {name: Price, old: facts.price, new: args.price}
     facts:
       properties:
         price: {type: number}

@@ -30,6 +30,8 @@ capabilities:
     public: [roles]
     same_when: []
     subject: args.login
+    card:
+      title: Create the user {args.login}, with the roles {args.roles}
     facts:
       properties:
         login_taken: {type: boolean}

@@ -19,6 +19,12 @@ capabilities:
         reason: {type: string, maxLength: 500}
       required: [order_id, amount, currency, reason]
     same_when: [amount]
+    card:
+      title: Refund order {args.order_id}
+      amount: args.amount
+      currency: args.currency
+      changes:
+        - {name: Refunded on this order, old: facts.order.refunded, new: facts.order.refunded + args.amount}
     subject: facts.order.customer
     facts:
       properties:
