@@ -348,8 +348,12 @@ WRITGATE_GATE_CALL(writgate_gate_request_counts);
 
 /* {"request", "roles"?, "approver"?, "tenant"?} gives all that an approver must see: "args",
  * "user", "facts", "volatile", "totals", "totals_now", "reasons", "approvals", "changed",
- * "declined_before" and "held", and the "terms" to sign. It is WRITGATE_REFUSED if "roles" would
- * not list it. */
+ * "declined_before" and "held", and the "terms" to sign. Where they apply it adds:
+ *   "card": {"title"?, "amount"?, "currency"?, "changes"?: [{"name", "old"?, "new"?}],
+ *     "more_changes"?}, as docs/cards.md says. A listed request has it too.
+ *   "writ": its "id", "words", "issuer", "revoked" and "links", each with its "grant" and "used".
+ *   "ending_terms": what a passkey signs to cancel or resolve it, and "ending_roles": who may.
+ * It is WRITGATE_REFUSED if "roles" would not list it. */
 WRITGATE_GATE_CALL(writgate_gate_review);
 
 /* {"vote"} records an approval or a decline, and gives the request as writgate_gate_review does.
@@ -518,30 +522,30 @@ WRITGATE_CHECKED writgate_status writgate_gate_log_archive(writgate_gate* gate, 
 WRITGATE_GATE_CALL(writgate_gate_log_export);
 
 /* {"since"?, "until"?, "agent"?, "key"?, "tenant"?, "user"?, "subject"?, "resource"?,
- * "capability"?, "outcome"?, "reason"?, "type"?, "request"?, "trace"?: a traceparent or its trace
- * id, "newest_first"?, "from"?, "limit"?, "details"?} gives {"records", "next", "more"}. A record
- * must match every filter, and is as the log has it, with "index", "time" and "type". Once a policy
- * has had tenants, "user", "subject" and "resource" need "tenant", which is "" for what was logged
- * with none. "details" adds to each, where they apply, "user" (an id), "tenant", "resource",
- * "args", "traceparent", "approver", "erased", "tampered": its evidence is gone and no erasure
- * lists it, and "status": its request's state now. "limit" is 100 by default, and at most 10000. In
- * either order, pass "next" as "from" while there is "more"; oldest first, it later gives only what
- * is new. */
+ * "capability"?, "outcome"?, "reason"?, "type"?, "request"?, "writ"?, "trace"?: a traceparent or
+ * its trace id, "newest_first"?, "from"?, "limit"?, "details"?} gives {"records", "next", "more"}.
+ * A record must match every filter, and is as the log has it, with "index", "time" and "type". Once
+ * a policy has had tenants, "user", "subject" and "resource" need "tenant", which is "" for what
+ * was logged with none. "details" adds to each, where they apply, "user" (an id), "tenant",
+ * "resource", "args", "card", "traceparent", "approver", "erased", "tampered": its evidence is gone
+ * and no erasure lists it, and "status": its request's state now. "limit" is 100 by default, and at
+ * most 10000. In either order, pass "next" as "from" while there is "more"; oldest first, it later
+ * gives only what is new. */
 WRITGATE_GATE_CALL(writgate_gate_log_search);
 
 /* {"request", "archive"?} gives {"ok", "request", "status", "agent", "key", "capability"?,
  * "policy"?, "user"?, "tenant"?, "resource"?, "args"?, "with_defaults"?, "context"?,
- * "traceparent"?, "result"?, "timeline", "archived"?: its first records are in files that were not
- * found}. The timeline is the request's records, oldest first. Each has "message" in its "reasons"
- * and, in place of its evidence, "erased", "tampered" if no erasure lists it, or any of "facts",
- * "totals": [{"limit", "total", "amount", "max", "window"}], "approver", "roles", "note", "result"
- * and "receipt". Each decision is made again from its evidence, which gives it "again": {"same",
- * "answer", "reasons", "evaluator"?: "older" or "newer", if that is why it is not the same}.
- * WRITGATE_NO for tampering, or if one is not the same other than by an older evaluator. */
+ * "writ"?, "traceparent"?, "result"?, "timeline", "archived"?: its first records are in files that
+ * were not found}. The timeline is the request's records, oldest first. Each has "message" in its
+ * "reasons" and, in place of its evidence, "erased", "tampered" if no erasure lists it, or any of
+ * "facts", "totals": [{"limit", "total", "amount", "max", "window"}], "approver", "roles", "note",
+ * "result" and "receipt". Each decision is made again from its evidence, which gives it "again":
+ * {"same", "answer", "reasons", "evaluator"?: "older" or "newer", if that is why it is not the
+ * same}. WRITGATE_NO for tampering, or if one is not the same other than by an older evaluator. */
 WRITGATE_GATE_CALL(writgate_gate_log_explain);
 
-/* {"since"?, "until"?, "capability"?, "tenant"?, "step"?: a duration such as "1h"} gives
- * {"records", "first"?, "last"?, "archived"?: the records before this are left out, "other":
+/* {"since"?, "until"?, "capability"?, "tenant"?, "step"?: a duration such as "1h", "archive"?:
+ * folders that the archive's files have moved to} gives {"records", "first"?, "last"?, "other":
  * {"outcomes", "reasons"} for decisions that name no capability, "summarised": {CODE: count},
  * "summarised_reasons", "capabilities": [{"name", "mode"?, "decisions", "outcomes": {OUTCOME:
  * count}, "reasons": [{"code", "rule"?, "count"}], "requests": {STATE: count}, "results": {"done",
@@ -549,9 +553,12 @@ WRITGATE_GATE_CALL(writgate_gate_log_explain);
  * "total", "request": SPREAD, "day": SPREAD}], "approvals": {"asked", "approved", "declined",
  * "lapsed", "rate"?, "wait"?: SPREAD in seconds}, "would"?: {"allow", "approval", "deny"} while it
  * was read_only or observed, "would_left_out"?, "series"?: [{"time", "outcomes"}] for each step
- * that had a decision}]}. A SPREAD is {"median", "p95", "max"}. A STATE is waiting, queued,
+ * that had a decision, "limits_now"?}]}. "limits_now" is how full each limit is at present whose
+ * `per` is empty or only the agent: [{"limit", "window", "max"? unless an expression gives it, and
+ * "total" or "agents": [{"agent", "total"}] for the 200 fullest, with "more"?}]. A tenant's report
+ * has none. A SPREAD is {"median", "p95", "max"}. A STATE is waiting, queued,
  * running, in_doubt, done, failed, denied, declined, cancelled or lapsed. It reads every record of
- * the period. */
+ * the period, and is WRITGATE_NOT_FOUND if some are in an archive that it cannot find. */
 WRITGATE_GATE_CALL(writgate_gate_report);
 
 /* {} signs a checkpoint of the whole log, and gives {"note", "size", "root"}. */
@@ -636,7 +643,8 @@ WRITGATE_GATE_CALL(writgate_gate_passkey_session);
 WRITGATE_GATE_CALL(writgate_gate_passkey_sign_out);
 
 /* {"origin", "session", "votes": up to 100 of {"terms", "decision", "note"?}} gives {"statements",
- * "options"}, whose challenge commits to the statements. */
+ * "options"}, whose challenge commits to the statements. "decision" is approve or decline with a
+ * review's "terms". With its "ending_terms" it is cancel, or done or failed, which need a note. */
 WRITGATE_GATE_CALL(writgate_gate_passkey_ballot);
 /* {"origin", "session", "statements", "response"} records each vote on its own, and gives
  * {"requests": [{"request", "error"?}]}, with an error for each that did not count. */

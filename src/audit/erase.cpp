@@ -139,7 +139,7 @@ class Eraser {
             const auto logged = request_in(record);
             const bool may_be_theirs =
                 logged ? logged->evidence.tenant.empty() || logged->evidence.tenant == tenant_
-                       : erasure_.of == Of::user && record.is<records::Approval>();
+                       : erasure_.of == Of::user && !records::approver_of(record).empty();
             if (may_be_theirs) left_.add(Tie::no_tenant, record.index);
             return false;
           });

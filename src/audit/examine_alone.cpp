@@ -26,6 +26,16 @@ json::Value signed_vote(const Registry& registry, const records::Record& record,
   return passkeys::verify_passkey_proof(*evidence.passkey, *key.passkey, registry.public_key(key));
 }
 
+template <typename Body>
+json::Value signed_ending(const Registry& registry, const records::Record& record,
+                          std::string_view kid) {
+  const Registry::Key& key = registry.key(kid);
+  const auto proof = record.shows<Body>().value().passkey;
+  insist(key.passkey && proof, "it was not ended with a passkey");
+  return passkeys::verify_passkey_proof(proof.value(), key.passkey.value(),
+                                        registry.public_key(key));
+}
+
 json::Value signed_receipt(const Registry& registry, const records::Record& record,
                            std::string_view kid) {
   const auto evidence = record.shows<records::Result>().value();
@@ -86,9 +96,16 @@ void examine_alone(const Registry& registry, Examined& examined) {
   } else if (const auto* closure = record.as<records::Closure>()) {
     if (closure->key.empty()) return;
     examined.statement.compute([&] {
+      if (registry.key(closure->key).passkey) {
+        return signed_ending<records::Closure>(registry, record, closure->key);
+      }
       return signed_payload(registry, record.shows<records::Closure>().value().cancellation,
                             envelope::kCancelType, closure->key);
     });
+  } else if (const auto* resolution = record.as<records::Resolution>()) {
+    if (resolution->key.empty()) return;
+    examined.statement.compute(
+        [&] { return signed_ending<records::Resolution>(registry, record, resolution->key); });
   }
 }
 

@@ -6,6 +6,7 @@
 #include "crypto/hash.hpp"
 #include "json/canonical.hpp"
 #include "json/parse.hpp"
+#include "passkeys/endings.hpp"
 #include "policy/succession.hpp"
 
 namespace wg::audit {
@@ -50,11 +51,7 @@ void Examiner::check_approval(const records::Approval& approval) {
   insist(approval.service == (service ? key.owner : ""), "it names another service than its key's");
   RequestNotes notes = require_notes();
   insist(notes.asked.has_value(), "nobody was asked to approve its request");
-  insist(key.tenant == "*" ||
-             (notes.has_tenant
-                  ? !key.tenant.empty() && may_be_same(notes.tenant, crypto::sha256(key.tenant))
-                  : !context_.registry.active().policy->tenants),
-         "the approver is not of its request's tenant");
+  insist(is_of_tenant(key, notes), "the approver is not of its request's tenant");
 
   RequestNotes::Vote given{record_.index, approval.key};
   if (!service) {
@@ -66,6 +63,46 @@ void Examiner::check_approval(const records::Approval& approval) {
   if (record_.state) return context_.rows.remove(notes_key());
   notes.votes.push_back(std::move(given));
   context_.rows.put(notes_key(), pack(notes));
+}
+
+bool Examiner::is_of_tenant(const Registry::Key& key, const RequestNotes& notes) const {
+  if (key.tenant == "*") return true;
+  if (!notes.has_tenant) return !context_.registry.active().policy->tenants;
+  return !key.tenant.empty() && may_be_same(notes.tenant, crypto::sha256(key.tenant));
+}
+
+void Examiner::check_ending(const std::string& kid, const std::string& by) {
+  if (kid.empty()) {
+    return insist(records::approver_of(record_).empty(),
+                  "it names an approver who did not sign it");
+  }
+  const Registry::Key& key = context_.registry.key(kid);
+  insist(by.empty() && key.passkey && key.role == records::Role::approver &&
+             key.state == records::KeyState::live,
+         "the key that ended it was not a live passkey of an approver");
+  const RequestNotes notes = require_notes();
+  insist(is_of_tenant(key, notes), "the approver is not of its request's tenant");
+  const RequestNotes::Vote given{.person = crypto::sha256(key.owner), .roles = key.roles};
+  const policy::Capability* capability =
+      context_.registry.active().policy->find(record_.capability);
+  insist(capability != nullptr, "its policy has no such capability");
+  insist(std::ranges::any_of(policy::all_requirements(*capability),
+                             [&](const policy::Requirement& requirement) {
+                               return !requirement.by_user && may_fulfil(notes, given, requirement);
+                             }),
+         "the approver has no role that may end it, or is the user who asked");
+  if (!record_.evidence) return;
+
+  const auto ending = passkeys::Ending::from_statement(signed_statement());
+  insist(ending.terms == json::Value(json::Object{{"gate", context_.identity.id},
+                                                  {"record", known_.last},
+                                                  {"request", records::request_name(name_)}}),
+         "the approver signed for another request, or an earlier state of it");
+  insist(ending.state == record_.state, "the approver signed for another ending");
+  insist(records::approver_of(record_) == key.owner, "it names another approver");
+  const json::Value* note = record_.evidence->find("note");
+  insist(ending.note == (note != nullptr ? note->string() : ""),
+         "it shows another note than the approver signed");
 }
 
 void Examiner::check_vote(const records::Approval& approval, const RequestNotes& notes,

@@ -50,6 +50,8 @@ bool Examiner::run() {
     check_approval(*approval);
   } else if (const auto* closure = record_.as<records::Closure>()) {
     check_closure(*closure);
+  } else if (const auto* resolution = record_.as<records::Resolution>()) {
+    check_ending(resolution->key, resolution->by);
   } else if (const auto* attempt = record_.as<records::Attempt>()) {
     check_attempt(*attempt);
   } else if (const auto* fence = record_.as<records::Fence>()) {
@@ -138,6 +140,8 @@ void Examiner::check_move() {
 
 void Examiner::check_closure(const records::Closure& closure) {
   const std::string code = closure.reasons.size() == 1 ? closure.reasons[0].code : "";
+  const bool by_approver = !closure.key.empty() && context_.registry.key(closure.key).passkey;
+  check_ending(by_approver ? closure.key : "", closure.by);
   context_.rows.remove(notes_key());
   if (record_.state != State::cancelled) {
     const bool revoked =
@@ -148,7 +152,7 @@ void Examiner::check_closure(const records::Closure& closure) {
   }
   insist(code == "cancelled" && (closure.key.empty() || closure.by.empty()),
          "it is no cancellation by one operator or one agent");
-  if (closure.key.empty()) return;
+  if (closure.key.empty() || by_approver) return;
   const Registry::Key& key = context_.registry.key(closure.key);
   insist(key.role == records::Role::agent && key.owner == row_->open->agent &&
              key.state == records::KeyState::live,

@@ -122,6 +122,9 @@ class Examiner {
   void check_approval(const records::Approval& approval);
   void check_vote(const records::Approval& approval, const RequestNotes& notes,
                   RequestNotes::Vote& given);
+  [[nodiscard]] bool is_of_tenant(const Registry::Key& key, const RequestNotes& notes) const;
+  // A resolution or a closure. `kid` is empty unless it says that an approver's passkey signed it.
+  void check_ending(const std::string& kid, const std::string& by);
   void check_voter(const RequestNotes& notes, const RequestNotes::Vote& given);
   void follow_round(const records::Decision& decision, const policy::Policy& policy,
                     RequestNotes& notes);

@@ -7,9 +7,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "envelope/request.hpp"
-#include "json/canonical.hpp"
 #include "records/logged_request.hpp"
 #include "records/trace.hpp"
+#include "requests/card.hpp"
 #include "requests/listing.hpp"
 #include "store/members.hpp"
 
@@ -17,7 +17,7 @@ namespace wg::audit {
 namespace {
 
 constexpr std::size_t kMaxPageBytes = std::size_t{8} << 20;
-// For a label or a key, where the index passes over most records unread.
+// Every filter has an index, which passes over the other records unread.
 constexpr std::uint64_t kIndexedPage = std::uint64_t{1} << 20;
 
 // A typo must not look like an agent that did nothing.
@@ -93,10 +93,10 @@ class Searcher {
       check_place_in_log(view, *query_.from);
       scan_.first = std::max(scan_.first, *query_.from);
     }
-    if (query_.reason) scan_.containing = {json::canonical(*query_.reason)};
     plan_labels(view);
 
-    const store::Members members(query_.members.begin(), query_.members.end());
+    store::Members members(query_.members.begin(), query_.members.end());
+    if (query_.reason) members.emplace_back(store::kReasonMember, *query_.reason);
     ways_.clear();
     const auto add_way = [&](const store::Members& more) {
       ways_.push_back(members);
@@ -105,6 +105,10 @@ class Searcher {
     if (!query_.key) return add_way({});
     for (const char* name : {"key", "executor_key", "claimed_key"}) add_way({{name, *query_.key}});
     const auto key = ledger::find_row<ledger::KeyRow>(view.rows, ledger::row_key::key(*query_.key));
+    // A key that a writ is handed to is not registered.
+    if (!key || key->role == records::Role::issuer || key->role == records::Role::helper) {
+      add_way({{std::string(store::kWritKeyMember), *query_.key}});
+    }
     if (key && key->role == records::Role::agent) {
       add_way({{"type", std::string(records::Summary::kType)}, {"agent", key->owner}});
     }
@@ -148,7 +152,7 @@ class Searcher {
     if (next_) (scan.newest_first ? scan.first : scan.end) = *next_ + (scan.newest_first ? 1 : 0);
     std::size_t count = 0;
     std::size_t bytes = 0;
-    walk(ledger_, scan, query_.key || !labels_.empty() ? kIndexedPage : kSkimPage,
+    walk(ledger_, scan, kIndexedPage,
          [&](const ledger::View& /*view*/, const store::EntryView& entry) {
            if (scan.with_evidence && !has_labels(entry.labels)) return true;
            records::Record record = records::parse_record(entry.index, entry.line, "");
@@ -211,8 +215,8 @@ class Searcher {
     if (record->evidence_hash && !record->evidence) {
       item.set(erased_.lists(view, index) ? "erased" : "tampered", true);
     }
-    if (record->is<records::Approval>() && record->evidence) {
-      item.set("approver", record->shows<records::Approval>().value().approver);
+    if (const std::string approver = records::approver_of(*record); !approver.empty()) {
+      item.set("approver", approver);
     }
     const auto asks = [&] {
       return record->is<records::Decision>() || record->is<records::Entered>();
@@ -226,16 +230,28 @@ class Searcher {
             ledger::get_row<ledger::RequestRecords>(view.chained, key).decided);
       }
     }
-    const auto logged = record && asks() ? records::LoggedRequest::of(*record) : std::nullopt;
-    if (!logged) return 0;
-    item.set("args", logged->args);
-    item.set("resource", logged->resource);
-    if (const auto user = user_named_in(*logged)) item.set("user", *user);
-    if (!logged->evidence.tenant.empty()) item.set("tenant", logged->evidence.tenant);
-    if (const std::string& trace = logged->evidence.traceparent; !trace.empty()) {
+    if (!record || !asks()) return 0;
+    auto logged = records::LoggedRequest::of(*record);
+    const std::size_t bytes = logged ? add_request(*logged, item) : 0;
+    const std::string label = records::policy_of(*record);
+    const auto policy = label.empty() ? nullptr : view.policy(label);
+    if (const auto* capability = policy ? policy->find(record->capability) : nullptr) {
+      if (logged && !logged->facts.is_null()) logged->fill_defaults(*capability);
+      json::Object card = requests::headline(*capability, *record, logged);
+      if (!card.empty()) item.set("card", std::move(card));
+    }
+    return bytes;
+  }
+
+  static std::size_t add_request(const records::LoggedRequest& logged, json::Object& item) {
+    item.set("args", logged.args);
+    item.set("resource", logged.resource);
+    if (const auto user = user_named_in(logged)) item.set("user", *user);
+    if (!logged.evidence.tenant.empty()) item.set("tenant", logged.evidence.tenant);
+    if (const std::string& trace = logged.evidence.traceparent; !trace.empty()) {
       item.set("traceparent", trace);
     }
-    return logged->evidence.envelope.size();
+    return logged.evidence.envelope.size();
   }
 
   ledger::Ledger& ledger_;

@@ -12,8 +12,8 @@ struct Query {
   Period period;
   // By the name of a record's member: agent, capability, outcome or type.
   std::map<std::string, std::string> members;
-  // That signed it, in any role, or that it is about. An agent's key also finds the summaries of
-  // that agent's refusals, which name no key.
+  // That signed it or its writ, in any role, or that it is about. An agent's key also finds the
+  // summaries of that agent's refusals, which name no key.
   std::optional<std::string> key;
   std::optional<std::string> reason;  // a code, or the id of a rule or limit
   std::optional<std::string> request;

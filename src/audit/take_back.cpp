@@ -95,12 +95,13 @@ std::string relabel(const ledger::View& view, const records::Record& record) {
   const auto decision = ledger::find_record(
       view.secret(), view.rows, is_vote && known.asked != 0 ? known.asked : known.decided);
   std::string labels = decision ? decision->labels : "";
-  if (!is_vote) return labels;
+  const std::string approver = records::approver_of(record);
+  if (approver.empty()) return labels;
   const auto asked = decision ? request_in(*decision) : std::nullopt;
   const bool has_tenant = ledger::require_request(view.rows, *record.request).tenant.has_value();
   return labels.append(records::user_label(view.secret(),
                                            asked && has_tenant ? asked->evidence.tenant : "",
-                                           record.shows<records::Approval>().value().approver)
+                                           approver)
                            .view());
 }
 

@@ -146,7 +146,8 @@ WG_DEFINE_GATE_CALL(writgate_gate_log_explain, "request", "archive") {
   return audit::explain(gate.ledger(), options.string("request"), paths_in(options, "archive"));
 }
 
-WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step", "tenant") {
+WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step", "tenant",
+                    "archive") {
   audit::ReportOptions wanted{period_in(gate, options), optional_text(options, "capability")};
   if (const auto step = optional_text(options, "step")) {
     wanted.step = parse_duration(*step);
@@ -155,6 +156,7 @@ WG_DEFINE_GATE_CALL(writgate_gate_report, "since", "until", "capability", "step"
     }
   }
   wanted.tenant = optional_text(options, "tenant");
+  wanted.archives = paths_in(options, "archive");
   return audit::report(gate.ledger(), wanted);
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include "html.hpp"
 
 namespace writgate::console {
 
@@ -28,18 +28,8 @@ std::string Figure::text() const {
 }
 
 Amount Amount::of(const Node& request) {
-  const Node args = request[request["args"].exists() ? "args" : "public"];
-  const std::string_view number = args["amount"].text();
-  if (number.empty() || number.size() > 24 ||
-      number.find_first_not_of("0123456789.", number.starts_with('-') ? 1 : 0) !=
-          std::string_view::npos) {
-    return {};
-  }
-  const std::string_view currency = args["currency"].text();
-  const bool is_code = currency.size() == 3 && std::ranges::all_of(currency, [](unsigned char c) {
-                         return std::isalpha(c) != 0;
-                       });
-  return {std::string(number), std::string(is_code ? currency : "")};
+  const Node card = request["card"];
+  return {shown(card["amount"]), shown(card["currency"])};
 }
 
 std::string Amount::text() const {

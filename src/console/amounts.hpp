@@ -24,9 +24,9 @@ class Figure {
   std::optional<std::int64_t> millionths_ = 0;
 };
 
-// The arguments named "amount" and "currency". Either may be empty.
+// What a capability's card names. Either may be empty.
 struct Amount {
-  // From a request's "args" or, once those are erased, its "public" ones.
+  // From the "card" of a request or a record.
   static Amount of(const Node& request);
   [[nodiscard]] std::string text() const;
 

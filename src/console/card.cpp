@@ -130,14 +130,19 @@ Html request_card(const Visit& visit, const Node& review, const Charges& approve
   const bool in_list = layout != Layout::page;
   const bool is_asked = review["terms"].exists();
   const std::string amount = Amount::of(review).text();
-  Html action = review[review["description"].text().empty() ? "capability" : "description"];
-  if (action.empty()) action = "A request for an unknown action";
+  const Html action = title_of(review);
   const Html title = in_list ? html(R"(<h2><a href="/requests/{}">{}</a></h2>)", name, action)
                              : html("<h1>{}</h1>", action);
 
-  Html body = html(
-      "{}{}", when(is_asked, panel("why", "Why it needs a person", reason_list(review["reasons"]))),
-      card_panels(review, approved));
+  // A few changes show even while the card is closed.
+  constexpr std::size_t kFewChanges = 3;
+  const Html changes = changes_table(review["card"]);
+  const bool is_brief =
+      review["card"]["changes"].size() <= kFewChanges && changes.markup().size() <= 1024;
+  Html body =
+      html("{}{}{}{}", is_brief ? Html() : changes,
+           when(is_asked, panel("why", "Why it needs a person", reason_list(review["reasons"]))),
+           writ_panel(visit, review), card_panels(review, approved));
   // Nobody votes on a part of a request, so a long one is decided only on its own page.
   constexpr std::size_t kLongest = 16384;
   const bool is_long = in_list && body.markup().size() > kLongest;
@@ -163,11 +168,12 @@ Html request_card(const Visit& visit, const Node& review, const Charges& approve
       label);
   return html(
       R"(<article class="card request{}" id="{}" data-label="{}"><header>{}
-<div>{}<p class=byline>{}</p></div><div class=figure><p class=amount>{}</p>{}</div></header>{}{}
+<div>{}<p class=byline>{}</p></div><div class=figure><p class=amount>{}</p>{}</div></header>{}{}{}
 </article>)",
       when(layout == Layout::closed_row, " compact"), name, label,
       when(in_list && !is_long && can_approve(visit, review), box), title, byline(review), amount,
-      when(!in_list || progress != "waiting", badge(progress)), warnings(review), body);
+      when(!in_list || progress != "waiting", badge(progress)), when(is_brief, changes),
+      warnings(review), body);
 }
 
 }  // namespace writgate::console

@@ -29,6 +29,12 @@ Names resources_named(const Visit& visit, const Names& agents, const std::string
   return resources;
 }
 
+bool is_trace_id(std::string_view word) {
+  constexpr std::size_t kTraceIdSize = 32;
+  return word.size() == kTraceIdSize && word.find_first_not_of('0') != std::string_view::npos &&
+         word.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 }  // namespace
 
 Finder::Finder(const Visit& visit, std::vector<Fields> ways, bool by_request)
@@ -59,16 +65,21 @@ Finder::Found Finder::read(std::optional<std::uint64_t> from, std::size_t limit,
 }
 
 Finder::Found Finder::page(std::optional<std::uint64_t> from, std::size_t limit) const {
-  constexpr std::size_t kRecordsAtOnce = 128;
+  // A request has two records or more.
+  const std::size_t at_once = std::min<std::size_t>(by_request_ ? 2 * limit + 8 : limit + 1, 1000);
   const auto was_on_earlier_page = [&](const std::string& request) {
     if (!from) return false;
-    const Found newest = read(std::nullopt, 1, {{"request", request}}, false);
-    return !newest.records.empty() && count_of(newest.records[0]["index"]) > *from;
+    const auto has_newer = [&](const Finder& finder) {
+      const Found newest = finder.read(std::nullopt, 1, {{"request", request}}, false);
+      return !newest.records.empty() && count_of(newest.records[0]["index"]) > *from;
+    };
+    // Most have no newer record at all, which takes one search to see.
+    return (ways_.size() == 1 || has_newer(Finder(visit_, {Fields()}, false))) && has_newer(*this);
   };
   Found page{.next = from};
   Names seen;
   do {
-    const Found found = read(page.next, kRecordsAtOnce, {}, true);
+    const Found found = read(page.next, at_once, {}, true);
     for (const Node& record : found.records) {
       const std::string request(by_request_ ? record["request"].text() : "");
       if (!request.empty() && (!seen.insert(request).second || was_on_earlier_page(request))) {
@@ -135,6 +146,8 @@ std::vector<Fields> ways_to_find(const Visit& visit, const std::string& word,
     if (is_capability) add("capability", word);
     add("user", word);
     add("subject", word);
+    add("writ", word);
+    if (is_trace_id(word)) add("trace", word);
   }
   return ways;
 }

@@ -40,7 +40,7 @@ class Finder {
 std::optional<std::uint64_t> place_in(const Visit& visit);
 
 // The filters that could be meant by one word: a request, key, agent, capability, user, data
-// subject or resource, or the argument in a resource's name. `filters` apply to each.
+// subject, writ, trace or resource, or the argument in a resource's name. `filters` apply to each.
 std::vector<Fields> ways_to_find(const Visit& visit, const std::string& word,
                                  const Fields& filters);
 

@@ -100,11 +100,9 @@ class Inbox {
 
  private:
   [[nodiscard]] const Tray* tray_of(const Waiting& request) const {
-    const std::string only = visit_.only_tenant();
-    const bool audits = visit_.is_auditor() && (only.empty() || request.tenant == only);
+    const bool audits = is_auditor_ && (only_tenant_.empty() || request.tenant == only_tenant_);
     const bool takes_part = visit_.is_of_tenant(request.tenant) &&
-                            request.approvals.concerns(visit_.person) &&
-                            (audits || !visit_.is_auditor());
+                            request.approvals.concerns(visit_.person) && (audits || !is_auditor_);
     if (!audits && !takes_part) return nullptr;
     if (request.approvals.is_complete()) return &kTrays[2];
     return &kTrays[takes_part && request.approvals.waits_for(visit_.person) ? 0 : 1];
@@ -170,6 +168,8 @@ class Inbox {
   }
 
   const Visit& visit_;
+  const bool is_auditor_ = visit_.is_auditor();
+  const std::string only_tenant_ = visit_.only_tenant();
   const Tray& tray_;
   const Order& order_;
   std::string filter_;

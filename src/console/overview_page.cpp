@@ -124,13 +124,58 @@ Html refusals_card(const Node& report) {
               html("<section class=card><h2>Other refusals</h2><dl>{}</dl></section>", lines));
 }
 
+Html fill_row(const Html& who, const Node& total, const Node& max) {
+  if (!max.exists()) return html("<span>{}</span><span></span><span>{}</span>", who, total);
+  return html(
+      R"(<span>{}</span><meter aria-label="{}" value="{}" max="{}"></meter><span>{} of {}</span>)",
+      who, who, total, max, total, max);
+}
+
+Html limit_fill(const Node& capability, const Node& limit) {
+  constexpr std::size_t kFullest = 5;
+  Html first =
+      when(limit["total"].exists(), fill_row("All agents together", limit["total"], limit["max"]));
+  Html rest;
+  const Node agents = limit["agents"];
+  for (std::size_t i = 0; i < agents.size(); ++i) {
+    (i < kFullest ? first : rest) += fill_row(agents[i]["agent"], agents[i]["total"], limit["max"]);
+  }
+  return html(
+      "<div><h3>{} · {} · {}</h3>{}{}{}</div>", capability["name"], limit["limit"], limit["window"],
+      first.empty() ? html("<p class=aside>No agent has used any.</p>")
+                    : html("<div class=fill>{}</div>", first),
+      when(!rest.empty(),
+           html("<details><summary>More agents</summary><div class=fill>{}</div></details>", rest)),
+      when(limit["more"].exists(),
+           html("<p class=aside>{} others have used less.</p>", limit["more"])));
+}
+
+// A report of no period reads no records, so these are always as they are now. They span tenants.
+Html limits_section(const Visit& visit) {
+  if (!visit.audits_whole_gate()) return {};
+  constexpr std::string_view kNoPeriod = R"({"since": "2200-01-01", "until": "2200-01-01"})";
+  Html limits;
+  for (const Node& capability :
+       visit.call(writgate_gate_report, Doc::parse(kNoPeriod))["capabilities"]) {
+    for (const Node& limit : capability["limits_now"]) limits += limit_fill(capability, limit);
+  }
+  return when(!limits.empty(),
+              html("<section class=card><h2>How full each agent’s limits are now</h2>{}</section>",
+                   limits));
+}
+
 Html report_cards(const Period& period, const Node& report) {
   std::multimap<std::uint64_t, Html, std::greater<>> busiest_first;
   for (const Node& capability : report["capabilities"]) {
     busiest_first.emplace(count_of(capability["decisions"]),
                           capability_card(period, report, capability));
   }
-  Html cards = when(report["archived"].exists(), notice("info", "Archived records are left out."));
+  if (report["out_of_reach"].is_true()) {
+    return empty_card("Part of this period is archived",
+                      "The archive’s files are not at hand. Choose a shorter period, or ask the "
+                      "gate’s operator for a report.");
+  }
+  Html cards;
   for (const auto& [decisions, card] : busiest_first) cards += card;
   return cards += refusals_card(report);
 }
@@ -148,9 +193,9 @@ Page overview_page(const Visit& visit) {
   const std::optional<Doc> report = visit.services.reports.latest(period, visit.only_tenant());
   const std::string until(report ? (*report)["until"].text() : "");
   Page page{"Overview",
-            html(R"(<div class=heading><h1>Overview</h1></div>{}
+            html(R"(<div class=heading><h1>Overview</h1></div>{}{}
 <div class=heading><h2>Requests</h2><p>{}</p><nav class=choices aria-label=Period>{}</nav></div>{})",
-                 log_section(visit, verdict),
+                 log_section(visit, verdict), limits_section(visit),
                  when(report.has_value(), html("{} up to {}", period.label, spelled_time(until))),
                  choices,
                  report ? report_cards(period, *report)

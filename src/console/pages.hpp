@@ -36,6 +36,8 @@ Page message_page(int status, const std::string& title, const Html& message);
 HttpResponse lay_out(const Page& page, const Visit* visit);
 
 [[nodiscard]] bool can_approve(const Visit& visit, const Node& review);
+// Empty for a request that has no writ.
+Html writ_panel(const Visit& visit, const Node& review);
 enum class Layout : std::uint8_t { page, open_row, closed_row };
 // A request, as writgate_gate_review gives it, with the means to vote if this person can.
 Html request_card(const Visit& visit, const Node& review, const Charges& approved, Layout layout);

@@ -108,6 +108,54 @@ Html agent_panel(const Node& request) {
                     when(!context.empty(), html("<h4>Context that it gave</h4>{}", context))));
 }
 
+Html title_of(const Node& request) {
+  for (const Node& words :
+       {request["card"]["title"], request["description"], request["capability"]}) {
+    if (!words.text().empty()) return words;
+  }
+  return "A request for an unknown action";
+}
+
+Html changes_table(const Node& card) {
+  const auto value = [](const Node& node) {
+    return node.exists() ? html("<bdi>{}</bdi>", node) : html("<small>not set</small>");
+  };
+  // So that 104.5 and 80 read as 104.50 and 80.00.
+  const auto cents = [](const Node& node) -> std::optional<std::string> {
+    const std::string_view digits = node.json();
+    const std::size_t point = digits.find('.');
+    const std::size_t places = point == std::string_view::npos ? 0 : digits.size() - point - 1;
+    if (digits.empty() || digits.find_first_not_of("-.0123456789") != std::string_view::npos ||
+        places > 2) {
+      return std::nullopt;
+    }
+    return std::string(digits) + std::string(".00").substr(places == 0 ? 0 : places + 1);
+  };
+  Html rows;
+  for (const Node& change : card["changes"]) {
+    const auto was = cents(change["old"]);
+    const auto is = cents(change["new"]);
+    const bool as_money = was && is && !(was->ends_with(".00") && is->ends_with(".00"));
+    rows += term(change["name"], html("{} <small>to</small> <strong>{}</strong>",
+                                      as_money ? Html(*was) : value(change["old"]),
+                                      as_money ? Html(*is) : value(change["new"])));
+  }
+  if (const std::uint64_t more = count_of(card["more_changes"]); more != 0) {
+    rows += term(counted(more, "more change"), "See the arguments.");
+  }
+  return when(!rows.empty(), html(R"(<dl class="leaves moves">{}</dl>)", rows));
+}
+
+Html author_of(const Node& change) {
+  const Node owners = change["signed_by"];
+  if (owners.size() == 0) {
+    return html("<strong>{}</strong> <small>(a name that was typed, not signed)</small>",
+                change["by"]);
+  }
+  return html("the owner{} <strong>{}</strong>, who signed <small>(proposed as {})</small>",
+              when(owners.size() > 1, "s"), joined(owners), change["by"]);
+}
+
 Html totals_table(const Node& totals, const Charges& approved) {
   Html rows;
   for (const Node& total : totals) {

@@ -54,6 +54,12 @@ Html leaves(const Node& value);
 Html panel(std::string_view style, const Html& title, const Html& content);
 // The arguments and context of a request, marked as the agent's.
 Html agent_panel(const Node& request);
+// The title of a request's card, or else what its capability is said to do.
+Html title_of(const Node& request);
+// What its card says will change, with each old value beside the new.
+Html changes_table(const Node& card);
+// Who made a change to the gate: the owners who signed, if any did, and the name that was typed.
+Html author_of(const Node& change);
 // Each limit's total, and what requests that are `approved` will add to it.
 Html totals_table(const Node& totals, const Charges& approved);
 Html reason_list(const Node& reasons);

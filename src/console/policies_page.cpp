@@ -95,11 +95,11 @@ Html activation_card(const Node& version, std::size_t place, bool is_active) {
   for (const Node& change : version["changes"]) changes += html("<li>{}</li>", change);
   return html(
       R"(<section class="card policy"><h2>{} {}{}</h2>
-<p class=byline>Activated by <strong>{}</strong> at {}</p>{}{}
+<p class=byline>Activated by {} at {}</p>{}{}
 <p class=aside><a href="/policies/{}">Text and differences</a> · Digest <code>{}</code></p>
 </section>)",
       version["policy"], when(is_active, html(R"(<span class="badge good">Active</span>)")),
-      when(version["rollback"].is_true(), badge("rollback")), version["by"],
+      when(version["rollback"].is_true(), badge("rollback")), author_of(version),
       clock_time(version["time"]),
       when(version["reset_counts"].is_true(),
            notice("wait", "Counts were reset: some limits no longer count all earlier requests.")),
@@ -108,11 +108,17 @@ Html activation_card(const Node& version, std::size_t place, bool is_active) {
 }
 
 Html pause_card(const Node& record) {
-  return html(R"(<p class="card pause">{} {} by <strong>{}</strong> at {}</p>)",
+  return html(R"(<p class="card pause">{} {} by {} at {}</p>)",
               record["capability"].exists() ? html("<code>{}</code>", record["capability"])
                                             : Html("The gate"),
-              record["type"].text() == "pause" ? "was paused" : "was unpaused", record["by"],
+              record["type"].text() == "pause" ? "was paused" : "was unpaused", author_of(record),
               clock_time(record["time"]));
+}
+
+Html owners_card(const Node& record) {
+  return html(
+      R"(<p class="card pause">Widening the gate takes {} of the owners <strong>{}</strong>. Set by {} at {}</p>)",
+      record["quorum"], joined(record["names"]), author_of(record), clock_time(record["time"]));
 }
 
 }  // namespace
@@ -125,15 +131,20 @@ Page policies_page(const Visit& visit) {
     newest_first[count_of(history[i]["index"])] =
         activation_card(history[i], i, i + 1 == history.size());
   }
-  const Finder::Found pauses = Finder(visit, {{{"type", "pause"}}, {{"type", "unpause"}}}, false)
-                                   .page(std::nullopt, kMostPauses);
+  const Finder::Found pauses =
+      Finder(visit, {{{"type", "pause"}}, {{"type", "unpause"}}, {{"type", "owners"}}}, false)
+          .page(std::nullopt, kMostPauses);
   for (const Node& record : pauses.records) {
-    newest_first[count_of(record["index"])] = pause_card(record);
+    newest_first[count_of(record["index"])] =
+        record["type"].text() == "owners" ? owners_card(record) : pause_card(record);
   }
-  if (pauses.next) newest_first[*pauses.next] = notice("info", "Earlier pauses are left out.");
+  if (pauses.next)
+    newest_first[*pauses.next] =
+        notice("info", "Earlier pauses and changes of owners are left out.");
 
   Html content = html(
-      "<div class=heading><h1>Policies</h1><p>Each activation and pause, newest first</p></div>");
+      "<div class=heading><h1>Policies</h1><p>Each activation, pause and change of owners, newest "
+      "first</p></div>");
   for (const auto& [index, card] : newest_first) content += card;
   if (history.size() == 0) content += empty_card("No policy yet", "An operator activates one.");
   return {"Policies", content};

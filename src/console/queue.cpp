@@ -73,9 +73,10 @@ Waiting::Waiting(const Node& request)
       tenant(request["tenant"].text()),
       time(request["time"].text()),
       deadline(request["deadline"].text()),
-      words(lower_case(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", name, tenant,
-                                   request["resource"].text(), request["user"]["id"].text(),
-                                   request["agent"].text(), request["capability"].text()))),
+      words(lower_case(fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", name, tenant,
+                                   request["card"]["title"].text(), request["resource"].text(),
+                                   request["user"]["id"].text(), request["agent"].text(),
+                                   request["capability"].text()))),
       amount(Amount::of(request).number),
       approvals(request) {
   for (const Node& total : request["totals_now"]) {

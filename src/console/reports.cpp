@@ -44,7 +44,13 @@ Doc Reports::make(const Subject& subject) {
   Doc options;
   options.set("/since", since).set("/until", until).set("/step", fmt::format("{}h", period->step));
   if (!tenant.empty()) options.set("/tenant", tenant);
-  Doc report = gate_.call(writgate_gate_report, options);
+  Doc report;
+  try {
+    report = gate_.call(writgate_gate_report, options);
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_NOT_FOUND) throw;
+    report.set_json("/out_of_reach", "true");
+  }
   report.set("/since", since).set("/until", until);
   return report;
 }

@@ -26,8 +26,8 @@ class Reports {
  public:
   explicit Reports(Gate& gate);
 
-  // The report, with its "since" and "until". None while the first is being made. `tenant` is empty
-  // for the whole gate.
+  // The report, with its "since" and "until". It has only those and "out_of_reach" if the archive's
+  // files are not found. None while the first is being made. `tenant` is empty for the whole gate.
   std::optional<Doc> latest(const Period& period, const std::string& tenant);
 
  private:

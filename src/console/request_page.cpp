@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "pages.hpp"
 
 namespace writgate::console {
@@ -15,11 +17,19 @@ Html event_author(const Node& record, const Names& revoked) {
   }
   if (type == "result") return "as reported by the executor";
   if (type == "doubt") return "since the store was restored";
-  if (record["by"].exists()) {
-    return html("{}by <strong>{}</strong>", when(type == "resolution", "as resolved "),
-                record["by"]);
+  const Html how = when(type == "resolution", "as resolved ");
+  if (!record["by"].text().empty()) return html("{}by <strong>{}</strong>", how, record["by"]);
+  if (record["approver"].exists()) {
+    return html("{}by <strong>{}</strong>, with a passkey", how, record["approver"]);
   }
-  if (type == "closure") return when(record["key"].exists(), "by its agent");
+  if (type == "closure" || type == "resolution") {
+    // Without its evidence, only the key says whose it was.
+    if (record["erased"].is_true() || record["tampered"].is_true()) {
+      return when(record["key"].exists(),
+                  html("{}with the key <code>{}</code>", how, record["key"]));
+    }
+    return when(record["key"].exists(), "by its agent");
+  }
   return when(type == "decision",
               html("by the gate{}", when(record["policy"].exists(),
                                          html(", under <code>{}</code>", record["policy"]))));
@@ -98,20 +108,50 @@ Html timeline_of(const Visit& visit, const Node& story, const Node& review) {
       events);
 }
 
-Html doubt_advice(const Node& review) {
+// The gate checks it again; this spares a wasted touch.
+bool may_end(const Visit& visit, const Node& review) {
+  return review["ending_terms"].exists() && visit.is_of_tenant(review["tenant"].text()) &&
+         review["user"]["id"].text() != visit.person.name &&
+         std::ranges::any_of(visit.person.roles, [&](const std::string& role) {
+           return has_item(review["ending_roles"], role);
+         });
+}
+
+Html ending_form(const Node& review, const char* hint, const Html& buttons) {
+  return html(R"(<div class=vote data-terms="{}">
+<input class=note aria-label="{}" placeholder="{}" maxlength=1000 autocomplete=off>{}</div>
+<p class=problem role=alert></p>)",
+              review["ending_terms"].json(), hint, hint, buttons);
+}
+
+Html doubt_advice(const Visit& visit, const Node& review) {
   const Node name = review["request"];
+  const Html commands =
+      html(R"(<pre>writgate resolve {} --done --note "Found at the provider."</pre>
+<pre>writgate resolve {} --failed --note "The provider has nothing under this key."</pre>)",
+           name, name);
+  const Html form =
+      ending_form(review, "How you found out",
+                  html("<button data-action=end value=failed>It did not happen</button>"
+                       "<button data-action=end value=done>It happened</button>"));
+  const bool can_resolve = may_end(visit, review);
   return html(
       R"(<section class="card doubt"><h2>This may or may not have happened</h2>
 <p>It was started and never reported back. Do not do it again by hand, or ask the agent to: it
 could then happen twice. Until it is settled, no other write runs on its resource.{}</p>
 <ol class=steps><li>Make sure that its executor is no longer working on it.</li>
 <li>Look up <code>{}</code> at the provider, where it is the idempotency key.</li>
-<li>Have the gate’s operator say what was found. If nobody can tell, leave it in doubt.</li></ol>
-<pre>writgate resolve {} --done --note "Found at the provider."</pre>
-<pre>writgate resolve {} --failed --note "The provider has nothing under this key."</pre>
-</section>)",
+<li>{} what was found. If nobody can tell, leave it in doubt.</li></ol>{}</section>)",
       when(review["ready"].is_true(), " The service may still try it again, under that key."), name,
-      name, name);
+      can_resolve ? "Say here" : "Have the gate’s operator say", can_resolve ? form : commands);
+}
+
+Html cancel_section(const Node& review) {
+  return html(
+      "<section class=card><h2>No longer wanted?</h2><p>It has not started. Once "
+      "cancelled, it never runs.</p>{}</section>",
+      ending_form(review, "Optional reason for cancelling",
+                  html("<button data-action=end value=cancel>Cancel this request</button>")));
 }
 
 }  // namespace
@@ -134,17 +174,19 @@ Page request_page(const Visit& visit, const std::string& name) {
     return when(value.exists(), html("<code>{}</code>", value));
   };
   const Html names =
-      html("<section class=card><h2>In the log</h2><dl>{}{}{}{}</dl></section>",
+      html("<section class=card><h2>In the log</h2><dl>{}{}{}{}{}</dl></section>",
            term("Request", code(story["request"])), term("Capability", code(story["capability"])),
-           term("Policy", code(story["policy"])), term("Agent’s key", code(story["key"])));
+           term("Policy", code(story["policy"])), term("Agent’s key", code(story["key"])),
+           term("Trace", code(story["traceparent"])));
   const Charges approved =
       (*review)["terms"].exists()
           ? approved_charges(visit.services.queue.waiting(visit.about["time"].text()))
           : Charges();
+  const bool is_in_doubt = (*review)["state"].text() == "in_doubt";
   const Html content =
-      html("{}{}{}{}", when((*review)["state"].text() == "in_doubt", doubt_advice(*review)),
+      html("{}{}{}{}{}", when(is_in_doubt, doubt_advice(visit, *review)),
            request_card(visit, *review, approved, Layout::page), timeline_of(visit, story, *review),
-           names);
+           when(!is_in_doubt && may_end(visit, *review), cancel_section(*review)), names);
   return {.title = "Request", .content = content, .version = version_of(content)};
 }
 

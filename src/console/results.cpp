@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "parts.hpp"
 
 namespace writgate::console {
@@ -18,6 +19,7 @@ struct Row {
   std::string resource;
   Amount amount;
   std::string who;
+  std::string signed_by;  // owners
   std::string user;
   std::string tenant;
   std::string why;
@@ -26,9 +28,15 @@ struct Row {
 
 std::string first_of(const Node& record, std::initializer_list<const char*> members) {
   for (const char* member : members) {
-    if (record[member].exists()) return shown(record[member]);
+    if (!shown(record[member]).empty()) return shown(record[member]);
   }
   return "";
+}
+
+std::string names_of(const Node& array) {
+  std::string names;
+  for (const Node& name : array) names += (names.empty() ? "" : ", ") + shown(name);
+  return names;
 }
 
 std::string refusals_in(const Node& summary) {
@@ -56,11 +64,14 @@ class RowMaker {
             .resource = shown(record["resource"]),
             .amount = Amount::of(record),
             .who = first_of(record, {"approver", "by", "agent"}),
+            .signed_by = names_of(record["signed_by"]),
             .user = shown(record["user"]),
             .tenant = shown(record["tenant"]),
             .why = reason_names(record["reasons"]) + refusals_in(record)};
     if (record["approvals"].exists()) row.why = "approved";
-    if (record["decision"].exists() && !record["approver"].exists()) row.who = "";
+    const bool is_persons = record["decision"].exists() || record["type"].text() == "resolution" ||
+                            (record["type"].text() == "closure" && record["erased"].is_true());
+    if (is_persons) row.who = first_of(record, {"approver", "by"});
     if (record["type"].text() == "result") row.who = "the executor";
     for (const char* gone : {"erased", "tampered"}) {
       if (record[gone].is_true()) row.evidence = gone;
@@ -70,7 +81,7 @@ class RowMaker {
     const std::optional<Doc> review = visit_.review(row.request);
     if (!review) return std::nullopt;
     // A later envelope with the same id may have been turned away for other arguments.
-    if (by_request_ || !record["args"].exists()) row.amount = Amount::of(*review);
+    if (by_request_) row.amount = Amount::of(*review);
     row.state = progress_of(*review);
     if (by_request_) {
       row.event = "";
@@ -90,9 +101,15 @@ class RowMaker {
       for (const Node& key : (*keys_)["keys"]) {
         if (key["kid"].text() == record["key"].text()) owner = shown(key["owner"]);
       }
-      return fmt::format("{}: {} key{}{}", shown(record["action"]), shown(record["role"]),
-                         owner.empty() ? "" : " of ", owner);
+      std::string role = shown(record["role"]);
+      std::ranges::replace(role, '_', ' ');
+      return fmt::format("{}: {} key {}", shown(record["action"]), role,
+                         owner.empty() ? shown(record["key"]) : "of " + owner);
     }
+    if (record["type"].text() == "owners") {
+      return fmt::format("any {} of {}", shown(record["quorum"]), names_of(record["names"]));
+    }
+    if (record["type"].text() == "revocation") return "writ " + shown(record["writ"]);
     if (record["records"].exists()) return counted(record["records"].size(), "record");
     return record["outcome"].exists() ? shown(record["capability"])
                                       : first_of(record, {"capability", "policy", "status"});
@@ -103,17 +120,18 @@ class RowMaker {
   std::optional<Doc> keys_;
 };
 
-Html row_markup(const Row& row, const Node& time) {
+Html row_markup(const Row& row, const Node& record) {
   const std::string what = row.what.empty() ? "request" : row.what;
   const bool says_more = !row.state.empty() && plain_words(row.state) != plain_words(row.event);
   return html(
       "<tr><td>{}<td>{}{}<td>{}{}<td class=number>{}<td>{}{}{}<td class=cause>{}{}{}</tr>",
-      clock_time(time), when(!row.event.empty(), badge(row.event)),
+      clock_time(record["time"]), when(!row.event.empty(), badge(row.event)),
       when(says_more, html("{}{}", when(!row.event.empty(), ", now "), badge(row.state))),
       row.request.empty() ? Html(row.what)
                           : html(R"(<a href="/requests/{}">{}</a>)", row.request, what),
       when(!row.resource.empty(), html(" <code>{}</code>", row.resource)), row.amount.text(),
-      row.who, when(!row.user.empty(), html(" <small>for {}</small>", row.user)),
+      row.request.empty() && record["by"].exists() ? author_of(record) : Html(row.who),
+      when(!row.user.empty(), html(" <small>for {}</small>", row.user)),
       when(!row.tenant.empty(), html(" <small>tenant {}</small>", row.tenant)), row.why,
       when(row.evidence == "erased", html(" <small>erased</small>")),
       when(row.evidence == "tampered", html(R"( <span class="badge bad">Tampered with</span>)")));
@@ -135,7 +153,7 @@ Html results_table(const Visit& visit, const std::vector<Node>& records, bool by
   RowMaker row_of(visit, by_request);
   Html rows;
   for (const Node& record : records) {
-    if (const std::optional<Row> row = row_of(record)) rows += row_markup(*row, record["time"]);
+    if (const std::optional<Row> row = row_of(record)) rows += row_markup(*row, record);
   }
   return when(!rows.empty(),
               html("<div class=card><table class=records><thead><tr><th>Time<th>{}<th>What"
@@ -147,7 +165,7 @@ std::string results_csv(const Visit& visit, const std::vector<Node>& records, bo
   // Without the byte order mark, Excel does not read it as UTF-8.
   std::string text =
       "\xef\xbb\xbfrecord,time,event,state,request,what,resource,amount,currency,who,user,tenant,"
-      "why,evidence\r\n";
+      "why,evidence,signed_by\r\n";
   RowMaker row_of(visit, by_request);
   for (const Node& record : records) {
     const std::optional<Row> row = row_of(record);
@@ -157,8 +175,8 @@ std::string results_csv(const Visit& visit, const std::vector<Node>& records, bo
       text += csv_cell(cell) + ',';
     }
     text += row->amount.number;  // only digits, with a point and a sign
-    for (const std::string& cell :
-         {row->amount.currency, row->who, row->user, row->tenant, row->why, row->evidence}) {
+    for (const std::string& cell : {row->amount.currency, row->who, row->user, row->tenant,
+                                    row->why, row->evidence, row->signed_by}) {
       text += ',' + csv_cell(cell);
     }
     text += "\r\n";

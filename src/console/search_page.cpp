@@ -30,7 +30,9 @@ constexpr auto kTextFilters = std::to_array<Filter>({{"q", "Find", "Order, user,
                                                      {"capability", "Capability", ""},
                                                      {"reason", "Rule or limit", ""},
                                                      {"key", "Key", ""},
-                                                     {"subject", "Data subject", ""}});
+                                                     {"subject", "Data subject", ""},
+                                                     {"writ", "Writ", ""},
+                                                     {"trace", "Trace", ""}});
 
 struct Choice {
   const char* value;
@@ -44,6 +46,8 @@ constexpr auto kRecordTypes = std::to_array<Choice>({{"decision", "Decisions"},
                                                      {"resolution", "Resolved doubts"},
                                                      {"policy", "Policy changes"},
                                                      {"key", "Key changes"},
+                                                     {"owners", "Changes of owners"},
+                                                     {"revocation", "Revoked writs"},
                                                      {"erasure", "Erasures"},
                                                      {"summary", "Floods of refusals"}});
 
@@ -183,17 +187,17 @@ Page decided_page(const Visit& visit) {
   for (const Node& key : visit.call(writgate_gate_key_list)["keys"]) {
     if (key["role"].text() == "approver" && key["owner"].text() == visit.person.name &&
         key["tenant"].text() == visit.person.tenant) {
-      ways.push_back({{"key", std::string(key["kid"].text())}, {"type", "approval"}});
+      for (const char* type : {"approval", "resolution", "closure"}) {
+        ways.push_back({{"key", std::string(key["kid"].text())}, {"type", type}});
+      }
     }
   }
   const Finder::Found found = Finder(visit, ways, false).page(place_in(visit), kResultsOnPage);
   const Html table = results_table(visit, found.records, false);
-  return {
-      "Decided",
-      html("<div class=heading><h1>Decided</h1><p>Your own votes, newest first</p></div>{}{}",
-           table.empty() ? empty_card("Nothing yet", "What you approve or decline appears here.")
-                         : table,
-           older_link("/decided", {}, found))};
+  return {"Decided",
+          html("<div class=heading><h1>Decided</h1><p>Your own votes, newest first</p></div>{}{}",
+               table.empty() ? empty_card("Nothing yet", "What you decide appears here.") : table,
+               older_link("/decided", {}, found))};
 }
 
 }  // namespace writgate::console

@@ -28,7 +28,8 @@ constexpr auto kWordings = std::to_array<Wording>(
      {"lapsed", "Lapsed", "bad"},        {"cancelled", "Cancelled", "bad"},
      {"failed", "Failed", "bad"},        {"decline", "Declined", "bad"},
      {"declined", "Declined", "bad"},    {"attempt", "Tried again", "plain"},
-     {"carry", "Carried over", "plain"}, {"summary", "Refusals", "plain"}});
+     {"carry", "Carried over", "plain"}, {"summary", "Refusals", "plain"},
+     {"revocation", "Revoked", "bad"}});
 
 Wording wording_of(std::string_view name) {
   const auto* found = std::ranges::find(kWordings, name, &Wording::name);

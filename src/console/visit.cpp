@@ -36,7 +36,7 @@ bool Visit::is_auditor() const { return person.roles.contains("auditor") && !lac
 
 bool Visit::is_of_tenant(std::string_view tenant) const {
   if (person.tenant == "*") return true;
-  return tenant.empty() ? !about["tenants"].is_true() : tenant == person.tenant;
+  return tenant.empty() ? !keeps_tenants_apart_ : tenant == person.tenant;
 }
 
 // Options under which the gate gives only the requests that this person may see.

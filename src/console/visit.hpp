@@ -52,6 +52,7 @@ class Visit {
   [[nodiscard]] Doc scope() const;
 
   Gate& gate_;
+  const bool keeps_tenants_apart_ = about["tenants"].is_true();
 };
 
 }  // namespace writgate::console

@@ -1,11 +1,13 @@
 #include "passkeys/votes.hpp"
 
 #include <algorithm>
+#include <variant>
 
 #include "base/error.hpp"
 #include "crypto/hash.hpp"
 #include "json/canonical.hpp"
 #include "ledger/ledger.hpp"
+#include "passkeys/endings.hpp"
 #include "passkeys/sessions.hpp"
 
 namespace wg::passkeys {
@@ -33,9 +35,12 @@ Digest challenge_of(const json::Array& statements) {
   return statements.size() == 1 ? statement_digest(statements[0]) : statement_digest(selection);
 }
 
-Vote fresh_vote(const json::Value& statement, Time now) {
-  Vote vote = Vote::from_statement(statement);
-  records::parse_request_name(vote.terms.at("request").string());
+using Signed = std::variant<Vote, Ending>;
+
+Signed fresh_vote(const json::Value& statement, Time now) {
+  Signed vote = Ending::is_meant(statement) ? Signed(Ending::from_statement(statement))
+                                            : Signed(Vote::from_statement(statement));
+  records::parse_request_name(statement.at("request").string());
   const std::int64_t signed_at = statement.at("iat").integer();
   if (signed_at > unix_seconds(now + kCeremonyTime) ||
       signed_at < unix_seconds(now - 2 * kCeremonyTime)) {
@@ -52,7 +57,8 @@ json::Value begin_vote(Ledger& ledger, const webauthn::Origin& origin, std::stri
     const Passkey passkey = session_passkey(view, origin, session);
     json::Array statements;
     for (const json::Value& vote : votes) {
-      statements.push_back(Vote::from_options(vote).statement(view.now));
+      statements.push_back(Ending::is_meant(vote) ? Ending::from_options(vote).statement(view.now)
+                                                  : Vote::from_options(vote).statement(view.now));
     }
     json::Object options = assertion_options(origin, challenge_of(statements).view(), &passkey);
     return json::Object{{"options", std::move(options)}, {"statements", std::move(statements)}};
@@ -63,7 +69,7 @@ json::Value submit_passkey_vote(Ledger& ledger, const webauthn::Origin& origin,
                                 std::string_view session, const json::Array& statements,
                                 const json::Value& response) {
   const Digest challenge = challenge_of(statements);
-  std::vector<Vote> votes;
+  std::vector<Signed> votes;
   const Passkey passkey = ledger.read([&](const View& view) {
     votes.clear();
     for (const json::Value& statement : statements)
@@ -78,10 +84,13 @@ json::Value submit_passkey_vote(Ledger& ledger, const webauthn::Origin& origin,
   if (statements.size() > 1) proof.set("selection", selection_of(statements));
   json::Array results;
   for (std::size_t i = 0; i < votes.size(); ++i) {
-    json::Object result{{"request", votes[i].terms.at("request")}};
+    json::Object result{{"request", statements[i].at("request")}};
     proof.set("statement", statements[i]);
     try {
-      if (!approvals::record_vote(ledger, votes[i], passkey.kid, {.passkey = proof})) {
+      if (const auto* ending = std::get_if<Ending>(&votes[i])) {
+        record_ending(ledger, *ending, passkey, proof);
+      } else if (!approvals::record_vote(ledger, std::get<Vote>(votes[i]), passkey.kid,
+                                         {.passkey = proof})) {
         result.set("repeat", true);
       }
     } catch (const Error& error) {

@@ -8,7 +8,6 @@
 #include "json/canonical.hpp"
 #include "policy/keys.hpp"
 #include "policy/reads.hpp"
-#include "policy/recipes.hpp"
 
 namespace wg::policy {
 
@@ -29,7 +28,6 @@ struct CardLayout {
   std::optional<cel::Program> amount;
   std::optional<cel::Program> currency;
   std::vector<Change> changes;
-  json::Object recipe;
 };
 
 namespace {
@@ -51,11 +49,11 @@ std::string in_phrase(const json::Value& value) {
   };
   const bool is_word =
       value.is_string() && !value.string().empty() && std::ranges::all_of(value.string(), is_plain);
-  std::string text = is_word ? value.string() : json::canonical(value);
-  if (text.size() <= kLongestInPhrase) return text;
-  std::size_t end = kLongestInPhrase;
-  while ((static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80) --end;  // within a character
-  return text.substr(0, end) + (value.is_string() && !is_word ? "…\"" : "…");
+  const std::string whole = value.is_string() ? value.string() : json::canonical(value);
+  std::size_t end = std::min(whole.size(), kLongestInPhrase);
+  while ((static_cast<unsigned char>(whole[end]) & 0xC0U) == 0x80) --end;  // within a character
+  const std::string text = whole.substr(0, end) + (end < whole.size() ? "…" : "");
+  return value.is_string() && !is_word ? json::canonical(text) : text;
 }
 
 class CardReader {
@@ -73,19 +71,12 @@ class CardReader {
   CardLayout read(const Node& node) {
     const Mapping fields(source_, node, R"("card")", keys::kCard);
     CardLayout card;
-    const auto keep_recipe = [&](std::string_view key) {
-      if (!recipe_.empty()) card.recipe.set(key, std::exchange(recipe_, {}));
-    };
     if (fields.has("title")) card.title = phrase(fields, "title");
-    keep_recipe("title");
     card.amount = expression(fields, "amount", cel::Expect::decimal);
-    keep_recipe("amount");
     card.currency = currency(fields);
-    keep_recipe("currency");
     for (const Node* change : fields.list("changes", kMostCardChanges)) {
       card.changes.push_back(read_change(*change));
     }
-    keep_recipe("changes");
     return card;
   }
 
@@ -112,7 +103,6 @@ class CardReader {
                                   fmt::join(unbound, ".")));
       }
     }
-    recipe_.push_back(recipe_of(*compiled.program, constants_));
     return std::move(compiled.program);
   }
 
@@ -184,7 +174,6 @@ class CardReader {
   const cel::Constants& constants_;
   const std::vector<cel::Path>& volatile_facts_;
   cel::Environment environment_;
-  json::Array recipe_;  // of the key that is being read
 };
 
 class CardFiller {
@@ -287,10 +276,6 @@ json::Object show_public_card(const Capability& capability, const json::Value& p
   const json::Value no_facts;
   return layout ? CardFiller(public_args, no_facts, &capability.public_args).fill(*layout)
                 : json::Object();
-}
-
-json::Object card_recipe(const Capability& capability) {
-  return capability.program->card ? capability.program->card->recipe : json::Object();
 }
 
 }  // namespace wg::policy

@@ -20,7 +20,4 @@ json::Object show_card(const Capability& capability, const json::Value& args,
 // The parts that read nothing but `public` arguments, for a request whose evidence is erased.
 json::Object show_public_card(const Capability& capability, const json::Value& public_args);
 
-// By each of the card's keys, what decides the values that it shows. A title's words are left out.
-json::Object card_recipe(const Capability& capability);
-
 }  // namespace wg::policy

@@ -41,6 +41,11 @@ std::string policy_of(const Record& record) {
   return decision != nullptr ? decision->policy : "";
 }
 
+std::string approver_of(const Record& record) {
+  const json::Value* name = record.evidence ? record.evidence->find("approver") : nullptr;
+  return name != nullptr ? name->string() : "";
+}
+
 std::optional<policy::User> parse_user(const json::Value& user) {
   constexpr std::size_t kMaxTenant = 256;
   if (user.is_null()) return std::nullopt;

@@ -16,6 +16,9 @@ std::vector<Reason> reasons_of(const Record& record);
 
 // The label of the policy of a Decision or an Entered. Empty if it has none.
 std::string policy_of(const Record& record);
+// Who signed a vote, a resolution or a cancellation as an approver. Empty if nobody did, or the
+// evidence is gone.
+std::string approver_of(const Record& record);
 
 // Takes {"id", "roles", "tenant"}, or null for no user. With only a tenant, the id is empty.
 std::optional<policy::User> parse_user(const json::Value& user);

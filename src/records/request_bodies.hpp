@@ -161,7 +161,7 @@ struct Closure {
   static constexpr std::string_view kType = "closure";
   std::vector<Cause> reasons;
   std::string by;   // the operator who cancelled it
-  std::string key;  // or its agent's key that did
+  std::string key;  // or its agent's key that did, or an approver's passkey
   Kind outcome = Kind::denied;
   static void members(auto& s, auto&& f) {
     f("outcome", s.outcome);
@@ -173,10 +173,14 @@ struct Closure {
     std::vector<std::string> messages;
     std::string cancellation;  // the agent's JWS
     std::string note;
+    std::optional<json::Value> passkey;
+    std::string approver;
     static void members(auto& s, auto&& f) {
       f.always("messages", s.messages);
       f("cancellation", s.cancellation);
       f("note", s.note);
+      f("passkey", s.passkey);
+      f("approver", s.approver);
     }
   };
 };
@@ -257,11 +261,21 @@ struct Receipt {
 // A person's finding on a write in doubt.
 struct Resolution {
   static constexpr std::string_view kType = "resolution";
-  std::string by;
-  static void members(auto& s, auto&& f) { f.always("by", s.by); }
+  std::string by;   // an operator
+  std::string key;  // or an approver's passkey
+  static void members(auto& s, auto&& f) {
+    f.always("by", s.by);
+    f("key", s.key);
+  }
   struct Evidence {
     std::string note;
-    static void members(auto& s, auto&& f) { f.always("note", s.note); }
+    std::optional<json::Value> passkey;
+    std::string approver;
+    static void members(auto& s, auto&& f) {
+      f.always("note", s.note);
+      f("passkey", s.passkey);
+      f("approver", s.approver);
+    }
   };
 };
 

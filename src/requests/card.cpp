@@ -1,6 +1,7 @@
 #include "requests/card.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "policy/card.hpp"
 #include "policy/succession.hpp"
@@ -38,6 +39,21 @@ json::Object ending_terms(const View& view, const Tag& name, const RequestRow& r
           {"request", request_name(name)}};
 }
 
+json::Object headline(const policy::Capability& capability, const Record& decision,
+                      const std::optional<records::LoggedRequest>& logged) {
+  if (!logged) {
+    const auto* body = decision.as<records::Decision>();
+    if (body == nullptr || !body->public_args) return {};
+    return policy::show_public_card(capability, *body->public_args);
+  }
+  if (!logged->facts.is_null()) return policy::show_card(capability, logged->args, logged->facts);
+  // It was refused before any facts were loaded, perhaps for its arguments.
+  if (!policy::check_args(capability, logged->args).empty()) return {};
+  return policy::show_card(capability,
+                           policy::with_defaults(capability, logged->args).value_or(logged->args),
+                           logged->facts);
+}
+
 Card::Card(const View& view, const Tag& name, const RequestRow& row)
     : view_(view), name_(name), row_(row) {
   if (row.is_pending()) progress_.emplace(view, name, row);
@@ -62,18 +78,36 @@ bool Card::is_ready() const {
          may_attempt_again(view_, row_, view_.active_policy()->find(row_.open->capability));
 }
 
-bool Card::is_for(const approvals::Approver& approver) const {
-  if (!decision_ || !approvals::is_of_tenant(view_, approver, row_.tenant)) return false;
+// The active policy says who decides, whichever one asked.
+std::vector<policy::Requirement> Card::requirements() const {
+  if (!decision_) return {};
   const auto active = view_.active_policy();
   const policy::Capability* capability = active->find(decision_->capability);
-  if (capability == nullptr) return false;
-  const auto requirements = progress_ && progress_->round() ? progress_->requirements()
-                                                            : policy::all_requirements(*capability);
-  return std::any_of(requirements.begin(), requirements.end(), [&](const auto& requirement) {
+  if (capability == nullptr) return {};
+  return progress_ && progress_->round() ? progress_->requirements()
+                                         : policy::all_requirements(*capability);
+}
+
+bool Card::is_for(const approvals::Approver& approver) const {
+  if (!decision_ || !approvals::is_of_tenant(view_, approver, row_.tenant)) return false;
+  return std::ranges::any_of(requirements(), [&](const auto& requirement) {
     // Someone with the role sees their own request too, though another must decide it.
     return approvals::fulfils(approver, requirement,
                               requirement.by_user && logged_ ? logged_->user : std::nullopt);
   });
+}
+
+bool Card::may_be_ended_by(const approvals::Approver& approver) const {
+  return logged_ && approvals::is_of_tenant(view_, approver, row_.tenant) &&
+         std::ranges::any_of(requirements(), [&](const auto& requirement) {
+           return !requirement.by_user && approvals::fulfils(approver, requirement, logged_->user);
+         });
+}
+
+std::string Card::labels_for(const approvals::Approver& approver) const {
+  const std::string tenant = row_.tenant ? logged_.value().evidence.tenant : "";
+  return decision_.value().labels +
+         std::string(records::user_label(view_.secret(), tenant, approver.name).view());
 }
 
 json::Object Card::summary() const {
@@ -98,8 +132,11 @@ json::Object Card::summary() const {
     add("key", decision->key);
     if (decision->public_args) card.set("public", *decision->public_args);
   }
-  if (capability_ != nullptr) card.set("description", capability_->description);
-  if (json::Object shown = headline(); !shown.empty()) card.set("card", std::move(shown));
+  if (capability_ != nullptr) {
+    card.set("description", capability_->description);
+    json::Object shown = headline(*capability_, *decision_, logged_);
+    if (!shown.empty()) card.set("card", std::move(shown));
+  }
   if (logged_) {
     card.set("args", logged_->args);
     add("resource", logged_->resource);
@@ -111,22 +148,13 @@ json::Object Card::summary() const {
   return card;
 }
 
-// From the policy and the evidence that an approver's terms name.
-json::Object Card::headline() const {
-  if (capability_ == nullptr) return {};
-  if (!logged_) {
-    const auto* decision = decision_->as<records::Decision>();
-    if (decision == nullptr || !decision->public_args) return {};
-    return policy::show_public_card(*capability_, *decision->public_args);
+void Card::add_ending(json::Object& card) const {
+  std::set<std::string> roles;
+  for (const policy::Requirement& requirement : requirements()) {
+    if (!requirement.by_user) roles.insert(requirement.roles.begin(), requirement.roles.end());
   }
-  if (!logged_->facts.is_null()) {
-    return policy::show_card(*capability_, logged_->args, logged_->facts);
-  }
-  // It was refused before any facts were loaded, perhaps for its arguments.
-  if (!policy::check_args(*capability_, logged_->args).empty()) return {};
-  return policy::show_card(
-      *capability_, policy::with_defaults(*capability_, logged_->args).value_or(logged_->args),
-      logged_->facts);
+  card.set("ending_roles", json::Array(roles.begin(), roles.end()));
+  card.set("ending_terms", ending_terms(view_, name_, row_));
 }
 
 void Card::add_progress(json::Object& card) const {
@@ -205,10 +233,9 @@ void Card::add_declined(json::Object& card) const {
 
 json::Object Card::whole() const {
   json::Object card = summary();
-  if (row_.is_pending() || shown_state(row_, view_.now) == "in_doubt") {
-    card.set("ending_terms", ending_terms(view_, name_, row_));
-  }
   if (!logged_) return card;
+  // One that is pending and overdue has lapsed, and one that runs and is overdue is in doubt.
+  if (row_.is_open() && row_.is_pending() != row_.is_overdue(view_.now)) add_ending(card);
   if (logged_->context) card.set("context", *logged_->context);
   if (logged_->writ) card.set("writ", describe_writ(view_, *logged_->writ));
   if (logged_->evidence.facts) card.set("facts", logged_->facts);

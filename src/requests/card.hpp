@@ -10,6 +10,11 @@ std::string executor_of(const View& view, const RequestRow& row);
 // What a person signs to cancel or resolve a request. Any further record of it makes them others.
 json::Object ending_terms(const View& view, const Tag& name, const RequestRow& row);
 
+// The capability's "card" for a decision, under the policy that made it. `logged` has its defaults
+// filled if it has facts, and is none once the evidence is erased.
+json::Object headline(const policy::Capability& capability, const Record& decision,
+                      const std::optional<records::LoggedRequest>& logged);
+
 // One request, as `list_requests` and `review` show it. It borrows its arguments.
 class Card {
  public:
@@ -17,11 +22,16 @@ class Card {
 
   [[nodiscard]] bool is_ready() const;
   [[nodiscard]] bool is_for(const approvals::Approver& approver) const;
+  // Whether they may cancel or resolve it: by a role, and not in their own name.
+  [[nodiscard]] bool may_be_ended_by(const approvals::Approver& approver) const;
+  // For a record that this approver signs, so that a search or an erasure finds it.
+  [[nodiscard]] std::string labels_for(const approvals::Approver& approver) const;
   [[nodiscard]] json::Object summary() const;
   [[nodiscard]] json::Object whole() const;
 
  private:
-  [[nodiscard]] json::Object headline() const;
+  [[nodiscard]] std::vector<policy::Requirement> requirements() const;
+  void add_ending(json::Object& card) const;
   void add_progress(json::Object& card) const;
   void add_totals(json::Object& card) const;
   void add_changes(json::Object& card) const;

@@ -12,14 +12,15 @@ constexpr std::size_t kLapsesAtOnce = 200;
 constexpr std::size_t kMaxCancellationNote = 4096;
 
 void close_request(Writer& writer, const Tag& name, const RequestRow& row, const Reason& reason,
-                   records::Closure closure = {}, records::Closure::Evidence evidence = {}) {
+                   records::Closure closure = {}, records::Closure::Evidence evidence = {},
+                   std::optional<std::string> labels = {}) {
   closure.reasons = records::causes_of({reason});
   evidence.messages = {reason.message};
   const bool cancelled = reason.code == cancelled_reason().code;
   writer.append_to(
       name, row,
       {.body = std::move(closure), .state = cancelled ? State::cancelled : State::denied},
-      {records::to_members(evidence)});
+      {records::to_members(evidence), std::move(labels)});
 }
 
 std::vector<store::Row> overdue_rows(const View& view, std::size_t limit) {
@@ -34,17 +35,23 @@ Outcome cancel_request(Ledger& ledger, const Tag& name, const records::Closure& 
   ledger.write([&](Writer& writer) {
     const RequestRow row = require_request(writer.rows, name);
     authorise(writer, row);
-    if (row.state == State::cancelled) return;
-    if (!row.is_pending()) {
-      fail(Fault::refused, "{} is {}; only a request that is waiting or queued can be cancelled",
-           request_name(name), row.is_overdue(writer.now) ? "in doubt" : name_of(row.state));
-    }
-    close_request(writer, name, row, cancelled_reason(), closure, evidence);
+    if (row.state != State::cancelled) record_cancellation(writer, name, row, closure, evidence);
   });
   return {.kind = Kind::denied, .request = request_name(name), .reasons = {cancelled_reason()}};
 }
 
 }  // namespace
+
+void record_cancellation(Writer& writer, const Tag& name, const RequestRow& row,
+                         const records::Closure& closure,
+                         const records::Closure::Evidence& evidence,
+                         std::optional<std::string> labels) {
+  if (!row.is_pending()) {
+    fail(Fault::refused, "{} is {}; only a request that is waiting or queued can be cancelled",
+         request_name(name), row.is_overdue(writer.now) ? "in doubt" : name_of(row.state));
+  }
+  close_request(writer, name, row, cancelled_reason(), closure, evidence, std::move(labels));
+}
 
 bool has_lapses(const View& view) { return !overdue_rows(view, 1).empty(); }
 

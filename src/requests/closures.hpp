@@ -17,6 +17,11 @@ std::size_t close_revoked_requests(Writer& writer);
 Outcome cancel(Ledger& ledger, std::string_view request, std::string_view note,
                std::string_view by);
 Outcome cancel_signed(Ledger& ledger, std::string_view cancellation);
+// The same within a write, for a caller that has checked who says so.
+void record_cancellation(Writer& writer, const Tag& name, const RequestRow& row,
+                         const records::Closure& closure,
+                         const records::Closure::Evidence& evidence,
+                         std::optional<std::string> labels = {});
 // Needs no gate.
 std::string sign_cancellation(const crypto::Signer& agent_key, std::string_view request, Time now);
 

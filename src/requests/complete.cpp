@@ -201,24 +201,30 @@ Outcome complete(Ledger& ledger, Starts& starts, ledger::LazyKey& receipt_key,
       .value();
 }
 
+void record_resolution(Writer& writer, const Tag& name, const RequestRow& row, Ending ending,
+                       const records::Resolution& resolution,
+                       const records::Resolution::Evidence& evidence,
+                       std::optional<std::string> labels) {
+  if (trim_saved_text(evidence.note).empty()) {
+    fail(Fault::invalid, "resolving needs a note that says how the truth was found");
+  }
+  if (row.state != State::running) {
+    fail(Fault::refused, "{} is {}, not in doubt", request_name(name), name_of(row.state));
+  }
+  if (!row.is_overdue(writer.now)) {
+    fail(Fault::refused, "{} is not in doubt: its executor has until {}", request_name(name),
+         format_time(row.open->deadline.value()));
+  }
+  writer.append_to(name, row, {.body = resolution, .state = state_of(ending)},
+                   {records::to_members(evidence), std::move(labels)});
+}
+
 Outcome resolve(Ledger& ledger, std::string_view request, Ending ending, std::string_view note,
                 std::string_view by) {
   const Tag name = parse_request_name(request);
-  if (trim_saved_text(note).empty()) {
-    fail(Fault::invalid, "resolving needs a note that says how the truth was found");
-  }
   ledger.write([&](Writer& writer) {
-    const RequestRow row = require_request(writer.rows, name);
-    if (row.state != State::running) {
-      fail(Fault::refused, "{} is {}, not in doubt", request, name_of(row.state));
-    }
-    if (!row.is_overdue(writer.now)) {
-      fail(Fault::refused, "{} is not in doubt: its executor has until {}", request,
-           format_time(row.open->deadline.value()));
-    }
-    writer.append_to(name, row,
-                     {.body = records::Resolution{std::string(by)}, .state = state_of(ending)},
-                     {records::to_members(records::Resolution::Evidence{std::string(note)})});
+    record_resolution(writer, name, require_request(writer.rows, name), ending, {std::string(by)},
+                      {std::string(note)});
   });
   return status(ledger, request);
 }

@@ -28,6 +28,11 @@ Outcome complete(Ledger& ledger, Starts& starts, ledger::LazyKey& receipt_key,
 // A person's finding on a request in doubt.
 Outcome resolve(Ledger& ledger, std::string_view request, Ending ending, std::string_view note,
                 std::string_view by);
+// The same within a write, for a caller that has checked who says so.
+void record_resolution(Writer& writer, const Tag& name, const RequestRow& row, Ending ending,
+                       const records::Resolution& resolution,
+                       const records::Resolution::Evidence& evidence,
+                       std::optional<std::string> labels = {});
 
 // Checks a receipt against a public key, and `result` against the receipt if it is given.
 // Returns {"ok": true, "claims"} or {"ok": false, "problem"}.

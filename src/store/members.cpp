@@ -61,6 +61,9 @@ Members indexed_members(std::string_view line) try {
     if (is_reason(outer, depth, is_value)) {
       members.emplace_back(kReasonMember, text_of(token, buffer));
     }
+    if (depth == 2 && outer == R"("writ_keys")") {
+      members.emplace_back(kWritKeyMember, text_of(token, buffer));
+    }
     name = token;
   }
   if (depth != 0) members.clear();

@@ -7,6 +7,7 @@
 #include "audit/explain.hpp"
 #include "audit/history.hpp"
 #include "audit/proofs.hpp"
+#include "audit/report.hpp"
 
 using namespace wg;
 using namespace wg::testing;
@@ -218,4 +219,16 @@ TEST_CASE("evidence that an erasure lists leaves the archive") {
   rig.archive();
   CHECK_FALSE(audit::read_archived_evidence(rig.file(".evidence")).contains(index));
   CHECK(finding(verified(rig)) == "ok");
+}
+
+TEST_CASE("a report counts archived records, and says when their files are not found") {
+  const OldLog rig;
+  const json::Value before = audit::report(rig.ledger(), {}).at("capabilities");
+  rig.archive();
+  CHECK(audit::report(rig.ledger(), {}).at("capabilities") == before);
+  rig.move_away();
+  CHECK(error_of([&] { audit::report(rig.ledger(), {}); }) != "no error");
+  CHECK(audit::report(rig.ledger(), {.archives = {rig.away}}).at("capabilities") == before);
+  const json::Value since = audit::report(rig.ledger(), {.period = {.since = rig.cut}});
+  CHECK(since.at("capabilities").array().at(0).at("requests") == J(R"({"done":1})"));
 }

@@ -143,3 +143,14 @@ TEST_CASE("a tenant's report has its own requests alone, erased or not") {
   audit::erase(rig.ledger(), {.name = "of-ord_1", .tenant = "acme", .by = "tester"});
   CHECK(refunds_in(rig, {.tenant = "acme"}) == before);
 }
+
+TEST_CASE("a report says how full each agent's limits are now, whatever its period") {
+  const Rig rig;
+  rig.pay({.id = "a", .amount = "10.5", .order = "ord_1"});
+  rig.clock->advance(2h);
+  rig.pay({.id = "b", .amount = "20", .order = "ord_2"});
+  rig.ledger().catch_up();
+  CHECK(refunds_in(rig, {.period = {.since = rig.clock->now() + 1h}}).at("limits_now") == J(R"([
+    {"limit":"agent-day","window":"1d","max":5000,"agents":[{"agent":"support-agent","total":30.5}]},
+    {"limit":"agent-rate","window":"1h","max":600,"agents":[{"agent":"support-agent","total":1}]}])"));
+}

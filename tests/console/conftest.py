@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from console.rig import Client, Console, Person, start_chromium
+from console.rig import Client, Console, Person, start_chromium, with_card
 from support.postgres import Server
-from support.shop import Shop
+from support.shop import POLICY, Shop
 
 
 @pytest.fixture(scope="package")
@@ -15,10 +15,12 @@ def postgres():
 
 @pytest.fixture
 def shop(request, tmp_path):
-    """On SQLite, unless the test or WRITGATE_CONSOLE_STORE=postgres says otherwise."""
-    if getattr(request, "param", os.environ.get("WRITGATE_CONSOLE_STORE")) != "postgres":
-        return Shop(tmp_path)
-    return Shop(tmp_path, init=("--store", request.getfixturevalue("postgres").new_store()))
+    """On SQLite, unless the test or WRITGATE_STORE=postgresql says otherwise."""
+    policy = tmp_path / "policy.yaml"
+    policy.write_text(with_card(POLICY.read_text()))
+    if getattr(request, "param", os.environ.get("WRITGATE_STORE")) != "postgresql":
+        return Shop(tmp_path, policy)
+    return Shop(tmp_path, policy, init=("--store", request.getfixturevalue("postgres").new_store()))
 
 
 @pytest.fixture

@@ -21,6 +21,17 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from support.shop import BUILD, POLICY, ROOT, WRITGATE
 
+CARD = """\
+    card:
+      title: Refund order {args.order_id}
+      amount: args.amount
+      currency: args.currency
+"""
+
+
+def with_card(policy):
+    return policy.replace("    same_when:", CARD + "    same_when:")
+
 
 def waiting(shop, order="ord_1001", amount=120, customer="c-1", **options):
     outcome = shop.submit(shop.sign(amount=amount, order=order, **options), customer=customer)
@@ -34,7 +45,7 @@ def approvers(shop, request):
 
 def activate(shop, *changes, version=2):
     """Activates the shop's policy with each (old, new) text replaced."""
-    text = POLICY.read_text()
+    text = with_card(POLICY.read_text())
     for old, new in (("version: 1", f"version: {version}"), *changes):
         assert old in text
         text = text.replace(old, new)

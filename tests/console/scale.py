@@ -3,18 +3,23 @@
     WRITGATE_BUILD=build-release PYTHONPATH=tests:bindings/python \\
     WRITGATE_LIBRARY=build-release/lib/libwritgate.so python -m console.scale GATE
 
-It works on a copy of GATE, to which it adds 10,000 waiting requests.
+It works on a copy of GATE, to which it adds 10,000 waiting requests, or --waiting N. With
+--postgres it first moves the copy to a PostgreSQL server of its own. Then it times the searches and
+the count that are behind the pages, in this process.
 """
 
+import argparse
+import contextlib
 import shutil
 import statistics
-import sys
+import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from console.rig import Client, Console
-from support.shop import Shop, order_facts
+from console.rig import Client, Console, with_card
+from support.postgres import Server
+from support.shop import WRITGATE, Shop, order_facts
 from writgate import Gate, Key, User
 
 
@@ -24,17 +29,48 @@ class CopiedShop(Shop):
         self.gate = shutil.copytree(gate, self.folder / "gate")
 
 
-def milliseconds(client, path):
-    start = time.perf_counter()
-    assert client.get(path).status == 200, path
-    return (time.perf_counter() - start) * 1000
+def print_time(name, call):
+    def once():
+        start = time.perf_counter()
+        call()
+        return (time.perf_counter() - start) * 1000
+
+    print(f"{name[:46]:<48}{statistics.median(once() for _ in range(7)):8.1f} ms", flush=True)
 
 
-def fill_inbox(shop):
+def time_page(client, path):
+    def get():
+        assert client.get(path).status == 200, path
+
+    print_time(path, get)
+
+
+def time_searches(shop, request):
+    with Gate(shop.gate) as gate:
+        print_time("request_counts", gate.request_counts)
+        for query in (
+            *({}, {"agent": "agent-7"}, {"user": "u-7"}, {"subject": "c-12"}, {"request": request}),
+            *({"resource": "orders/ord_7"}, {"outcome": "rejected"}, {"type": "policy"}),
+            *({"reason": "above-ceiling"}, {"reason": "none"}, {"writ": "none"}, {"until": "15d"}),
+            {"agent": "agent-7", "outcome": "denied"},
+        ):
+            options = {**query, "newest_first": True, "details": True}
+            print_time(f"search {query}", lambda page=options: next(gate.log_search(**page), None))
+
+
+def add_card(shop):
+    with Gate(shop.gate) as gate:
+        text = gate.policy_text("shop@1")["text"]
+    policy = shop.folder / "policy.yaml"
+    policy.write_text(with_card(text).replace("version: 1", "version: 2"))
+    shop.run("policy", "activate", policy)
+
+
+def fill_inbox(shop, count):
     with Gate(shop.gate) as gate:
         for agent in (f"agent-{n}" for n in range(1, 21)):
             key = Key(shop.new_key(agent, "--agent", agent))
-            for n in range(500):
+            for n in range(count // 20):
                 order, user = f"ord_9{agent[6:]}{n:06}", User(f"u-{n}", ["support"])
                 claims = {"iss": agent, "sub": user.id, "aud": "shop-api", "policy": "shop"}
                 claims |= {"capability": "propose_refund", "resource": f"orders/{order}"}
@@ -44,7 +80,6 @@ def fill_inbox(shop):
 
 
 def main(shop):
-    fill_inbox(shop)
     old = shop.json("log", "search", "--type", "approval", "--limit", "1")["records"][0]["request"]
     with Console(shop) as console:
         client = Client(console)
@@ -62,10 +97,23 @@ def main(shop):
             *("/search?q=nobody", "/search?until=15d", "/search?outcome=rejected"),
             *("/search?type=policy", "/search?reason=above-ceiling", "/search?reason=none"),
         ):
-            median = statistics.median(milliseconds(client, path) for _ in range(7))
-            print(f"{path[:46]:<48}{median:8.1f} ms", flush=True)
+            time_page(client, path)
+    time_searches(shop, old)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(CopiedShop(scratch, sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("gate")
+    parser.add_argument("--waiting", type=int, default=10000)
+    parser.add_argument("--postgres", action="store_true")
+    wanted = parser.parse_args()
+    with contextlib.ExitStack() as stack:
+        copy = CopiedShop(stack.enter_context(tempfile.TemporaryDirectory()), wanted.gate)
+        add_card(copy)
+        fill_inbox(copy, wanted.waiting)
+        if wanted.postgres:
+            url = stack.enter_context(Server()).new_store()
+            # Not through Shop.run, which gives up after two minutes.
+            move = ["store", "migrate", "--to", url, "--yes", "--gate", copy.gate]
+            subprocess.run([WRITGATE, *move], check=True)
+        main(copy)

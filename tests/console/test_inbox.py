@@ -17,7 +17,7 @@ def passkey(shop):
     return key
 
 
-@pytest.mark.parametrize("shop", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.parametrize("shop", ["sqlite", "postgresql"], indirect=True)
 def test_a_supervisor_approves_the_refund_and_sees_it_paid(shop, person):
     request = waiting(shop, reason="arrived in pieces")
     person.join()
@@ -217,11 +217,12 @@ def test_a_request_in_doubt_stands_out_with_a_command_that_works(shop, person):
     request = shop.submit(shop.sign(amount=12.5))["request"]
     while shop.json("status", request, status=None)["outcome"] != "in_doubt":
         time.sleep(0.1)
-    person.join()
+    person.join("ada", "auditor")
     assert "1 in doubt" in person.find(".doubt").text
     assert "12.50 EUR" in person.find(".doubt").text
     person.find(".doubt a").click()
     person.sees("Do not do it again by hand")
+    assert person.all("[data-action=end]") == []
     shop.run(*shlex.split(person.texts(".doubt pre")[1])[1:])
     person.sees("Now Failed")
 

@@ -1,9 +1,13 @@
+#include "audit/search.hpp"
 #include "audit/verify.hpp"
 #include "crypto/hash.hpp"
 #include "gate/gate.hpp"
 #include "json/canonical.hpp"
+#include "passkeys/endings.hpp"
 #include "passkeys/sessions.hpp"
 #include "passkeys/votes.hpp"
+#include "requests/closures.hpp"
+#include "requests/complete.hpp"
 #include "requests/listing.hpp"
 #include "support/gate/rig.hpp"
 #include "webauthn/authenticator.hpp"
@@ -321,6 +325,122 @@ TEST_CASE_FIXTURE(Office, "verifying the log checks each passkey's approval agai
   REQUIRE(report.at("problems").array().size() == (problem.empty() ? 0 : 1));
   for (const json::Value& found : report.at("problems").array()) {
     CHECK(found.at("index") == json::Value(log().back().index));
+    CHECK_CONTAINS(found.at("message").string(), problem);
+  }
+}
+
+namespace {
+
+struct Doubter : Office {
+  [[nodiscard]] std::string in_doubt() const {
+    std::string request = submit({.id = "small", .order = "ord_9"}).request;
+    clock->advance(1h);
+    return request;
+  }
+  [[nodiscard]] json::Value ending(const Person& person, const std::string& request,
+                                   const char* decision, const char* note = "I asked.") const {
+    const json::Value terms = requests::review(gate->ledger(), request).at("ending_terms");
+    return passkeys::begin_vote(
+        gate->ledger(), origin, person.session,
+        {json::Value(json::Object{{"decision", decision}, {"note", note}, {"terms", terms}})});
+  }
+  [[nodiscard]] json::Value state_of(const std::string& request) const {
+    return requests::review(gate->ledger(), request).at("state");
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Doubter, "an approver resolves a doubt with a passkey, once") {
+  const std::string request = in_doubt();
+  const Person sam = signed_in();
+  CHECK_CONTAINS(error_of([&] { (void)ending(sam, request, "done", " "); }), "needs a note");
+  CHECK_CONTAINS(cast(sam, ending(sam, request, "cancel")), "is in doubt");
+  for (const auto& [name, role] : {std::pair{"hal", "hr"}, std::pair{"u-1842", "supervisor"}}) {
+    const Person other = signed_in(name, role);
+    CHECK_CONTAINS(cast(other, ending(other, request, "failed")), "is for someone with a role");
+  }
+  const json::Value late = ending(sam, request, "failed");
+  const auto signatures = audit::verify_gate(ledger(), {}, {}).at("signatures").integer();
+  CHECK(cast(sam, ending(sam, request, "done")) == "counted\n");
+  CHECK_CONTAINS(cast(sam, late), "has moved on");
+  CHECK(state_of(request) == "done");
+
+  const json::Value report = audit::verify_gate(ledger(), {}, {});
+  CHECK(report.at("problems") == J("[]"));
+  CHECK(report.at("signatures").integer() == signatures + 1);
+  const json::Value found = audit::search(ledger(), {.user = "sam", .details = true});
+  CHECK(found.at("records").array().back().at("type") == "resolution");
+  CHECK(found.at("records").array().back().at("approver") == "sam");
+}
+
+TEST_CASE_FIXTURE(Doubter, "an approver cancels with a passkey what has not moved on") {
+  const std::string request = waiting("ord_1");
+  const Person sam = signed_in();
+  CHECK_CONTAINS(cast(sam, ending(sam, request, "done")), "not in doubt");
+  const json::Value stale = ending(sam, request, "cancel");
+  CHECK(cast(sam, ballot(sam, {request})) == "counted\n");
+  CHECK_CONTAINS(cast(sam, stale), "has moved on");
+  CHECK(cast(sam, ending(sam, request, "cancel", "")) == "counted\n");
+  CHECK(state_of(request) == "denied");
+  CHECK(audit::verify_gate(ledger(), {}, {}).at("problems") == J("[]"));
+}
+
+TEST_CASE_FIXTURE(Doubter, "verifying the log checks what a passkey signed to end a request") {
+  const std::string other = waiting("ord_1");
+  std::string request = in_doubt();
+  Person sam = signed_in();
+  json::Value paper = ending(sam, request, "done");
+  records::Resolution::Evidence evidence{.note = "I asked.", .approver = "sam"};
+  records::Resolution resolution{.key = sam.kid};
+  auto ended = requests::Ending::done;
+  bool cancels = false;
+  std::string problem;
+  SUBCASE("as it was signed") {}
+  SUBCASE("the opposite") {
+    ended = requests::Ending::failed;
+    problem = "another ending";
+  }
+  SUBCASE("another note") {
+    evidence.note = "I saw it.";
+    problem = "another note";
+  }
+  SUBCASE("another name") {
+    evidence.approver = "kim";
+    problem = "another approver";
+  }
+  SUBCASE("no key") {
+    resolution = {.by = "operator"};
+    problem = "did not sign it";
+  }
+  SUBCASE("another key") {
+    sam.key = Authenticator().key;
+    problem = "signature does not match";
+  }
+  SUBCASE("no role") {
+    sam = signed_in("hal", "hr");
+    resolution.key = sam.kid;
+    problem = "has no role";
+  }
+  SUBCASE("a cancellation of another request") {
+    request = other;
+    cancels = true;
+    problem = "another request";
+  }
+  evidence.passkey = json::Object{{"assertion", sam.get(challenge_in(paper))},
+                                  {"statement", paper.at("statements").array()[0]}};
+  const Tag name = records::parse_request_name(request);
+  ledger().write([&](ledger::Writer& writer) {
+    const auto row = ledger::require_request(writer.rows, name);
+    if (!cancels)
+      return requests::record_resolution(writer, name, row, ended, resolution, evidence);
+    requests::record_cancellation(writer, name, row, {.key = sam.kid},
+                                  {.passkey = evidence.passkey, .approver = "sam"});
+  });
+
+  const json::Value report = audit::verify_gate(ledger(), {}, {});
+  REQUIRE(report.at("problems").array().size() == (problem.empty() ? 0 : 1));
+  for (const json::Value& found : report.at("problems").array()) {
     CHECK_CONTAINS(found.at("message").string(), problem);
   }
 }

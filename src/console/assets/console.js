@@ -311,6 +311,24 @@ async function vote(chosen, decision, sharedNote = "") {
   location.reload();
 }
 
+// Resolves a doubt, or cancels. The page then shows the request as it is.
+async function end(form, decision) {
+  const votes = [{ terms: JSON.parse(form.dataset.terms), decision, note: one(".note", form).value.trim() }];
+  const { statements, options } = await call("ballot", { votes });
+  const response = await sign(options);
+  const { requests } = await call("vote", { statements, response }).catch((error) => {
+    if (error.isRefusal) throw error;
+    throw new Error("The reply was lost. Refresh this page to see whether your answer was recorded.");
+  });
+  const [{ request, error }] = requests;
+  if (error) {
+    const results = [{ request, label: one(".request").dataset.label, fate: "refused", error }];
+    keep("news", { path: location.pathname, decision, results });
+  }
+  history.scrollRestoration = "manual";
+  location.reload();
+}
+
 // ---- Enrolling and signing in ----
 
 const token = location.hash.slice(1);
@@ -363,6 +381,7 @@ const actions = {
     keepDrafts();
     await showSelection();
   },
+  end: (button) => end(button.closest(".vote"), button.value),
   voteOne: (button) => vote([draftOf(button.closest(".request"))], button.value),
   voteSelected: (button) => vote(selected(), button.value, one("#selection .note").value),
 };
