@@ -154,7 +154,7 @@ class CardReader {
   CardLayout::Change read_change(const Node& node) {
     const Mapping fields(source_, node, "a change", keys::kCardChange);
     fields.require({"name", "old", "new"});
-    CardLayout::Change change{expression(fields, "each", cel::Expect::json)};
+    CardLayout::Change change{expression(fields, "each", cel::Expect::anything)};
     cel::Environment without_item = environment_;
     if (fields.meant("each")) {
       const cel::Type type = change.each ? change.each->type() : cel::Type();

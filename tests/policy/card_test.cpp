@@ -13,14 +13,18 @@ namespace {
 std::string with_card(const std::string& card) {
   return pay_with("    rules:\n", R"(    public: [amount]
     facts:
-      properties: {balance: {type: number}, age: {type: integer}, owner: {type: string}}
-      required: [balance, age]
+      properties:
+        balance: {type: number}
+        age: {type: integer}
+        owners: {type: object, additionalProperties: {type: string}}
+      required: [balance, age, owners]
     volatile: [facts.age]
     card: )" + card + "\n    rules:\n");
 }
 
-json::Value card_shown(const std::string& card, const json::Value& args,
-                       const json::Value& facts = J(R"({"balance": 104.5, "age": 1})")) {
+json::Value card_shown(
+    const std::string& card, const json::Value& args,
+    const json::Value& facts = J(R"({"balance": 104.5, "age": 1, "owners": {}})")) {
   return show_card(*load(with_card(card), "p.yaml")->find("pay"), args, facts);
 }
 
@@ -40,8 +44,8 @@ TEST_CASE("a card has a title, an amount, and old values beside new") {
 
 TEST_CASE("a card leaves out what it cannot work out, and what is not known") {
   const json::Value args = J(R"({"account": 7, "amount": 1250})");
-  CHECK(card_shown(R"({title: "In {args.region}", changes: [{name: Owner, old: facts.owner,
-      new: args.account}]})",
+  CHECK(card_shown(R"({title: "Part {1 / (args.account - 7)}", changes: [{name: Owner,
+      old: "facts.owners['x']", new: args.account}]})",
                    args) == J(R"({"changes": [{"name": "Owner", "new": 7}]})"));
   CHECK(card_shown(kWholeCard, args, nullptr) ==
         J(R"({"title": "Pay 7", "amount": 12.5, "currency": "EUR"})"));
@@ -61,7 +65,8 @@ TEST_CASE("a card lists a change for each item") {
 }
 
 TEST_CASE("an agent's words in a title are one plain word, or quoted and short") {
-  const auto policy = load(with_card(R"({title: "{args.region}"})"), "p.yaml");
+  const auto policy =
+      load(with_card(R"({title: "{has(args.region) ? args.region : ''}"})"), "p.yaml");
   const std::vector<std::string> pieces{"a", "7", " ", "\"", "\\", "\n", "é", "{", "-"};
   std::mt19937_64 random(seed());
   for (int round = 0; round < 300; ++round) {
@@ -89,12 +94,12 @@ TEST_CASE("a card shows only what an approval binds") {
            {"{amount: facts.age}", "a card cannot show facts.age: it is volatile"},
            {R"({title: "Pay {args.account"})", "braces go in pairs"},
            {R"({title: "Pay {args.acount}"})", "acount"},
+           {R"({title: "In {args.region}"})", "may be absent"},
            {"{currency: EUR}", R"(a currency needs an "amount")"},
            {"{amount: args.amount, currency: args.account}", "must be a code such as EUR"},
            {"{changes: [{name: a, old: args.amount}]}", "new"},
            {"{changes: [{each: args.amount, name: a, old: item, new: item}]}", "must give a list"},
            {"{titel: Pay}", "title"}}) {
-    CAPTURE(card);
     CHECK_CONTAINS(load_error(with_card(card)), problem);
   }
 }
@@ -102,8 +107,8 @@ TEST_CASE("a card shows only what an approval binds") {
 TEST_CASE("every write of the example policies has a card") {
   for (const std::string& example : kExamples) {
     const auto policy = load(project_file(example + ".yaml"), example);
+    CAPTURE(example);
     for (const auto& [name, capability] : policy->capabilities) {
-      CAPTURE(name);
       CHECK((capability.effect == Effect::read || capability.program->card != nullptr));
     }
   }
