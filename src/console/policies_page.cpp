@@ -90,9 +90,19 @@ Html diff_verdict(const std::string& before, const std::string& after) {
   return all;
 }
 
+// The log lists a change with the quotes in each rule escaped. This gives them as they were
+// written.
+std::string as_written(const Node& change) {
+  std::string text = shown(change);
+  for (std::size_t at = 0; (at = text.find('\\', at)) != std::string::npos; ++at) {
+    if (text[at + 1] == '"' || text[at + 1] == '\\') text.erase(at, 1);
+  }
+  return text;
+}
+
 Html activation_card(const Node& version, std::size_t place, bool is_active) {
   Html changes;
-  for (const Node& change : version["changes"]) changes += html("<li>{}</li>", change);
+  for (const Node& change : version["changes"]) changes += html("<li>{}</li>", as_written(change));
   return html(
       R"(<section class="card policy"><h2>{} {}{}</h2>
 <p class=byline>Activated by {} at {}</p>{}{}
@@ -138,9 +148,10 @@ Page policies_page(const Visit& visit) {
     newest_first[count_of(record["index"])] =
         record["type"].text() == "owners" ? owners_card(record) : pause_card(record);
   }
-  if (pauses.next)
+  if (pauses.next) {
     newest_first[*pauses.next] =
         notice("info", "Earlier pauses and changes of owners are left out.");
+  }
 
   Html content = html(
       "<div class=heading><h1>Policies</h1><p>Each activation, pause and change of owners, newest "

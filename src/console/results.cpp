@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "parts.hpp"
 
 namespace writgate::console {

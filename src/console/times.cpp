@@ -26,9 +26,10 @@ std::string spelled_time(std::string_view time) {
 }
 
 std::string end_of_date(const std::string& text) {
-  const auto date = [](std::time_t time) { return fmt::format("{:%Y-%m-%d}", fmt::gmtime(time)); };
-  const std::time_t start = seconds_of(text + "T00:00:00");
-  return date(start) == text ? date(start + std::time_t{24} * 3600) : text;
+  // An age ends in its unit, and a time has a colon. The gate reads second 60 as the next minute.
+  const bool is_date = !text.empty() && text.back() >= '0' && text.back() <= '9' &&
+                       text.find(':') == std::string::npos;
+  return is_date ? text + " 23:59:60" : text;
 }
 
 }  // namespace writgate::console

@@ -11,7 +11,8 @@ std::time_t seconds_of(std::string_view time);
 std::string shifted(std::string_view time, std::time_t seconds);
 // Such as "2027-01-31 09:30:00 UTC".
 std::string spelled_time(std::string_view time);
-// For a date such as "2027-01-31", the next one. Other text stays as it is.
+// For a date in any spelling that the gate reads, the midnight that ends it. Other text stays as it
+// is.
 std::string end_of_date(const std::string& text);
 
 }  // namespace writgate::console

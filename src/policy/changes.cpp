@@ -14,7 +14,8 @@ namespace {
 
 std::string brief(const json::Value& value) {
   constexpr std::size_t kLongest = 200;
-  if (value.is_string()) return quote(value.string(), kLongest);
+  // Whole, or a change at the end of a long rule would not show.
+  if (value.is_string()) return quote(value.string(), value.string().size());
   const std::string text = json::canonical(value);
   return inert(text.substr(0, kLongest)) + (text.size() > kLongest ? "..." : "");
 }

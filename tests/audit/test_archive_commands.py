@@ -62,6 +62,8 @@ def test_archiving_survives_a_kill_and_an_erasure_reaches_its_files(tmp_path, st
         assert "as far as it can" in text and "the records 0 to 511 are archived" in text
         assert "--archive" in shop.run("log", "prove", 4, status=2).stderr
         shop.run("log", "prove", 4, "--archive", moved)
+        assert "--archive" in shop.run("report", status=2).stderr
+        assert shop.json("report", "--archive", moved)["records"] > 512
         assert shop.json("log", "verify", "--archive", moved)["erased"] == 2
         assert "erased" in shop.run("log", "explain", first.request, "--archive", moved).stdout
         assert (

@@ -1,6 +1,7 @@
 """A running console, and two ways to visit it: Chromium, and bare HTTP with a key in memory."""
 
 import base64
+import contextlib
 import hashlib
 import http.client
 import itertools
@@ -19,7 +20,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.virtual_authenticator import VirtualAuthenticatorOptions
 from selenium.webdriver.support.wait import WebDriverWait
 
-from support.shop import BUILD, POLICY, ROOT, WRITGATE
+from support.shop import BUILD, POLICY, ROOT, USER, WRITGATE, order_facts
+from writgate import Gate, Key, Outcome, User
 
 CARD = """\
     card:
@@ -37,6 +39,33 @@ def waiting(shop, order="ord_1001", amount=120, customer="c-1", **options):
     outcome = shop.submit(shop.sign(amount=amount, order=order, **options), customer=customer)
     assert outcome["outcome"] == "needs_approval"
     return outcome["request"]
+
+
+@contextlib.contextmanager
+def open_gate(shop, agent="support-agent", key=None):
+    """Gives a way to ask for refunds in this process, which is quicker when there are many."""
+    signer = Key(key or shop.agent_key)
+
+    def ask(order, amount, user=USER["id"], reason="damaged"):
+        claims = {"iss": agent, "sub": user, "aud": "shop-api", "policy": "shop"}
+        claims |= {"capability": "propose_refund", "resource": f"orders/{order}"}
+        args = {"order_id": order, "amount": amount, "currency": "EUR", "reason": reason}
+        envelope = signer.sign_request({**claims, "args": args})
+        request = gate.verify(envelope, User(user, USER["roles"]))
+        if isinstance(request, Outcome):
+            return request
+        return gate.decide(request, order_facts(customer=f"of-{order}"))
+
+    with Gate(shop.gate) as gate:
+        yield ask
+
+
+def many_waiting(shop, count, amount=120):
+    """On the orders ord_1 and up, each of another customer."""
+    with open_gate(shop) as ask:
+        outcomes = [ask(f"ord_{n}", amount) for n in range(1, count + 1)]
+    assert {one.outcome for one in outcomes} == {"needs_approval"}
+    return [one.request for one in outcomes]
 
 
 def approvers(shop, request):

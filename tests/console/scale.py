@@ -17,10 +17,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from console.rig import Client, Console, with_card
+from console.rig import Client, Console, open_gate, with_card
 from support.postgres import Server
-from support.shop import WRITGATE, Shop, order_facts
-from writgate import Gate, Key, User
+from support.shop import WRITGATE, Shop
+from writgate import Gate
 
 
 class CopiedShop(Shop):
@@ -67,16 +67,11 @@ def add_card(shop):
 
 
 def fill_inbox(shop, count):
-    with Gate(shop.gate) as gate:
-        for agent in (f"agent-{n}" for n in range(1, 21)):
-            key = Key(shop.new_key(agent, "--agent", agent))
+    for agent in range(1, 21):
+        name = f"agent-{agent}"
+        with open_gate(shop, name, shop.new_key(name, "--agent", name)) as ask:
             for n in range(count // 20):
-                order, user = f"ord_9{agent[6:]}{n:06}", User(f"u-{n}", ["support"])
-                claims = {"iss": agent, "sub": user.id, "aud": "shop-api", "policy": "shop"}
-                claims |= {"capability": "propose_refund", "resource": f"orders/{order}"}
-                args = {"order_id": order, "amount": 50, "currency": "EUR", "reason": "broken"}
-                request = gate.verify(key.sign_request({**claims, "args": args}), user)
-                assert gate.decide(request, order_facts(customer=order)).outcome == "needs_approval"
+                assert ask(f"ord_9{agent}{n:06}", 50, f"u-{n}").outcome == "needs_approval"
 
 
 def main(shop):

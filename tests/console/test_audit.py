@@ -5,7 +5,7 @@ import html
 import io
 import re
 
-from console.rig import activate, waiting
+from console.rig import activate, many_waiting, waiting
 
 
 def legend(page):
@@ -41,7 +41,7 @@ def test_the_chart_counts_each_decision_once_as_the_log_grows(shop, client):
 
 
 def test_search_and_inbox_go_page_by_page(shop, client):
-    requests = [shop.submit(shop.sign(120, f"ord_{n}"))["request"] for n in range(1, 53)]
+    requests = many_waiting(shop, 52)
     client.join("ada", "auditor")
 
     def follow(path, label):
@@ -128,6 +128,31 @@ def test_policy_history_shows_the_differences(shop, client):
     assert [client.get(f"/policies/{n}").status for n in (0, 1, 3, "x")] == [404, 200, 404, 404]
     shop.run("policy", "rollback", 1)
     assert "Looser: it allows" in client.get("/policies/3").text
+
+
+def test_a_long_rule_a_new_capability_and_a_reset_are_shown(shop, person):
+    countries = ", ".join(f'"X{n}"' for n in range(50))
+    activate(shop, ('"DE"]', f'{countries}, "DE"]'))
+    text = (shop.folder / "policy-2.yaml").read_text().replace("version: 2", "version: 3")
+    reads = text[text.index("  read_order:") : text.index("  propose_refund:")]
+    text += reads.replace("read_order", "read_parcel").replace("any-order", "any-parcel")
+    policy = shop.folder / "policy-3.yaml"
+    policy.write_text(
+        text.replace('"DE"]', '"NL"]').replace("[facts.order.customer]", "[facts.order.country]")
+    )
+    shop.complete(shop.submit(shop.sign())["request"])
+    shop.run("log", "erase", "--user", "u-1842", "--yes")  # so that it cannot be counted again
+    shop.run("policy", "activate", policy, "--reset-counts")
+
+    person.join("ada", "auditor")
+    person.press("Policies")
+    person.sees("Counts were reset")
+    assert re.search(r'"X49", "DE"\]\)" becomes .*"X49", "NL"\]\)"', person.text())
+    assert "\\" not in person.text()
+    person.press("Text and differences")
+    person.sees("Looser: it allows")
+    assert "- id: any-parcel" in [line.strip() for line in person.texts(".diff ins")]
+    assert '"X49", "NL"]' in "".join(person.texts(".diff ins"))
 
 
 def test_an_approver_sees_only_what_their_roles_may_approve(shop, client):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from console.rig import CARD, activate, waiting
+from console.rig import CARD, activate, many_waiting, waiting
 from support.shop import USER, writgate
 
 
@@ -19,8 +19,7 @@ def text_of(client, path):
 def test_a_card_has_old_values_beside_new_even_while_it_is_closed(shop, person):
     change = "      changes: [{name: Price, old: facts.order.paid - 44.5, new: args.amount}]\n"
     activate(shop, (CARD, CARD + change))
-    for n in range(1, 7):
-        waiting(shop, f"ord_{n}", 79.9, f"c-{n}")
+    many_waiting(shop, 6, 79.9)
     person.join()
     assert person.texts(".compact h2")[0] == "Refund order ord_1"
     assert person.texts(".compact .moves dd") == ["104.50 to 79.90"] * 6

@@ -58,7 +58,7 @@ def test_an_approver_cancels_a_request_as_it_was_shown(shop, person):
     person.sees("This request has moved on since this was signed")
     person.press("Cancel this request")
     person.sees("Cancelled by sam, with a passkey")
-    assert codes(shop.json("status", request, status=1)) == ["cancelled"]
+    assert codes(shop.json("status", request)) == ["cancelled"]
     assert verify_export(shop)["ok"]
 
 

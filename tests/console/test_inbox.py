@@ -8,7 +8,7 @@ import time
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from console.rig import activate, approvers, waiting
+from console.rig import activate, approvers, many_waiting, waiting
 from support.shop import codes, writgate
 
 
@@ -247,8 +247,7 @@ def test_no_page_is_wider_than_the_screen(shop, person):
 
 
 def test_every_control_is_large_enough_to_touch(shop, person):
-    for n in range(1, 7):
-        waiting(shop, f"ord_{n}")
+    many_waiting(shop, 6)
     person.join(roles="supervisor,auditor")
     person.resize(390)
     person.find(".select").click()

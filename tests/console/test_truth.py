@@ -4,10 +4,11 @@ import re
 import sqlite3
 import time
 from contextlib import closing
+from datetime import date, timedelta
 
 import pytest
 
-from console.rig import activate, approvers, waiting
+from console.rig import activate, approvers, many_waiting, open_gate, waiting
 
 on_sqlite = pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
 
@@ -40,7 +41,7 @@ def test_an_edit_to_the_store_shows_on_every_page(shop, person, damage):
     policy = next(i for i, line in enumerate(lines) if '"type":"policy"' in line)
     person.join("ada", "auditor")
     person.open("/overview")
-    person.sees("state were verified at")
+    person.sees(" records and the store\u2019s state were verified at 20")
 
     # A gate that meets the edit while it writes a checkpoint pauses, and ends every session.
     while int((shop.gate / "checkpoint").read_text().splitlines()[1]) <= len(lines):
@@ -144,15 +145,22 @@ def test_a_revoked_approvers_vote_is_marked(shop, person):
     person.sees("Approved by kim (supervisor), with a key that is now revoked")
 
 
-def test_clearing_a_page_shows_the_rest_and_ticks_outlast_paging(shop, person):
-    for n in range(1, 54):
-        waiting(shop, f"ord_{n}", 50, f"c-{n}")
+def test_clearing_a_page_shows_the_rest_and_ticks_and_notes_outlast_paging(shop, person):
+    many_waiting(shop, 53, 50)
     person.join()
     person.sees("53 waiting for you")
     person.find(".select").click()
+    person.find(".request summary").click()
+    person.find(".request .note").send_keys("Half a thought")
     person.press("Next")
     person.sees("51 to 53 of 53")
     person.find("#select-all input").click()
+    person.sees("4 selected, 200 EUR in all")
+    person.press("Previous")
+    person.sees("1 to 50 of 53")
+    assert person.find(".request .note").get_attribute("value") == "Half a thought"
+    person.press("Next")
+    person.sees("51 to 53 of 53")
     person.sees("4 selected, 200 EUR in all")
     person.press("Decline selected")
     person.sees("You declined 4 requests")
@@ -248,29 +256,37 @@ def test_the_overview_has_the_figures_of_the_report(shop, person):
     shop.complete(shop.submit(shop.sign(10.5, "ord_2"), customer="c-2")["request"])
     shop.run("cancel", waiting(shop, "ord_3"))
     shop.submit(shop.sign(500, "ord_4"))
-    flood = shop.sign()[:-8] + "A" * 8
-    while not shop.json("report")["summarised"]:
-        for _ in range(20):
-            shop.submit(flood)
-        shop.run("log", "checkpoint")
+    # Large requests use up the agent's allowance of records soonest.
+    with open_gate(shop) as ask:
+        for n in range(1, 141):
+            assert ask(f"ord_{n}", 10, reason="x" * 30000).outcome != "execute"
+    shop.run("log", "checkpoint")
     person.join("ada", "auditor")
     for period in ("24h", "7d", "30d"):
         report = shop.json("report", "--since", period)
         (refunds,) = [one for one in report["capabilities"] if one["name"] == "propose_refund"]
         person.open(f"/overview?period={period}")
         endings = dict(text.lower().split() for text in person.texts(".endings > div"))
-        assert endings == {"done": "2", "denied": "1", "cancelled": "1"}
+        assert (endings["done"], endings["cancelled"]) == ("2", "1")
         assert endings == {state: str(count) for state, count in refunds["requests"].items()}
         assert "130.5 in 2 requests done" in person.text()
         assert re.search(rf"in a flood\s+{sum(report['summarised'].values())}\b", person.text())
-    person.press("Denied 1")
-    person.sees("1 result,")
-    assert len(person.all(".records tbody tr")) == 1
+        assert re.search(r"Time to an answer\s+.*seconds? as a rule", person.text())
+    denied = refunds["outcomes"]["denied"]
+    person.press(f"Denied {denied}")
+    person.sees(f"{denied} results,")
+    keys = shop.json("key", "list")["keys"]
+    (kid,) = [key["kid"] for key in keys if key["owner"] == "support-agent"]
+    person.open(f"/search?q={kid}")
+    assert "Refusals" in person.texts(".records .badge")
 
 
 def test_a_search_until_a_date_has_that_whole_day(shop, person):
     request = waiting(shop)
-    date = shop.json("review", request)["time"][:10]
+    day = date.fromisoformat(shop.json("review", request)["time"][:10])
     person.join("ada", "auditor")
-    person.open(f"/search?q=ord_1001&since={date}&until={date}")
-    person.sees("1 result,")
+    for spelling in ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y"):
+        person.open(f"/search?q=ord_1001&since={day:{spelling}}&until={day:{spelling}}")
+        person.sees("1 result,")
+    person.open(f"/search?q=ord_1001&until={day - timedelta(days=1)}")
+    person.sees("Nothing matches")

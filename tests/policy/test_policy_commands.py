@@ -79,7 +79,7 @@ def test_every_mistake_is_shown_with_its_place(copy):
             'policy.yaml:13:11: error: "mode" cannot be the text "atuo"; did you mean "auto"?',
             "        mode: atuo",
             "              ^",
-            'policy.yaml:42:21: error: "facts" has no field "logn_taken"; '
+            'policy.yaml:44:21: error: "facts" has no field "logn_taken"; '
             'did you mean "login_taken"?',
             "            deny: facts.logn_taken",
             "                        ^",

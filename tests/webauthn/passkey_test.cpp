@@ -356,7 +356,7 @@ TEST_CASE_FIXTURE(Doubter, "an approver resolves a doubt with a passkey, once") 
   const Person sam = signed_in();
   CHECK_CONTAINS(error_of([&] { (void)ending(sam, request, "done", " "); }), "needs a note");
   CHECK_CONTAINS(cast(sam, ending(sam, request, "cancel")), "is in doubt");
-  for (const auto& [name, role] : {std::pair{"hal", "hr"}, std::pair{"u-1842", "supervisor"}}) {
+  for (const auto& [name, role] : {std::pair{"hal", "hr"}, std::pair{"u-1", "supervisor"}}) {
     const Person other = signed_in(name, role);
     CHECK_CONTAINS(cast(other, ending(other, request, "failed")), "is for someone with a role");
   }
