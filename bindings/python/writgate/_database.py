@@ -1,5 +1,6 @@
 """The table of markers and its statements, for any driver. docs/exactly-once.md explains them."""
 
+import functools
 import re
 import time
 from abc import ABC, abstractmethod
@@ -45,6 +46,7 @@ _REMOVE = """
 _TAKE_WRITE_LOCK = "delete from writgate_markers where 0"
 
 
+@functools.lru_cache
 def pyformat(statement: str) -> str:
     """With %(name)s for each :name."""
     return re.sub(r":(\w+)", r"%(\1)s", statement)

@@ -1,6 +1,7 @@
 """Exactly once, for a function that writes through a SQLAlchemy session, sync or async."""
 
 import asyncio
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
@@ -19,6 +20,7 @@ if TYPE_CHECKING:  # it needs greenlet
 
 # The function's own commit() and rollback() then reach only a savepoint.
 _JOIN = "create_savepoint"
+_text = functools.lru_cache(text)
 
 
 class _Sessions(_database.Database):
@@ -126,5 +128,5 @@ def _begin(connection: Connection) -> Callable[[Connection], None]:
 
 
 def _execute(connection: Connection, statement: str, values: Mapping[str, Any]) -> Rows:
-    result = connection.execute(text(statement), values)
+    result = connection.execute(_text(statement), values)
     return [tuple(row) for row in result] if result.returns_rows else []
