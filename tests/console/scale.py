@@ -1,11 +1,12 @@
-"""Times each page of the console on the million-record gate of tests/audit/scale/measure.
+"""Times each page of the console on a gate with a million records, and 10,000 requests waiting.
 
     WRITGATE_BUILD=build-release PYTHONPATH=tests:bindings/python \\
     WRITGATE_LIBRARY=build-release/lib/libwritgate.so python -m console.scale GATE
 
-It works on a copy of GATE, to which it adds 10,000 waiting requests, or --waiting N. With
---postgres it first moves the copy to a PostgreSQL server of its own. Then it times the searches and
-the count that are behind the pages, in this process.
+The build needs the targets writgate, writgate_cli and fill_log. GATE is made if it is not there,
+and that of tests/audit/scale/measure will do. The waiting requests are added to a copy. With
+--postgres the copy is moved to a PostgreSQL server of its own. Each time is the median of seven.
+After the pages come the searches and the count that are behind them, in this process.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from pathlib import Path
 
 from console.rig import Client, Console, open_gate, with_card
 from support.postgres import Server
-from support.shop import WRITGATE, Shop
+from support.shop import BUILD, POLICY, WRITGATE, Shop
 from writgate import Gate
 
 
@@ -83,11 +84,13 @@ def main(shop):
         print(f"the first inbox after {time.perf_counter() - start:.1f} s", flush=True)
         for words, path in (("Denied", "/overview?period=30d"), ("verified at", "/overview")):
             while words not in client.get(path).text:
+                assert time.perf_counter() - start < 1800, f"{path} never had {words!r}"
                 time.sleep(1)
             print(f"{words!r} in {path} after {time.perf_counter() - start:.0f} s", flush=True)
         for path in (
             *("/", "/?sort=largest&page=100", "/?q=u-7", f"/requests/{old}", "/decided"),
             *("/overview?period=30d", "/policies", "/search", "/search?outcome=denied"),
+            *("/overview", "/policies/2"),
             *("/search?q=agent-7", "/search?q=u-7", "/search?q=ord_7", f"/search?q={old}"),
             *("/search?q=nobody", "/search?until=15d", "/search?outcome=rejected"),
             *("/search?type=policy", "/search?reason=above-ceiling", "/search?reason=none"),
@@ -99,9 +102,13 @@ def main(shop):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gate")
+    parser.add_argument("--records", type=int, default=1000000, help="if GATE must be made")
     parser.add_argument("--waiting", type=int, default=10000)
     parser.add_argument("--postgres", action="store_true")
     wanted = parser.parse_args()
+    if not Path(wanted.gate).exists():
+        fill = [BUILD / "bin" / "fill_log", wanted.gate, POLICY, str(wanted.records)]
+        subprocess.run(fill, check=True, stdout=subprocess.DEVNULL)
     with contextlib.ExitStack() as stack:
         copy = CopiedShop(stack.enter_context(tempfile.TemporaryDirectory()), wanted.gate)
         add_card(copy)

@@ -281,6 +281,19 @@ def test_the_overview_has_the_figures_of_the_report(shop, person):
     assert "Refusals" in person.texts(".records .badge")
 
 
+def test_the_overview_counts_an_archive_or_says_that_it_cannot(shop, person):
+    with open_gate(shop) as ask:
+        assert {ask(f"ord_{n}", 500).outcome for n in range(1, 261)} == {"denied"}
+    archive = shop.folder / "archive"
+    assert shop.json("log", "archive", "--before", "0s", "--to", archive)["archived"] > 0
+    person.join("ada", "auditor")
+    person.open("/overview")
+    person.sees("260 requests")
+    archive.rename(shop.folder / "moved")
+    person.open("/overview")
+    person.sees("Part of this period is archived")
+
+
 def test_a_search_until_a_date_has_that_whole_day(shop, person):
     request = waiting(shop)
     day = date.fromisoformat(shop.json("review", request)["time"][:10])
