@@ -263,8 +263,9 @@ writgate_gate_resume(writgate_gate* gate, const char* name, size_t name_size, co
                      writgate_doc** outcome, writgate_error** error);
 
 /* {"request", "agent", "user"?, "tenant"?, "capability", "effect", "resource", "args", "judged",
- * "policy", "traceparent"?}, lent for as long as the request lives. The arguments have passed their
- * schema, and have its defaults. "judged" lists the paths of those that the policy reads. */
+ * "policy", "traceparent"?, "again"?}, lent for as long as the request lives. The arguments have
+ * passed their schema, and have its defaults. "judged" lists the paths of those that the policy
+ * reads. "again" marks a write in doubt that is to be attempted again, and so needs no facts. */
 WRITGATE_API const writgate_doc* writgate_request_doc(const writgate_request* request);
 WRITGATE_API void writgate_request_free(writgate_request* request);
 
@@ -345,6 +346,16 @@ WRITGATE_GATE_CALL(writgate_gate_status);
 WRITGATE_GATE_CALL(writgate_gate_requests);
 /* {} gives how many requests are in each state. */
 WRITGATE_GATE_CALL(writgate_gate_request_counts);
+
+/* For a host that signs for callers whose retries keep no id. A bookmark takes the same call to the
+ * same request, on every host, for 7 days. "call" is any text that stands for one caller's call.
+ * {"call", "request", "doubted"?} sets one, before the caller is told that the request is open. */
+WRITGATE_GATE_CALL(writgate_gate_bookmark_set);
+/* {"call"} gives {"request", "doubted"}, or {}. */
+WRITGATE_GATE_CALL(writgate_gate_bookmark_find);
+/* {"request", "at_once"?} says that the caller is being told how the request ended. If it ran, or a
+ * person stopped it, its bookmarks last for its capability's repeat_window more. */
+WRITGATE_GATE_CALL(writgate_gate_bookmark_end);
 
 /* {"request", "roles"?, "approver"?, "tenant"?} gives all that an approver must see: "args",
  * "user", "facts", "volatile", "totals", "totals_now", "reasons", "approvals", "changed",

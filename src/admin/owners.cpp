@@ -116,6 +116,10 @@ json::Value show_change(Ledger& ledger, std::string_view id) {
     const Proposal proposal = find_proposal(view, id);
     json::Object shown = describe_change(view, proposal);
     const records::Change& change = proposal.proof.change;
+    if (const auto owners = ledger.trust().owners(view);
+        change.owners && owners && owners->digest() == change.from.owners) {
+      shown.set("previous_terms", records::to_members(owners->change()));
+    }
     if (!change.policy) return shown;
     shown.set("text", proposal.text);
     view.chained.each(row_key::kActivations, [&](const store::Row& row) {

@@ -12,7 +12,8 @@ json::Value set_owners(Ledger& ledger, std::int64_t quorum, std::vector<records:
 // What Owners::to_json gives, or {"owners": []}.
 json::Value list_owners(Ledger& ledger);
 
-// What `describe_change` gives and, for a policy, its "text" and the "previous_text".
+// What `describe_change` gives and, for a policy, its "text" and the "previous_text". A change of
+// owners has the "previous_terms", which set those whom it replaces.
 json::Value show_change(Ledger& ledger, std::string_view id);
 
 // Adds an owner's signature. With a quorum the change takes effect, but for an invitation, whose

@@ -215,7 +215,9 @@ void Replay::finish() {
                        first);
   }
   if (!ownership_.has_met_held()) {
-    chain_.add_problem("the log has never had the owners that were given");
+    chain_.add_problem(
+        "the log has never had the owners that were given. A file of `owners list` names one "
+        "setting of them, so owners who were set again after a restore need a new file");
   }
   // Anyone could claim a later version, so this does not pass.
   if (const OtherEvaluators& newer = context_.newer; newer.differing_count > 0) {

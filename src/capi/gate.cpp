@@ -6,6 +6,7 @@
 #include "capi/diff.hpp"
 #include "gate/doctor.hpp"
 #include "gate/folder.hpp"
+#include "requests/bookmarks.hpp"
 #include "requests/closures.hpp"
 #include "requests/complete.hpp"
 
@@ -96,6 +97,26 @@ WG_DEFINE_GATE_CALL(writgate_gate_vote, "vote") {
 
 WG_DEFINE_GATE_CALL(writgate_gate_request_counts, ) {
   return requests::count_requests(gate.ledger());
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_bookmark_set, "call", "request", "doubted") {
+  requests::set_bookmark(
+      gate.ledger(), options.string("call"),
+      {records::parse_request_name(options.string("request")), options.flag("doubted")});
+  return json::Object();
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_bookmark_find, "call") {
+  const auto found = requests::find_bookmark(gate.ledger(), options.string("call"));
+  if (!found) return json::Object();
+  return json::Object{{"doubted", found->doubted},
+                      {"request", records::request_name(found->request)}};
+}
+
+WG_DEFINE_GATE_CALL(writgate_gate_bookmark_end, "request", "at_once") {
+  requests::end_bookmarks(gate.ledger(), records::parse_request_name(options.string("request")),
+                          options.flag("at_once"));
+  return json::Object();
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_cancel, "request", "note", "by", "cancellation") {

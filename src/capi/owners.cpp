@@ -17,6 +17,12 @@ class ShownChange {
  public:
   explicit ShownChange(const json::Value& shown)
       : change_(records::Change::parse(shown.at("terms"))) {
+    if (const json::Value* terms = shown.find("previous_terms")) {
+      replaced_.emplace(records::Change::parse(*terms));
+      if (replaced_->digest() != change_.from.owners) {
+        fail(Fault::invalid, R"(the change's "previous_terms" are not the owners that it names)");
+      }
+    }
     if (!change_.policy) return;
     after_ = text_of(shown, "text", change_.policy->digest);
     if (change_.from.policy != Digest()) {
@@ -34,6 +40,10 @@ class ShownChange {
     into.set("kind", change_.kind());
     into.set("terms", records::to_members(change_));
     if (change_.owners) into.set("owners", records::Owners(change_).to_json());
+    if (change_.owners && replaced_) {
+      into.set("previous_terms", records::to_members(replaced_->change()));
+      into.set("changes", json::array_of(replaced_->changes_to(records::Owners(change_))));
+    }
     if (!after_) return;
     into.set("text", after_->text);
     into.set("changes", json::array_of(policy::compare(before_.get(), *after_).lines));
@@ -55,6 +65,7 @@ class ShownChange {
   }
 
   records::Change change_;
+  std::optional<records::Owners> replaced_;
   std::shared_ptr<const policy::Policy> before_, after_;
 };
 

@@ -40,9 +40,14 @@ int run_requests(Call& call) {
     std::vector<std::vector<std::string>> rows{
         {"REQUEST", "STATE", "SINCE", "CAPABILITY", "RESOURCE", "USER", "APPROVALS"}};
     for (const Node& item : list["requests"]) {
+      const std::string approvals =
+          item["outdated"].is_true() ? "outdated" : approvals_so_far(item["approvals"]);
       rows.push_back({shown(item["request"]), shown(item["state"]), shown_time(item["time"]),
                       shown(item["capability"]), shown(item["resource"]), shown(item["user"]["id"]),
-                      approvals_so_far(item["approvals"])});
+                      approvals});
+      if (!item["tenant"].exists()) continue;
+      rows.back().push_back(shown(item["tenant"]));
+      if (rows[0].back() != "TENANT") rows[0].emplace_back("TENANT");
     }
     if (rows.size() == 1) return fmt::print("No such requests\n");
     print_table(rows);

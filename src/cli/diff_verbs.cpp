@@ -9,14 +9,20 @@ namespace {
 std::string outcome_line(const Node& judged) {
   std::string line = shown(judged["outcome"]);
   if (judged["reasons"].size() > 0) line += " (" + shown_list(judged["reasons"]) + ")";
-  if (judged["by"].exists()) line += ", by " + shown(judged["by"]);
+  std::string_view joint = ", by ";
+  for (const Node& by : judged["by"]) {
+    line += std::exchange(joint, " and ");
+    line += by["roles"].size() == 0
+                ? "the user"
+                : fmt::format("{} of {}", shown(by["count"]), shown_list(by["roles"]));
+  }
   return judged["counts"].exists() ? line + ", on top of " + shown(judged["counts"]) : line;
 }
 
 void print_finding(const Node& finding) {
-  fmt::print("\n{}: {}. {}\n",
-             finding["capability"].exists() ? shown(finding["capability"]) : "The policy",
-             shown(finding["verdict"]), shown(finding["detail"]));
+  fmt::print(
+      "\n{}: {}.{}\n", finding["capability"].exists() ? shown(finding["capability"]) : "The policy",
+      shown(finding["verdict"]), finding["detail"].exists() ? " " + shown(finding["detail"]) : "");
   for (const Node& setting : finding["settings"]) print_field("changed", shown(setting));
   for (const Node& expression : finding["expressions"]) print_field("unsettled", shown(expression));
   if (!finding["example"].exists()) return;

@@ -8,7 +8,7 @@ namespace writgate::cli {
 namespace {
 
 void print_line(std::string_view label, std::string_view value) {
-  fmt::print("  {:<12}{}\n", label, value);
+  fmt::print("  {:<11} {}\n", label, value);
 }
 
 }  // namespace
@@ -62,9 +62,10 @@ void print_totals(const Node& totals) {
   std::string_view label = "totals";
   for (const Node& total : totals) {
     print_field(std::exchange(label, ""),
-                fmt::format("{}{}: {} so far + {} now, limit {} ({})", shown(total["limit"]),
+                fmt::format("{}{}: {} so far + {} now, limit {} ({}{})", shown(total["limit"]),
                             shown(total["key"]), shown(total["total"]), shown(total["amount"]),
-                            shown(total["max"]), shown(total["window"])));
+                            shown(total["max"]), shown(total["window"]),
+                            total["all_tenants"].is_true() ? ", all tenants" : ""));
   }
 }
 

@@ -100,7 +100,7 @@ Html warnings(const Node& review) {
   return all;
 }
 
-Html card_panels(const Node& review, const Charges& approved) {
+Html card_panels(const Visit& visit, const Node& review, const Charges& approved) {
   const Html unbound = joined(review["volatile"]);
   const Html facts = leaves(review["facts"]);
   const Html age =
@@ -109,9 +109,10 @@ Html card_panels(const Node& review, const Charges& approved) {
   const Html totals =
       review["totals_now"].size() != 0
           ? panel("limits", "Totals now",
-                  totals_table(review["totals_now"],
+                  totals_table(visit, review["totals_now"],
                                Approvals(review).is_complete() ? Charges() : approved))
-          : panel("limits", "Totals when it was decided", totals_table(review["totals"], {}));
+          : panel("limits", "Totals when it was decided",
+                  totals_table(visit, review["totals"], {}));
   return html(
       "<div class=panels>{}{}{}{}</div>", agent_panel(review),
       panel("facts", "Facts from your systems", when(!facts.empty(), html("{}{}", facts, age))),
@@ -142,7 +143,7 @@ Html request_card(const Visit& visit, const Node& review, const Charges& approve
   Html body =
       html("{}{}{}{}", is_brief ? Html() : changes,
            when(is_asked, panel("why", "Why it needs a person", reason_list(review["reasons"]))),
-           writ_panel(visit, review), card_panels(review, approved));
+           writ_panel(visit, review), card_panels(visit, review, approved));
   // Nobody votes on a part of a request, so a long one is decided only on its own page.
   constexpr std::size_t kLongest = 16384;
   const bool is_long = in_list && body.markup().size() > kLongest;

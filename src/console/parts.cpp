@@ -156,9 +156,10 @@ Html author_of(const Node& change) {
               when(owners.size() > 1, "s"), joined(owners), change["by"]);
 }
 
-Html totals_table(const Node& totals, const Charges& approved) {
+Html totals_table(const Visit& visit, const Node& totals, const Charges& approved) {
   Html rows;
   for (const Node& total : totals) {
+    if (total["all_tenants"].is_true() && !visit.only_tenant().empty()) continue;
     const auto coming = approved.find(total["counter"].text());
     const Figure more = coming != approved.end() ? coming->second : Figure();
     const Figure max(total["max"].json());

@@ -6,6 +6,7 @@
 #include "html.hpp"
 #include "http.hpp"
 #include "queue.hpp"
+#include "visit.hpp"
 
 // Pieces that several pages show.
 namespace writgate::console {
@@ -61,7 +62,7 @@ Html changes_table(const Node& card);
 // Who made a change to the gate: the owners who signed, if any did, and the name that was typed.
 Html author_of(const Node& change);
 // Each limit's total, and what requests that are `approved` will add to it.
-Html totals_table(const Node& totals, const Charges& approved);
+Html totals_table(const Visit& visit, const Node& totals, const Charges& approved);
 Html reason_list(const Node& reasons);
 std::string reason_names(const Node& reasons);
 Html notice(std::string_view tone, const Html& content);

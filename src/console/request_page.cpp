@@ -46,7 +46,7 @@ Names revoked_voters(const Visit& visit, const Node& timeline) {
   return kids;
 }
 
-Html event_details(const Node& record, bool with_evidence) {
+Html event_details(const Visit& visit, const Node& record, bool with_evidence) {
   // The reasons of a decision that went on with approvals are those that asked for them.
   Html details =
       record["approvals"].exists()
@@ -79,7 +79,7 @@ Html event_details(const Node& record, bool with_evidence) {
         "<details><summary>Facts and totals at the time</summary>"
         "<div class=panels>{}{}</div></details>",
         panel("facts", "Facts from your systems", leaves(record["facts"])),
-        panel("limits", "Totals", totals_table(record["totals"], {})));
+        panel("limits", "Totals", totals_table(visit, record["totals"], {})));
   }
   if (record["receipt"].exists()) {
     details += html("<details><summary>Signed receipt</summary><code>{}</code></details>",
@@ -99,7 +99,7 @@ Html timeline_of(const Visit& visit, const Node& story, const Node& review) {
              badge(event_of(record)), event_author(record, revoked), clock_time(record["time"]),
              record["index"],
              when(record["again"]["same"].is_true(), " · same answer when decided again"),
-             event_details(record, decisions > 1));
+             event_details(visit, record, decisions > 1));
   }
   events += html("<li><p class=event><span>Now {}</span></p></li>", badge(progress_of(review)));
   return html(

@@ -55,12 +55,20 @@ std::string check_store(Gate& gate) {
 std::string check_policy(Gate& gate) {
   return gate.ledger().read([](const View& view) {
     const auto control = get_row<Control>(view.rows, row_key::kControl);
-    if (control.restored) trouble("the store went back in time, and waits to be reconciled");
-    if (control.paused) trouble("the gate is paused");
-    if (!control.paused_capabilities.empty()) {
-      trouble("paused: {}", fmt::join(control.paused_capabilities, ", "));
+    std::vector<std::string> troubles;
+    if (control.restored) {
+      troubles.emplace_back("the store went back in time, and waits to be reconciled");
+    } else if (control.paused) {
+      troubles.emplace_back("the gate is paused");
+    } else if (!control.paused_capabilities.empty()) {
+      troubles.push_back(fmt::format("paused: {}", fmt::join(control.paused_capabilities, ", ")));
     }
-    view.ledger.trust().require_policy(view, control, view.active(control).get());
+    try {
+      view.ledger.trust().require_policy(view, control, view.active(control).get());
+    } catch (const Error& error) {
+      troubles.emplace_back(error.what());
+    }
+    if (!troubles.empty()) trouble("{}", fmt::join(troubles, "; "));
     return view.active_policy()->label() + " is active";
   });
 }

@@ -57,6 +57,9 @@ Tree capability_of(const Operation& operation, Detail detail, const Options& opt
   if (!operation.is_read) capability.set("mode", Tree::of("propose"));
   capability.set("agents", list_of({options.agent})).set("roles", list_of(options.roles));
   capability.set("resource", Tree::of(operation.resource));
+  if (!operation.is_read && operation.overwrites) {
+    capability.set("overwrites", Tree::from_yaml("true"));
+  }
   if (Tree args = arguments_of(operation, detail); !args.items.empty()) {
     capability.set("args", std::move(args));
   }
@@ -140,9 +143,8 @@ Draft draft_policy(const Source& source, const std::string& name, const Options&
         "Every write waits for approval. Give it rules, facts and limits before you move it to "
         "\"mode: auto\".");
     next.emplace_back(
-        "A write with the same arguments within 10 minutes counts as a retry. Set \"same_when\" "
-        "and "
-        "\"repeat_window\" where that is wrong.");
+        "A write with the same arguments within 10 minutes counts as a retry. Set \"same_when\", "
+        "\"overwrites\" and \"repeat_window\" where that is wrong.");
   }
   if (!loose.empty()) {
     next.push_back(fmt::format("These schemas did not load as written, so lost some checks: {}.",

@@ -261,7 +261,8 @@ Source read_openapi(const Tree& document, const std::string& upstream, const Cho
       Operation operation{
           .name = fresh_name(id.empty() ? method.name + path.name : id, taken),
           .description = method[method.has("summary") ? "summary" : "description"].scalar,
-          .is_read = method.name == "get" || method.name == "head"};
+          .is_read = method.name == "get" || method.name == "head",
+          .overwrites = method.name != "post"};
       if (!is_chosen(operation.name)) continue;
       operation.call.set("upstream", Tree::of(upstream));
       OperationReader(document, path, method, operation).read();
@@ -271,6 +272,17 @@ Source read_openapi(const Tree& document, const std::string& upstream, const Cho
   source.notes = {"Each GET is a read, and needs no approval. Check that none changes anything.",
                   "A resource is named by its path. If the API takes two spellings of one id, let "
                   "that argument's pattern match only one."};
+  std::vector<std::string_view> shared;
+  for (const Operation& operation : source.operations) {
+    if (!operation.is_read && operation.resource_args.empty()) shared.push_back(operation.name);
+  }
+  if (!shared.empty()) {
+    source.notes.push_back(fmt::format(
+        "These have no id in their path, so all their calls share one resource, and each that runs "
+        "ends the approvals of those that wait. Add an argument that tells them apart to the "
+        "resource: {}.",
+        fmt::join(shared, ", ")));
+  }
   return source;
 }
 

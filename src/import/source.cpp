@@ -61,6 +61,7 @@ Source read_tools(const std::vector<Tree>& tools, const std::string& upstream,
     Operation operation{.name = fresh_name(tool["name"].scalar, taken),
                         .description = tool["description"].scalar,
                         .is_read = tool["annotations"]["readOnlyHint"].is_true(),
+                        .overwrites = tool["annotations"]["idempotentHint"].is_true(),
                         .resource = upstream};
     if (!is_chosen(operation.name)) continue;
     SchemaCleaner cleaner(tool["inputSchema"], true);
@@ -73,8 +74,9 @@ Source read_tools(const std::vector<Tree>& tools, const std::string& upstream,
       "A tool is a read only on the server's own word. Check each \"effect: read\", since reads "
       "need no approval.",
       fmt::format(
-          "Every tool acts on the one resource \"{}\", so its writes run one at a time, and "
-          "one in doubt holds up the rest. Name finer resources where the arguments allow.",
+          "Every tool acts on the one resource \"{}\", so its writes run one at a time, each ends "
+          "the approvals of those that wait, and one in doubt holds up the rest. Name finer "
+          "resources where the arguments allow.",
           upstream)};
   return source;
 }

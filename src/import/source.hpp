@@ -14,6 +14,7 @@ struct Operation {
   std::string name;
   std::string description;
   bool is_read = false;
+  bool overwrites = false;  // it sets a value, so the same call after another is no retry
   std::string resource;
   std::vector<std::string> resource_args;
   Tree args;             // a schema

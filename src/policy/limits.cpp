@@ -173,6 +173,7 @@ void ConditionReader::read_limit(const Node& node) {
   if (!meter.each && !(meter.per_resource && resource_.list)) share_work(read_.meters, meter);
   meter.recipe = meter_recipe(meter);
   limit.counter = counter_name(limit, meter);
+  limit.spans_tenants = read_.tenants && !meter.per_tenant;
   capability_.limits.push_back(std::move(limit));
   read_.meters.push_back(std::move(meter));
 }

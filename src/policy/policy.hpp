@@ -62,6 +62,7 @@ struct Limit {
   Window window;
   bool asks_approval = false;  // `over: approval`
   std::string budget;          // empty for none
+  bool spans_tenants = false;  // the policy has tenants, and they share its counts
 };
 
 // What a policy does with one counter, which limits, a budget or histories name.

@@ -1,7 +1,9 @@
 #include "records/change.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "base/text.hpp"
 #include "crypto/hash.hpp"
 #include "envelope/jws.hpp"
 #include "json/canonical.hpp"
@@ -113,6 +115,28 @@ std::vector<std::string> Owners::check(const Proof& proof) const {
     fail(Fault::refused, "{} of the owners signed it, and it takes {}", names.size(), quorum());
   }
   return {names.begin(), names.end()};
+}
+
+std::vector<std::string> Owners::changes_to(const Owners& next) const {
+  std::map<std::string, std::pair<std::string, std::string>> kids;  // old and new, by name
+  for (std::size_t i = 0; i < keys_.size(); ++i) {
+    kids[change_.owners.value().owners[i].name].first = keys_[i].kid();
+  }
+  for (std::size_t i = 0; i < next.keys_.size(); ++i) {
+    kids[next.change_.owners.value().owners[i].name].second = next.keys_[i].kid();
+  }
+  std::vector<std::string> lines;
+  if (quorum() != next.quorum()) {
+    lines.push_back(fmt::format("the quorum was {}, and becomes {}", quorum(), next.quorum()));
+  }
+  for (const auto& [name, both] : kids) {
+    if (both.first == both.second) continue;
+    lines.push_back(inert(name) + (both.first.empty() ? " becomes an owner"
+                                   : both.second.empty()
+                                       ? " is no longer an owner"
+                                       : " gets a new key, in place of " + both.first));
+  }
+  return lines;
 }
 
 json::Object Owners::to_json() const {

@@ -158,6 +158,8 @@ class Owners {
   // The names of those who signed. Throws Fault::refused unless they are a quorum.
   [[nodiscard]] std::vector<std::string> check(const Proof& proof) const;
 
+  // A line for the quorum and for each owner, where `next` differs.
+  [[nodiscard]] std::vector<std::string> changes_to(const Owners& next) const;
   // {"gate", "id", "quorum", "owners": [{"name", "kid", "jwk"}]}: the file that hosts hold.
   [[nodiscard]] json::Object to_json() const;
 

@@ -56,8 +56,9 @@ struct Call {
       : request(verified),
         submission(verified.submission()),
         facts(std::move(checked_facts)),
-        now(ledger.clock().now()),
-        lookups(policy::history_of(verified.capability(), inputs(nullptr))) {
+        now(ledger.clock().now()) {
+    if (verified.is_again()) return;
+    lookups = policy::history_of(verified.capability(), inputs(nullptr));
     if (lookups.empty()) assessed.emplace(ledger.secret(), request, inputs(nullptr));
     if (const auto& writ = submission.envelope.writ) {
       of_writ = writ_charges(ledger.secret(), *writ, verified.capability().name,
@@ -82,7 +83,7 @@ struct Call {
   Submission submission;
   const json::Value facts;
   const Time now;
-  const std::vector<policy::Lookup> lookups;
+  std::vector<policy::Lookup> lookups;
   std::optional<Assessed> assessed;
   std::vector<ledger::Charge> of_writ;  // one for each of the writ's demands
 
@@ -125,6 +126,7 @@ class Decider {
       return busy(stored_.name);
     }
     if (stored_.may_attempt_again) return attempt_again();
+    if (call_.request.is_again()) return busy(stored_.name);  // it has no facts to be judged on
     if (is_write_ && !stored_.row && starts_.has_started(stored_.name, call_.restored_at)) {
       return lose_track();
     }
@@ -439,7 +441,9 @@ Outcome decide(Ledger& ledger, Starts& starts, const Verified& request, json::Va
   const ForkGuard guard;
   check_same_gate(ledger, request);
   Call call(ledger, request,
-            policy::conform_facts(request.capability(), std::move(facts), Origin::fresh, repairs));
+            request.is_again() ? json::Value()
+                               : policy::conform_facts(request.capability(), std::move(facts),
+                                                       Origin::fresh, repairs));
   call.marker = marker;
   ledger.checkpoints().require_place();
 

@@ -168,6 +168,7 @@ Outcome settle(Writer& writer, const Submission& submission, const StoredState& 
                   .reasons = std::move(stop.reasons)};
   const Reason& reason = outcome.reasons.at(0);
   if (denied) outcome.request = request_name(stored.name);
+  if (reason.code == "paused" && stored.is_pending()) outcome.held = Hold{"paused"};
   if (denied || reason.code == "policy_changed") outcome.policy = stored.active->policy->label();
   if (!submission.authentic.value_or(false)) {
     if (admit_refusal(writer, "", reason, 0)) {

@@ -55,6 +55,7 @@ json::Value total_to_json(const policy::Demand& demand, const json::Value& total
                      {"total", total},
                      {"window", demand.limit->window.text()}};
   if (demand.name != demand.limit->id) shown.set("key", demand.scope);
+  if (demand.limit->spans_tenants) shown.set("all_tenants", true);
   return shown;
 }
 
@@ -136,7 +137,13 @@ json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewe
     if (viewer && !card.is_for(*viewer)) {
       fail(Fault::refused, "{} is not for these roles to approve", request_name(name));
     }
-    return card.whole();
+    json::Object whole = card.whole();
+    for (const char* member : {"totals", "totals_now"}) {
+      json::Value* totals = whole.find(member);
+      if (tenant.empty() || totals == nullptr) continue;
+      std::erase_if(totals->array(), [](const auto& one) { return one.find("all_tenants"); });
+    }
+    return whole;
   });
 }
 

@@ -27,7 +27,8 @@ json::Value list_requests(Ledger& ledger, const RequestFilter& filter);
 json::Value count_requests(Ledger& ledger);
 
 // One request as the list has it, with its facts, totals and context. While it waits for approval,
-// "terms" is what an approver signs. With a `tenant`, another's request is refused.
+// "terms" is what an approver signs. With a `tenant`, another's request is refused, and totals that
+// span tenants are left out.
 json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer = {},
                    std::string_view tenant = "");
 

@@ -58,7 +58,8 @@ std::optional<Stop> check_claims(const Ledger& ledger, const Submission& submiss
     if (claims.issued < stored.control.not_before && starts_afresh(row) &&
         (!row || claims.issued > row->issued)) {
       return rejection(
-          "expired", "The envelope is older than the gate's restore from a backup. Sign it again.");
+          "expired",
+          "The envelope is from before the gate's store went back in time. Sign it again.");
     }
   }
   if (!claims.user && stored.capability != nullptr && !stored.capability->unattended) {
@@ -87,6 +88,7 @@ std::optional<Stop> check_claims(const Ledger& ledger, const Submission& submiss
 std::optional<Stop> check_history(const Submission& submission, const StoredState& stored,
                                   Time now) {
   const std::optional<RequestRow>& row = stored.row;
+  if (stored.is_renamed) return Stop{Stop::Type::repeat};
   if (row && row->is_pending()) {
     if (row->is_overdue(now)) return Stop{Stop::Type::denial, {lapsed_reason()}};
     return std::nullopt;
@@ -201,14 +203,24 @@ std::optional<Stop> check_helper(Ledger& ledger, const Submission& submission,
   return rejection("writ", "The writ is revoked, or is not for this request.");
 }
 
-// Whether the envelope repeats a write that has started or been ended, under the names that a later
-// policy gives its capability and resource. Told to use a new id, its agent could run it twice.
+// Whether the envelope's resource is the one that its arguments name.
+bool claims_rightly(const policy::Capability& capability, const Submission& submission) {
+  const json::Value& args = submission.envelope.args();
+  const auto filled = policy::with_defaults(capability, args);
+  const auto target = policy::target_of(capability, filled.value_or(args), submission.user);
+  return !policy::check_target(capability, target, submission.envelope.resource);
+}
+
+// Whether the envelope repeats a write under the names that a later policy gives its capability and
+// resource. Told to use a new id, its agent could run it twice.
 bool is_renamed_retry(const View& view, const Submission& submission, const StoredState& stored) {
   const envelope::Request& claims = submission.envelope;
-  if (stored.is_pending() || starts_afresh(stored.row) || stored.capability == nullptr ||
+  if (starts_afresh(stored.row) || stored.capability == nullptr ||
       policy::admit(*stored.active->policy, claims.capability, claims.agent, submission.user)) {
     return false;
   }
+  // One that waits under a capability's old name will never run.
+  if (stored.is_pending() && stored.row->open->capability != claims.capability) return false;
   const auto decision = view.unarchived_record(view.records_of(stored.name, *stored.row).decided);
   const auto first = decision ? records::LoggedRequest::of(*decision) : std::nullopt;
   if (!first || first->args != claims.args() ||
@@ -216,10 +228,14 @@ bool is_renamed_retry(const View& view, const Submission& submission, const Stor
     return false;
   }
   const auto then = view.policy(records::policy_of(*decision));
-  const auto heirs =
-      policy::heirs_of(*then, *then->find(first->capability), *stored.active->policy);
-  return then->digest != stored.active->policy->digest &&
-         std::find(heirs.begin(), heirs.end(), stored.capability) != heirs.end();
+  // A request that has waited may have been decided last under the active policy.
+  if (then->digest == stored.active->policy->digest) {
+    return first->capability == claims.capability && claims_rightly(*stored.capability, submission);
+  }
+  const policy::Capability* was = then->find(first->capability);
+  if (was == nullptr) return false;
+  const auto heirs = policy::heirs_of(*then, *was, *stored.active->policy);
+  return std::find(heirs.begin(), heirs.end(), stored.capability) != heirs.end();
 }
 
 }  // namespace
@@ -274,6 +290,7 @@ StoredState::StoredState(const View& view, const Submission& submission)
   if (row && row->intent != submission.intent && is_renamed_retry(view, submission, *this)) {
     // It is only told what became of the first, so no record has the two intents.
     row->intent = submission.intent;
+    is_renamed = true;
     may_attempt_again = false;
   }
 }
@@ -300,7 +317,7 @@ std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredS
   if (auto reason = policy::admit(active, claims.capability, claims.agent, submission.user)) {
     return Stop{Stop::Type::denial, {std::move(*reason)}};
   }
-  if (!starts_afresh(stored.row) && !stored.is_pending()) {
+  if (!starts_afresh(stored.row) && (!stored.is_pending() || stored.is_renamed)) {
     if (auto stop = check_helper(ledger, submission, stored)) return stop;
   }
   if (auto stop = check_history(submission, stored, now)) return stop;

@@ -54,6 +54,7 @@ struct StoredState {
   Tag name;
   std::optional<RequestRow> row;
   bool is_other_tenants = false;  // that row, from before the policy had tenants
+  bool is_renamed = false;        // that row is this request's, under an earlier policy's names
   std::string memo_key;
   std::optional<Memo> memo;
   bool may_attempt_again = false;  // it is in doubt, and its provider takes an idempotency key

@@ -12,6 +12,7 @@ Verified::Verified(const Ledger& ledger, Submission submission, const StoredStat
       name_(stored.name),
       tenant_(stored.tenant),
       revision_(revision),
+      is_again_(stored.may_attempt_again),
       gate_id_(ledger.identity().id) {}
 
 json::Value Verified::to_json() const {
@@ -24,6 +25,7 @@ json::Value Verified::to_json() const {
                        {"policy", submission_.conforms_to->policy->label()},
                        {"request", request_name(name_)},
                        {"resource", submission_.resource}};
+  if (is_again_) request.set("again", true);
   if (!tenant_.empty()) request.set("tenant", tenant_);
   if (!submission_.traceparent.empty()) request.set("traceparent", submission_.traceparent);
   if (submission_.user) request.set("user", records::user_to_json(*submission_.user));
@@ -50,6 +52,11 @@ Verification examine(Ledger& ledger, Submission submission) {
   std::optional<Stop> stop = screen(ledger, submission, stored, now);
   std::optional<Outcome> outcome;
   if (stop && stop->type == Stop::Type::repeat) {
+    // It goes on with its first envelope, which is the one that approvers have seen.
+    if (stored.is_renamed && stored.row->state == State::waiting) {
+      return resume(ledger, request_name(stored.name), std::move(submission.user), nullptr,
+                    submission.traceparent);
+    }
     outcome = ledger.read([&](const View& view) { return recall(view, stored, *stop); },
                           {row_key::request(stored.name), row_key::request_records(stored.name)});
   } else if (stop) {

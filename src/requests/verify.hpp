@@ -16,6 +16,8 @@ class Verified {
   [[nodiscard]] const std::string& tenant() const { return tenant_; }
   // Of its resources, before the host loaded any fact.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
+  // Whether it is in doubt and may be attempted again. It was judged when it first started.
+  [[nodiscard]] bool is_again() const { return is_again_; }
   [[nodiscard]] const std::string& gate_id() const { return gate_id_; }
   // What a host needs in order to load facts.
   [[nodiscard]] json::Value to_json() const;
@@ -30,6 +32,7 @@ class Verified {
   Tag name_;
   std::string tenant_;
   std::uint64_t revision_;
+  bool is_again_;
   std::string gate_id_;
 };
 

@@ -7,13 +7,13 @@
 
 #include "../http/stop.hpp"
 #include "bytes.hpp"
+#include "text.hpp"
 
 namespace writgate::serve {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMaxUnsettled = 10'000;
 constexpr auto kPatience = 5s;
 
 // Pauses that grow, until a deadline or a stop.
@@ -144,15 +144,21 @@ std::optional<Outcome> Agent::submit(const Caller& caller, const std::string& ca
 
 std::optional<Progress> Agent::call(const Caller& caller, const std::string& capability,
                                     const Node& args, std::string_view id) {
-  const std::string intent = sha256_hex(
-      json_list({caller.user->tenant.value_or(""), caller.user->id, capability, std::string(id)})
-          .append(args.json()));
+  // MCP has no id that a retry keeps. So until a caller has been told how a request ended, the same
+  // call again is that request.
+  Members bookmark;
+  bookmark.text("call", sha256_hex(json_list({name_, caller.user->tenant.value_or(""),
+                                              caller.user->id, capability, std::string(id)})
+                                       .append(args.json())));
   std::optional<Progress> progress;
-  if (const auto earlier = find_unsettled(intent)) {
-    progress = follow(caller, earlier->request, earlier->in_doubt ? 0s : kPatience);
+  if (const Doc marked = host_.gate().call(writgate_gate_bookmark_find, bookmark.str());
+      marked["request"].exists()) {
+    const std::string earlier = text_of(marked["request"]);
+    const bool doubted = marked["doubted"].is_true();
+    progress = follow(caller, earlier, doubted ? 0s : kPatience);
     // The gate calls it running until its lease ends.
-    if (progress && earlier->in_doubt && progress->outcome.kind() == Kind::busy) {
-      progress->outcome = doubt_about(earlier->request);
+    if (progress && doubted && progress->outcome.kind() == Kind::busy) {
+      progress->outcome = doubt_about(earlier);
     }
   }
   if (!progress) {
@@ -167,8 +173,39 @@ std::optional<Progress> Agent::call(const Caller& caller, const std::string& cap
           .outcome = std::move(*outcome), .capability = capability, .is_repeat = is_repeat};
     }
   }
-  note(intent, *progress);
+  progress->args_differ = !progress->args.empty() && !has_same_args(caller, args, *progress);
+  // A new request that another holds up has not been decided, so there is nothing to follow.
+  const Kind kind = progress->outcome.kind();
+  if (!progress->is_settled() && (progress->is_repeat || kind != Kind::busy)) {
+    bookmark.text("request", progress->outcome.request());
+    bookmark.json("doubted", kind == Kind::in_doubt ? "true" : "false");
+    try {
+      host_.gate().call(writgate_gate_bookmark_set, bookmark.str());
+    } catch (const Error& error) {
+      // The caller must still hear of a write that was sent.
+      if (kind != Kind::in_doubt) throw;
+      report(fmt::format("{} has no bookmark: {}", progress->outcome.request(), error.what()));
+    }
+  }
   return progress;
+}
+
+bool Agent::has_same_args(const Caller& caller, const Node& args, const Progress& earlier) {
+  const std::shared_ptr<const Tools> known = tools(false);
+  const Tool* tool = known->find(earlier.capability);
+  try {
+    const Doc converted = tool != nullptr ? tool->to_sign(args, caller.user->id) : Doc();
+    const Node own = converted["args"];
+    const Doc theirs = Doc::parse(earlier.args);
+    // Theirs may have more, since they have their defaults.
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (own[own.name(i)].json() != theirs[own.name(i)].json()) return false;
+    }
+    return true;
+  } catch (const Error& error) {
+    if (error.status() != WRITGATE_INVALID) throw;
+    return false;
+  }
 }
 
 void Agent::cancel(const std::string& request) {
@@ -184,8 +221,8 @@ void Agent::cancel(const std::string& request) {
     return;
   }
   // The same call again is a new request.
-  const std::lock_guard lock(mutex_);
-  std::erase_if(unsettled_, [&](const auto& entry) { return entry.second.request == request; });
+  host_.gate().call(writgate_gate_bookmark_end,
+                    Members().text("request", request).json("at_once", "true").str());
 }
 
 std::optional<Progress> Agent::look_at(const Caller& caller, const std::string& request) const {
@@ -211,20 +248,24 @@ std::optional<Progress> Agent::look_at(const Caller& caller, const std::string& 
   return Progress{.outcome = Outcome(host_.gate().call(writgate_gate_status, named)),
                   .capability = text_of(card["capability"]),
                   .since = text_of(card["time"]),
+                  .args = std::string(card["args"].json()),
                   .is_repeat = true,
                   .is_ready = card["ready"].is_true() && !card["executor"].exists()};
 }
 
 std::optional<Progress> Agent::follow(const Caller& caller, const std::string& request,
                                       std::chrono::seconds patience) {
+  std::optional<Progress> progress;
   for (Pauses pauses(patience);;) {
-    std::optional<Progress> progress = look_at(caller, request);
+    progress = look_at(caller, request);
     bool is_held_up = false;
     if (progress && progress->is_ready) {
       try {
         Outcome outcome = host_.resume(request, caller);
         if (outcome.kind() == Kind::execute || outcome.kind() == Kind::in_doubt) {
-          return Progress{std::move(outcome), progress->capability, progress->since};
+          progress =
+              Progress{std::move(outcome), progress->capability, progress->since, progress->args};
+          break;
         }
         is_held_up = will_clear(outcome);
       } catch (const NothingRan&) {
@@ -233,32 +274,17 @@ std::optional<Progress> Agent::follow(const Caller& caller, const std::string& r
       // So too after a denial that only delays it, such as a pause.
       progress = look_at(caller, request);
     }
-    if (!progress || !(is_held_up || will_clear(progress->outcome)) || !pauses.take_one()) {
-      return progress;
+    if (!progress || !(is_held_up || will_clear(progress->outcome)) || !pauses.take_one()) break;
+  }
+  try {
+    if (progress && progress->is_settled()) {
+      host_.gate().call(writgate_gate_bookmark_end, Members().text("request", request).str());
     }
+  } catch (const Error& error) {
+    // A write may just have run, and the caller must hear of it.
+    report(fmt::format("{} keeps its bookmark: {}", request, error.what()));
   }
-}
-
-std::optional<Agent::Unsettled> Agent::find_unsettled(const std::string& intent) {
-  const std::lock_guard lock(mutex_);
-  const auto found = unsettled_.find(intent);
-  return found != unsettled_.end() ? std::optional(found->second) : std::nullopt;
-}
-
-void Agent::note(const std::string& intent, const Progress& progress) {
-  // A new request that another holds up has not been decided, so there is nothing to follow.
-  const bool is_open =
-      !progress.is_settled() && (progress.is_repeat || progress.outcome.kind() != Kind::busy);
-  const std::lock_guard lock(mutex_);
-  if (!is_open) {
-    unsettled_.erase(intent);
-    return;
-  }
-  unsettled_[intent] = {progress.outcome.request(), progress.outcome.kind() == Kind::in_doubt,
-                        ++noted_};
-  if (unsettled_.size() <= kMaxUnsettled) return;
-  std::erase_if(unsettled_,
-                [&](const auto& entry) { return entry.second.order + kMaxUnsettled / 2 < noted_; });
+  return progress;
 }
 
 }  // namespace writgate::serve

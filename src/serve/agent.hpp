@@ -25,9 +25,11 @@ struct Progress {
 
   Outcome outcome;
   std::string capability;
-  std::string since;       // when an earlier request was last decided
-  bool is_repeat = false;  // the outcome is of an earlier call
-  bool is_ready = false;   // it has its approvals, and can be resumed here
+  std::string since;         // when an earlier request was last decided
+  std::string args;          // of an earlier request, as JSON
+  bool args_differ = false;  // this call had others, and the policy takes it for the same write
+  bool is_repeat = false;    // the outcome is of an earlier call
+  bool is_ready = false;     // it has its approvals, and can be resumed here
 };
 
 // Signs in one agent's name, for MCP clients that sign nothing. Any number of threads may use it.
@@ -48,27 +50,21 @@ class Agent {
   // and of a capability that the caller's writ grants.
   [[nodiscard]] std::optional<Progress> look_at(const Caller& caller,
                                                 const std::string& request) const;
-  // The same, but goes on with it if it is ready, and waits up to `patience` while it runs.
+  // The same, but goes on with it if it is ready, and waits up to `patience` while it runs. The
+  // caller is taken to hear of its end.
   std::optional<Progress> follow(const Caller& caller, const std::string& request,
                                  std::chrono::seconds patience);
   // Takes back a request for good, unless it has started or ended.
   void cancel(const std::string& request);
 
  private:
-  struct Unsettled {
-    std::string request;
-    bool in_doubt = false;
-    std::uint64_t order = 0;
-  };
-
   std::shared_ptr<const Tools> tools(bool afresh);
   std::optional<Outcome> submit(const Caller& caller, const std::string& capability,
                                 const Node& args, std::string_view id);
   [[nodiscard]] std::string sign(const Caller& caller, const Tools& known,
                                  const std::string& capability, const Node& args,
                                  const std::string& id) const;
-  std::optional<Unsettled> find_unsettled(const std::string& intent);
-  void note(const std::string& intent, const Progress& progress);
+  [[nodiscard]] bool has_same_args(const Caller& caller, const Node& args, const Progress& earlier);
 
   Host& host_;
   std::string name_;
@@ -76,10 +72,6 @@ class Agent {
   std::string audience_;
   std::mutex mutex_;
   std::shared_ptr<const Tools> tools_;
-  // MCP has no id that a retry keeps. So until a caller has been told how a request ended, the same
-  // call again is that request. Other processes find it through the gate's check for duplicates.
-  std::map<std::string, Unsettled> unsettled_;
-  std::uint64_t noted_ = 0;
 };
 
 }  // namespace writgate::serve

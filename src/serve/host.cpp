@@ -101,6 +101,7 @@ Outcome Host::carry_out(Verification verification) {
   try {
     call = build_call(route.call, request);
     for (const auto& [name, target] : route.facts) {
+      if (Node(request)["again"].is_true()) break;  // its first attempt may have deleted them
       const auto fact = fetch(target, request, traceparent);
       if (!fact) return gate_.refuse(request, fmt::format("There is no such {}.", name));
       facts.json(name, *fact);

@@ -43,7 +43,7 @@ std::string describe(const Progress& progress, const Settings& settings) {
     text += "\nApprovers can answer at " + link_to(settings, outcome.request());
   }
   if (progress.waits() || outcome.kind() == Kind::in_doubt) {
-    text += "\nThe same call later, with the same arguments, only asks how this one stands.";
+    text += "\nFor 7 days, the same call with the same arguments only asks how this one stands.";
   }
   return text;
 }
@@ -82,6 +82,12 @@ Members tool_result(const Progress& progress, const Settings& settings, bool for
                             : std::string(text.empty() ? "Done." : text)));
   }
   if (!state.empty() && progress.is_repeat) add(text_block(kRepeatNote));
+  if (progress.args_differ) {
+    add(
+        text_block("This call counts as a retry of that one, but its own arguments were not used. "
+                   "That one had: " +
+                   progress.args));
+  }
 
   Members meta;
   for (const std::string name : {"outcome", "request", "state", "receipt"}) {

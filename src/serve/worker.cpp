@@ -11,13 +11,15 @@ using namespace std::chrono_literals;
 
 constexpr int kMaxAtOneUpstream = 16;
 constexpr auto kLongestPause = 60s;
+// Between attempts at a write in doubt. A person can resolve it only then.
+constexpr std::chrono::seconds kLongestRest = 30min;
 
 }  // namespace
 
 void Worker::start_due() {
   std::map<std::string, int> busy;
   for (auto& [request, attempts] : attempts_) {
-    attempts.is_listed = false;
+    attempts.was_listed = std::exchange(attempts.is_listed, false);
     if (!attempts.running.valid()) continue;
     if (attempts.running.wait_for(0s) != std::future_status::ready) {
       ++busy[attempts.upstream];
@@ -35,7 +37,9 @@ void Worker::start_due() {
     options.set_json("/from", page["next"].json());
   }
   std::erase_if(attempts_, [](const auto& entry) {
-    return !entry.second.is_listed && !entry.second.running.valid();
+    const Attempts& attempts = entry.second;
+    return !attempts.is_listed && !attempts.running.valid() &&
+           (attempts.rest == 0s || http::Clock::now() > attempts.due + 24h);
   });
 }
 
@@ -46,6 +50,10 @@ void Worker::consider(const Node& card, std::map<std::string, int>& busy) {
   Attempts& attempts = attempts_[request];
   attempts.is_listed = true;
   attempts.upstream = route->second.call.upstream;
+  if (!attempts.was_listed && card["state"].text() == "in_doubt") {
+    attempts.due = http::Clock::now() + attempts.rest;
+    attempts.rest = std::clamp<std::chrono::seconds>(4 * attempts.rest, 2s, kLongestRest);
+  }
   if (attempts.running.valid() || http::Clock::now() < attempts.due ||
       busy[attempts.upstream] >= kMaxAtOneUpstream) {
     return;

@@ -28,8 +28,10 @@ class Worker {
     std::string upstream;
     http::Clock::time_point due;
     std::chrono::seconds pause{1};  // doubles while the request stays ready
+    std::chrono::seconds rest{0};   // grows each time that it falls in doubt
     std::future<void> running;
-    bool is_listed = true;
+    bool is_listed = false;
+    bool was_listed = false;  // in the pass before
   };
 
   void consider(const Node& card, std::map<std::string, int>& busy);

@@ -35,6 +35,11 @@ SqliteConnection::~SqliteConnection() {
 void SqliteConnection::check(int status) const {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
   if (status == SQLITE_NOMEM) throw std::bad_alloc();
+  // The gate's own writes break no constraint.
+  if (status == SQLITE_CONSTRAINT) {
+    fail(Fault::store, "the store {} was edited or is damaged ({}). Run `writgate log verify`",
+         inert(path_), sqlite3_errmsg(database_));
+  }
   const int cause =
       status == SQLITE_IOERR || status == SQLITE_CANTOPEN ? sqlite3_system_errno(database_) : 0;
   fail(Fault::store, "the store {} failed: {}{}", inert(path_), sqlite3_errmsg(database_),

@@ -236,6 +236,10 @@ void add_calls_of_requests(std::vector<Call>& calls) {
                        {"attempt", started.at("marker")},
                        {"result", "7"}}));
   WG_CALL(gate_request_counts, return only());
+  WG_CALL(gate_bookmark_set,
+          return only({{"call", "a"}, {"request", shop.submit(60)}, {"doubted", false}}));
+  WG_CALL(gate_bookmark_find, return only({{"call", "a"}}));
+  WG_CALL(gate_bookmark_end, return only({{"request", shop.submit(60)}, {"at_once", true}}));
   WG_CALL(gate_cancel, return only({{"request", shop.submit(60)}, {"note", "asked by mistake"}}));
   WG_CALL(gate_review, return only({{"request", shop.submit(60)}}));
   WG_CALL(gate_vote, return only(signed_approval_of(shop, shop.submit(60))));

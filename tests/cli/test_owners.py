@@ -54,6 +54,24 @@ def test_an_owner_is_not_shown_one_policy_to_sign_another(owned):
     assert done.stdout == ""
 
 
+def test_an_owner_sees_whose_key_a_change_of_owners_replaces(owned):
+    keys = [f"ann={owned.generate('other')[1]}", f"dee={owned.generate('dee')[1]}"]
+    kept = owned.json("owners", "list")["owners"][1]
+    (owned.folder / "kept.jwk").write_text(json.dumps(kept["jwk"]))
+    keys.append(f"bo={owned.folder / 'kept.jwk'}")
+    change = owned.json("owners", "set", "--quorum", 1, *keys, status=1)["change"]
+    shown = owned.json("change", "show", change)
+    file = owned.folder / "change.json"
+    file.write_text(json.dumps(shown))
+    told = writgate("change", "show", "--file", file).stdout
+    for line in ("quorum was 2", "ann gets a new key", "cy is no longer", "dee becomes an owner"):
+        assert line in told
+    assert len(shown["changes"]) == 4
+    shown["previous_terms"]["owners"]["quorum"] = 1
+    file.write_text(json.dumps(shown))
+    assert "previous_terms" in writgate("change", "show", "--file", file, status=2).stderr
+
+
 def test_a_key_counts_once_the_owners_have_signed(owned):
     key, public = owned.generate("second")
     change = owned.json("key", "add", public, "--agent", "support-agent", status=1)["change"]

@@ -1,5 +1,8 @@
 // A retry never runs twice, and a different write is never taken for one.
+#include "admin/brake.hpp"
+#include "json/canonical.hpp"
 #include "promises/payables.hpp"
+#include "requests/listing.hpp"
 
 namespace wg::promises {
 namespace {
@@ -77,6 +80,48 @@ TEST_CASE("a request that waits under a name that is gone is no reason to deny i
   CHECK(firm.run(Pay{.id = "b", .amount = "150", .capability = "settle"}) ==
         "needs_approval large");
   CHECK(told(firm.take_up(request, old)) == "denied unknown_capability");
+}
+
+TEST_CASE("a request that waits is still known by its id after its resource is renamed") {
+  Payables firm({kNoDayLimit});
+  const Pay by_worker{"a", 1, "150"};
+  const Pay by_agent{"b", 2, "150"};
+  const std::string first = firm.ask(by_worker).request;
+  const std::string second = firm.ask(by_agent).request;
+  firm.cast(*firm.boss, first);
+  firm.revise({kNoDayLimit, {"invoices/", "bills/"}});
+  REQUIRE(told(firm.take_up(first, by_worker)).starts_with("execute"));
+  firm.end(first);
+  CHECK(firm.run(by_worker) == "replayed");
+
+  CHECK(firm.run(by_agent) == "needs_approval large");
+  CHECK(firm.run(Pay{"b", 2, "151"}) == "rejected id_reused");
+  firm.cast(*firm.boss, second);
+  CHECK(firm.run(by_agent) == "ran");
+  firm.clock->advance(1h);
+  CHECK(firm.run(by_agent) == "replayed");
+}
+
+TEST_CASE("a waiting request that a pause holds says so") {
+  const Payables firm;
+  const Pay large{"a", 1, "150"};
+  firm.cast(*firm.boss, firm.ask(large).request);
+  admin::pause(firm.ledger(), "", "op");
+  CHECK(firm.ask(large).held.value().by == "paused");
+  CHECK_FALSE(firm.ask(Pay{"b", 2}).held);
+}
+
+TEST_CASE("a tenant's approver is shown no total that has other tenants' amounts") {
+  const Payables firm({kTenants, kNoDayLimit});
+  REQUIRE(firm.run(of_tenant("south", Pay{"a", 1, "77"})) == "ran");
+  const std::string request = firm.ask(of_tenant("north", Pay{"b", 1, "150"})).request;
+  for (const char* member : {"totals", "totals_now"}) {
+    const auto shown = [&](std::string_view tenant) {
+      return json::canonical(requests::review(firm.ledger(), request, {}, tenant).at(member));
+    };
+    CHECK_CONTAINS(shown(""), R"("total":77)");
+    CHECK(shown("north").find(R"("total":77)") == std::string::npos);
+  }
 }
 
 TEST_CASE("a duplicate says what became of the request that it repeats") {

@@ -86,6 +86,12 @@ def test_an_openapi_file(rig):
     assert made["to_decide"][-1].endswith("post_orders, createRefund.")
     policy = yaml.safe_load((folder / "policy.yaml").read_text())["capabilities"]
     assert {policy[name]["mode"] for name in made["writes"]} == {"propose"}
+    assert [name for name in policy if policy[name].get("overwrites")] == [
+        "deleteOrder",
+        "patchOrder",
+        "setLabels",
+    ]
+    assert any(line.endswith("the resource: post_orders.") for line in made["to_decide"])
     assert policy["orders_list"]["description"] == "List orders. Each has an (id)."
     assert list(policy["orders_list"]["args"]["properties"]) == ["status", "limit", "ids", "tag"]
     assert (

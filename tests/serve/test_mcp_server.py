@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -176,6 +177,33 @@ def test_a_call_that_is_sent_again_gets_the_first_ones_result(rig):
     rig.approve(waiting, "decline")
     assert "declined" in text_of(one.refund(60))
     assert len(rig.shop.writes) == 1
+
+
+@pytest.mark.parametrize("answer", ["approve", "decline"])
+def test_a_call_that_waited_hears_its_end_from_any_process_however_late(rig, answer):
+    rig.change_policy(lambda all: all["refund"].update(repeat_window="2s"))
+    first = rig.serve()
+    request = request_of(first.refund(60))
+    rig.approve(request, answer)
+    rig.await_state(request, "done" if answer == "approve" else "denied")
+    first.stop()
+    served = rig.serve()
+    time.sleep(2.1)
+    assert [request_of(served.refund(60)) for _ in range(2)] == [request] * 2
+    assert len(rig.shop.writes) == (answer == "approve")
+    time.sleep(2.1)
+    assert request_of(served.refund(60)) != request
+
+
+def test_a_retry_with_other_arguments_is_told_which_ones_count(rig):
+    served = rig.serve()
+    args = {"order_id": "ord_1", "amount": 60, "reason": "torn"}
+    request = request_of(served.call("refund", args))
+    assert "not used" not in text_of(served.call("refund", args | {"amount": "60.0"}))
+    other = served.call("refund", args | {"reason": "late"})
+    assert request_of(other) == request
+    assert "were not used" in text_of(other)
+    assert "torn" in text_of(other)
 
 
 @pytest.mark.parametrize("gone", [404, 410])

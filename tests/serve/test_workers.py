@@ -97,6 +97,29 @@ def test_an_idempotent_doubt_is_sent_again_and_never_called_failed(rig):
     assert sent == [(request, b'{"amount":42}')] * 3
 
 
+def test_a_write_that_stays_in_doubt_is_left_long_enough_to_resolve(rig):
+    rig.change_policy(lambda all: all["quick_refund"].update(idempotent_for="1h"))
+    rig.shop.on_writes(lambda _: (409, {"error": "full"}))
+    request = request_of(rig.serve().refund(tool="quick_refund"))
+    until(lambda: len(rig.shop.writes) == 3)
+    rig.await_state(request, "in_doubt")
+    a_few_passes()
+    rig.run("resolve", request, "--failed", "--note", "The shop has no such refund.")
+    assert len(rig.shop.writes) == 3
+
+
+def test_a_deletion_in_doubt_is_sent_again_although_its_facts_are_gone(rig):
+    def answer(call):
+        if call.method == "GET":
+            return (404, {}) if rig.shop.writes else rig.shop.as_a_shop(call)
+        return (200, {}) if len(rig.shop.writes) > 1 else None
+
+    rig.change_policy(lambda all: all["quick_refund"].update(idempotent_for="1h"))
+    rig.shop.answer = answer
+    rig.await_state(request_of(rig.serve().refund(tool="quick_refund")), "done")
+    assert len(rig.shop.writes) == 2
+
+
 def test_tenants_share_no_request_and_no_roles(rig):
     rig.change_policy(lambda all: all.pop("nightly"), tenants=True)
     rig.settings["users"]["tenant"] = "/org"
