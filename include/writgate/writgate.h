@@ -520,8 +520,9 @@ WRITGATE_CHECKED writgate_status writgate_export_verify(const char* options, siz
 /* Moves old records into files. Options: {"before": a moment as for "since", or an age such as "7y"
  * or "18mo", "to": a folder, "by"?}. Gives {"end": the records before this one are in files,
  * "archived": how many of them are new, "removed": how many left the store, "kept": how many stay
- * in it too, "folder"}. If it is cut short, call it again. Calls that read archived records look
- * for them where they were written, and in the list of folders that is their option "archive". */
+ * in it too, "folder", "earlier_folders": others that hold some of those removed}. If it is cut
+ * short, call it again. Calls that read archived records look for them where they were written, and
+ * in the list of folders that is their option "archive". */
 WRITGATE_CHECKED writgate_status writgate_gate_log_archive(writgate_gate* gate, const char* options,
                                                            size_t options_size,
                                                            writgate_progress progress,

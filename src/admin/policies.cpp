@@ -117,7 +117,8 @@ void check_gaps(const Gaps& gaps, const Activation& how) {
   if (!gaps.holds.empty() && !how.rename_resources) {
     fail(Fault::refused,
          "some running or recent writes cannot be named as {} now names them, so their holds and "
-         "duplicates would be missed. Wait until they have ended and repeat_window has passed, or "
+         "duplicates would be missed. Their evidence is erased or archived, or lacks an argument. "
+         "Wait until they have ended and repeat_window has passed, or "
          "allow that with --rename-resources.",
          fmt::join(gaps.holds, " and "));
   }

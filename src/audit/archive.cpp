@@ -79,11 +79,13 @@ class Archiver {
     forget_erased(ledger_, files);
     const ForkGuard guard;
     ledger_.store().scrub();
-    return json::Object{{"archived", end - first},
-                        {"end", end},
-                        {"folder", inert(folder_)},
-                        {"kept", kept_},
-                        {"removed", removed_}};
+    return json::Object{
+        {"archived", end - first},
+        {"end", end},
+        {"folder", inert(folder_)},
+        {"earlier_folders", json::Array(earlier_folders_.begin(), earlier_folders_.end())},
+        {"kept", kept_},
+        {"removed", removed_}};
   }
 
  private:
@@ -205,6 +207,7 @@ class Archiver {
     });
     kept_ += kept;
     if (leaving.empty()) return;
+    if (segment.folder != folder_) earlier_folders_.insert(inert(segment.folder));
     change_evidence(segment, gate_, [&](EvidenceFile& evidence) {
       for (const store::Entry& entry : leaving) {
         if (!entry.evidence.empty()) evidence[entry.index] = {entry.labels, entry.evidence};
@@ -238,6 +241,8 @@ class Archiver {
   const std::string folder_;
   const std::string by_;
   const Progress& progress_;
+  std::set<std::string>
+      earlier_folders_;  // of other runs, which now hold records that this removed
   std::uint64_t kept_ = 0;
   std::uint64_t removed_ = 0;
 };

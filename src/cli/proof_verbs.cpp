@@ -169,6 +169,9 @@ int run_log_archive(Call& call) {
       fmt::print("Archived {} records in {}\n", shown(answer["archived"]), shown(answer["folder"]));
     }
     print_field("removed", shown(answer["removed"]) + " records from the store");
+    for (const Node& folder : answer["earlier_folders"]) {
+      print_field("keep too", shown(folder) + ", where an earlier run put some of those");
+    }
     print_field("kept", shown(answer["kept"]) + " archived records that the gate still needs");
   });
 }

@@ -84,7 +84,7 @@ bool Request::signed_for(const crypto::PublicKey& agent_key) const {
   return writ->is_handed_on_by(agent_key) && jws.signed_by(writ->links.back().holder.value());
 }
 
-std::string Request::intent() const {
+std::string Request::intent(std::string_view as_capability, std::string_view as_resource) const {
   // Written in canonical order, to spare a copy of the arguments.
   std::string text;
   text.reserve(256);
@@ -95,9 +95,9 @@ std::string Request::intent() const {
     json::append_quoted(text, value);
   };
   append(",\"aud\":", audience);
-  append(",\"capability\":", capability);
+  append(",\"capability\":", as_capability);
   append(",\"iss\":", agent);
-  append(",\"resource\":", resource);
+  append(",\"resource\":", as_resource);
   if (user) append(",\"sub\":", *user);
   text += '}';
   return text;

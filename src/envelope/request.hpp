@@ -45,7 +45,9 @@ class Request {
 
   [[nodiscard]] const json::Value& args() const { return jws.payload().at("args"); }
   // The canonical form of iss, sub, aud, capability, resource and args.
-  [[nodiscard]] std::string intent() const;
+  [[nodiscard]] std::string intent() const { return intent(capability, resource); }
+  [[nodiscard]] std::string intent(std::string_view as_capability,
+                                   std::string_view as_resource) const;
 };
 
 // Signs `claims`, after adding a random "jti", "iat" (now) and "exp" (60 s later) where they are

@@ -17,7 +17,7 @@ struct KeyTerms {
   std::vector<std::string> roles;
   std::string tenant;
 
-  auto operator<=>(const KeyTerms&) const = default;
+  auto operator<=>(const KeyTerms&) const = default;  // NOLINT(modernize-use-nullptr)
   static void members(auto& s, auto&& f) {
     f("key", s.key);
     f("role", s.role);

@@ -1,5 +1,7 @@
 #include "requests/submission.hpp"
 
+#include <deque>
+
 #include "crypto/hash.hpp"
 #include "policy/succession.hpp"
 #include "requests/progress.hpp"
@@ -203,39 +205,56 @@ std::optional<Stop> check_helper(Ledger& ledger, const Submission& submission,
   return rejection("writ", "The writ is revoked, or is not for this request.");
 }
 
-// Whether the envelope's resource is the one that its arguments name.
-bool claims_rightly(const policy::Capability& capability, const Submission& submission) {
+std::optional<policy::Target> target_under(const policy::Capability& capability,
+                                           const Submission& submission) {
   const json::Value& args = submission.envelope.args();
-  const auto filled = policy::with_defaults(capability, args);
-  const auto target = policy::target_of(capability, filled.value_or(args), submission.user);
-  return !policy::check_target(capability, target, submission.envelope.resource);
+  return policy::target_of(capability, policy::with_defaults(capability, args).value_or(args),
+                           submission.user);
+}
+
+// The policies that a request may have been signed under: the last few before its latest decision.
+std::deque<ledger::PolicyRow> policies_before(const View& view, std::uint64_t decided) {
+  constexpr std::size_t kMost = 12;
+  std::deque<ledger::PolicyRow> versions;
+  view.chained.each(row_key::kActivations, [&](const store::Row& row) {
+    const auto activation = unpack<ledger::ActivationRow>(row.value);
+    if (activation.record < decided) versions.push_front(activation.policy);
+    if (versions.size() > kMost) versions.pop_back();
+    return activation.record < decided;
+  });
+  return versions;
 }
 
 // Whether the envelope repeats a write under the names that a later policy gives its capability and
-// resource. Told to use a new id, its agent could run it twice.
+// resource. Told to use a new id, its agent could run it twice. The first envelope may be erased or
+// archived, so this works out what its intent would have been.
 bool is_renamed_retry(const View& view, const Submission& submission, const StoredState& stored) {
   const envelope::Request& claims = submission.envelope;
-  if (starts_afresh(stored.row) || stored.capability == nullptr ||
-      policy::admit(*stored.active->policy, claims.capability, claims.agent, submission.user)) {
+  const policy::Capability* capability = stored.capability;
+  if (starts_afresh(stored.row) || capability == nullptr ||
+      policy::admit(*stored.active->policy, claims.capability, claims.agent, submission.user) ||
+      policy::check_target(*capability, target_under(*capability, submission), claims.resource)) {
     return false;
   }
   // One that waits under a capability's old name will never run.
   if (stored.is_pending() && stored.row->open->capability != claims.capability) return false;
-  const auto decision = view.unarchived_record(view.records_of(stored.name, *stored.row).decided);
-  const auto first = decision ? records::LoggedRequest::of(*decision) : std::nullopt;
-  if (!first || first->args != claims.args() ||
-      (first->user ? std::optional(first->user->id) : std::nullopt) != claims.user) {
-    return false;
+  const auto was_signed = [&](std::string_view name, std::string_view resource) {
+    const Digest intent = crypto::sha256(claims.intent(name, resource));
+    return stored.row->intent == intent_tag(view.secret(), intent);
+  };
+  const std::uint64_t decided = view.records_of(stored.name, *stored.row).decided;
+  for (const ledger::PolicyRow& version : policies_before(view, decided)) {
+    const auto then = view.ledger.policies().version(view.chained, version);
+    for (const auto& [name, was] : then->capabilities) {
+      const auto target = target_under(was, submission);
+      if (!target || !(was_signed(name, target->claim) || was_signed(name, target->written))) {
+        continue;
+      }
+      const auto heirs = policy::heirs_of(*then, was, *stored.active->policy);
+      return std::find(heirs.begin(), heirs.end(), capability) != heirs.end();
+    }
   }
-  const auto then = view.policy(records::policy_of(*decision));
-  // A request that has waited may have been decided last under the active policy.
-  if (then->digest == stored.active->policy->digest) {
-    return first->capability == claims.capability && claims_rightly(*stored.capability, submission);
-  }
-  const policy::Capability* was = then->find(first->capability);
-  if (was == nullptr) return false;
-  const auto heirs = policy::heirs_of(*then, *was, *stored.active->policy);
-  return std::find(heirs.begin(), heirs.end(), stored.capability) != heirs.end();
+  return false;
 }
 
 }  // namespace
@@ -311,7 +330,10 @@ std::optional<Stop> screen(Ledger& ledger, Submission& submission, const StoredS
   if (auto stop = check_signer(ledger, submission, stored)) return stop;
   if (auto stop = check_claims(ledger, submission, stored)) return stop;
   if (stored.row && (stored.row->intent != submission.intent || stored.is_other_tenants)) {
-    return rejection("id_reused", "This id was used for another request. Use a new id.");
+    return rejection(
+        "id_reused",
+        "This id was used for a request with other content. Use a new id, unless this is "
+        "a retry of that one.");
   }
   const policy::Policy& active = *stored.active->policy;
   if (auto reason = policy::admit(active, claims.capability, claims.agent, submission.user)) {

@@ -140,7 +140,11 @@ void PostgresConnection::fail_with(const pg_result* error) {
   dropped_ = failure_code_.empty() || field_of(error, PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR";
   std::string_view cause = field_of(error, PG_DIAG_MESSAGE_PRIMARY);
   if (cause.empty()) cause = libpq().PQerrorMessage(connection_.get());
-  fail(Fault::store, "the store {} failed: {}", label_, one_line(std::string(cause)));
+  const bool lacks_right = failure_code_ == "42501";
+  fail(Fault::store, "the store {} failed: {}{}", label_, one_line(std::string(cause)),
+       lacks_right ? ". Erasing, archiving and upgrading take the role that owns the tables, and "
+                     "hosts need the grants in docs/postgresql.md"
+                   : "");
 }
 
 std::string PostgresConnection::with_schema(std::string_view sql) const {

@@ -6,6 +6,8 @@ from writgate import _abi
 
 # Python has JSON of its own, so it reads a document whole and never builds one.
 NOT_NEEDED = {"doc_text", "doc_count", "doc_name", "doc_set_text", "doc_set_json"}
+# They are for a host that signs in its callers' name, as `serve` does.
+NOT_NEEDED |= {"gate_bookmark_set", "gate_bookmark_find", "gate_bookmark_end"}
 TYPES = {
     "void": None,
     "void*": ctypes.c_void_p,

@@ -12,9 +12,10 @@ import pytest
 import writgate
 import writgate.dbapi
 import writgate.sqlalchemy
-from once.bank import connect, sql
+from once.bank import POLICY, connect, sql
 from once.hosts import DRIVERS, Host, sessions_for
 from python.rig import USER, until
+from writgate._database import current
 
 
 @pytest.fixture(params=DRIVERS)
@@ -69,6 +70,32 @@ def test_a_retry_or_another_write_settles_a_crash(bank, driver, kind, place):
     assert host.notes() == ["kept", "kept-2", "lost", "next", "next-2"]
     assert bank.in_doubt() == []
     assert bank.has_counted(25)
+
+
+def test_a_retry_under_a_new_id_settles_a_crash(bank, kind, place, tmp_path):
+    text = POLICY.read_text().replace("version: 1", "version: 2")
+    (tmp_path / "2.yaml").write_text(text.replace("repeat_window: 0s", "same_when: [amount]"))
+    bank.gate.policy_activate(tmp_path / "2.yaml")
+    host = Host(bank, "dbapi", kind, place)
+    host.crash("kept", 0, committed=True)
+    host.crash("lost", 1, committed=False)
+    until(lambda: len(bank.in_doubt()) == 2)
+    assert host.submit("kept-again", 0).earlier.state == "done"
+    assert host.submit("lost-again", 1).done
+    assert host.notes() == ["kept", "lost-again"]
+
+
+@pytest.mark.parametrize("kind", ["postgresql"])
+@pytest.mark.parametrize("driver", ["dbapi", "django", "sqlalchemy"])
+def test_a_function_that_hides_a_spoiled_transaction_fails_at_once(bank, driver, kind, place):
+    def spoil():
+        with contextlib.suppress(Exception):
+            current.get().execute("select 1 / 0", {})
+
+    host = Host(bank, driver, kind, place)
+    host.then = spoil
+    assert host.submit("a").state == "failed"
+    assert (host.notes(), host.calls) == ([], 1)
 
 
 @pytest.mark.parametrize("kind", ["postgresql"])

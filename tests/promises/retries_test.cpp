@@ -1,5 +1,6 @@
 // A retry never runs twice, and a different write is never taken for one.
 #include "admin/brake.hpp"
+#include "audit/erase.hpp"
 #include "json/canonical.hpp"
 #include "promises/payables.hpp"
 #include "requests/listing.hpp"
@@ -100,6 +101,16 @@ TEST_CASE("a request that waits is still known by its id after its resource is r
   CHECK(firm.run(by_agent) == "ran");
   firm.clock->advance(1h);
   CHECK(firm.run(by_agent) == "replayed");
+}
+
+TEST_CASE("an erased write is still known by its id after its resource is renamed") {
+  Payables firm;
+  REQUIRE(firm.run(Pay{.id = "a"}) == "ran");
+  audit::erase(firm.ledger(), {.of = audit::Erasure::Of::user, .name = "u-1", .by = "op"});
+  firm.clock->advance(48h);
+  firm.revise({{"invoices/", "bills/"}}, true);
+  CHECK(firm.run(Pay{.id = "a"}) == "replayed");
+  CHECK(firm.run(Pay{.id = "a", .amount = "61"}) == "rejected id_reused");
 }
 
 TEST_CASE("a waiting request that a pause holds says so") {

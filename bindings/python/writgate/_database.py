@@ -52,6 +52,10 @@ def pyformat(statement: str) -> str:
     return re.sub(r":(\w+)", r"%(\1)s", statement)
 
 
+class RolledBackError(InvalidError):
+    """The database has ended the transaction under the function."""
+
+
 @dataclass(frozen=True)
 class Transaction:
     dialect: str
@@ -84,8 +88,12 @@ class Database(ABC):
     def transaction(self, loop: Loop) -> AbstractContextManager[Transaction]:
         """Commits at its end, or rolls back on an exception. Nothing inside it can commit."""
 
-    def broke_constraint(self, error: Exception) -> bool:
-        return _is_a(error, "IntegrityError")
+    def would_fail_again(self, error: Exception) -> bool:
+        """A constraint is broken, or the function caught an error that spoiled its transaction."""
+        kinds = ("IntegrityError", "InFailedSqlTransaction", "TransactionManagementError")
+        return isinstance(error, RolledBackError) or any(
+            _is_a(each, kind) for each in (error, error.__cause__) for kind in kinds
+        )
 
     def lost_connection(self, error: Exception) -> bool:
         """By psycopg's own error, which an ORM gives as the cause of its own."""

@@ -123,7 +123,7 @@ def write(
     except Exception as error:
         if not isinstance(error, NothingHappened | _Fenced):
             logger.exception("an attempt at %s raised", name)
-        if failure is None and database.broke_constraint(error):
+        if failure is None and database.would_fail_again(error):
             failure = _FAILURE
         with _or_doubt(request):
             outcome = settle(gate, database, name, marker, loop, executor, failure)

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from writgate import _database
-from writgate._database import Loop, Rows, Transaction, pyformat
+from writgate._database import Loop, RolledBackError, Rows, Transaction, pyformat
 from writgate.errors import InvalidError
 
 
@@ -36,7 +36,7 @@ def _no_commit(action: int, *_: object) -> int:
 def _on_sqlite(connection: sqlite3.Connection) -> Iterator[Transaction]:
     def execute(statement: str, values: Mapping[str, Any]) -> Rows:
         if not connection.in_transaction:  # as after an ON CONFLICT ROLLBACK that was caught
-            raise InvalidError("SQLite has rolled the transaction back")
+            raise RolledBackError("SQLite has rolled the transaction back")
         with closing(connection.cursor()) as cursor:
             cursor.row_factory = None
             return cursor.execute(statement, dict(values)).fetchall()
