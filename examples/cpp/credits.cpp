@@ -80,8 +80,6 @@ class Host {
   bool settle_doubt(const Outcome& outcome) {
     std::string doubt;
     if (outcome.kind() == Outcome::Kind::in_doubt) doubt = outcome.request();
-    const auto earlier = outcome.earlier();
-    if (earlier && earlier->state == Outcome::Earlier::State::in_doubt) doubt = earlier->request;
     for (const Outcome::Reason& reason : outcome.reasons()) {
       if (reason.code == "held_by_doubt") doubt = outcome.held().value().by;
     }

@@ -274,7 +274,9 @@ Source read_openapi(const Tree& document, const std::string& upstream, const Cho
                   "that argument's pattern match only one."};
   std::vector<std::string_view> shared;
   for (const Operation& operation : source.operations) {
-    if (!operation.is_read && operation.resource_args.empty()) shared.push_back(operation.name);
+    if (operation.is_read || !operation.resource_args.empty() || !operation.problem.empty())
+      continue;
+    shared.push_back(operation.name);
   }
   if (!shared.empty()) {
     source.notes.push_back(fmt::format(

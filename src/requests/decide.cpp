@@ -206,6 +206,11 @@ class Decider {
     SameWrite same = find_same_write(writer_, stored_.name, submission_.target, capability_);
     grounds_.evidence.declined_before = std::move(same.declined);
     if (!same.repeats) return std::nullopt;
+    // Its marker will say whether there is anything to repeat.
+    if (const Tag first = parse_request_name(same.repeats->request);
+        same.repeats->state == "in_doubt" && require_request(writer_.rows, first).open->marked) {
+      return held_by_doubt(first);
+    }
     grounds_.body.duplicate_of = same.repeats->request;
     Outcome outcome = stop_with({Stop::Type::denial, {duplicate_reason(*same.repeats)}});
     outcome.earlier = std::move(same.repeats);

@@ -153,8 +153,6 @@ class Gate(Steps, Operations, Audit, Passkeys):
 def _doubt_in(outcome: Outcome) -> str | None:
     if outcome.outcome is Kind.IN_DOUBT:
         return outcome.request
-    if outcome.earlier and outcome.earlier.state == "in_doubt":
-        return outcome.earlier.request
     return outcome.held.by if outcome.held and "held_by_doubt" in outcome.codes else None
 
 
