@@ -1,3 +1,4 @@
+#include "../console/times.hpp"
 #include "meter.hpp"
 #include "show.hpp"
 #include "verb.hpp"
@@ -19,11 +20,11 @@ std::string shown_counts(const Node& counts) {
   return text;
 }
 
-std::string shown_wait(const Node& seconds) {
-  const double wait = std::stod(shown(seconds));
-  return wait < 120    ? fmt::format("{:.0f} s", wait)
-         : wait < 7200 ? fmt::format("{:.0f} min", wait / 60)
-                       : fmt::format("{:.1f} h", wait / 3600);
+std::string shown_wait(const Node& seconds) { return console::spelled_wait(seconds.json()); }
+
+// Such as "1 decision" or "2 decisions".
+std::string shown_count(const Node& count, std::string_view thing) {
+  return fmt::format("{} {}{}", shown(count), thing, count.json() == "1" ? "" : "s");
 }
 
 void print_commonest(const Node& reasons) {
@@ -50,8 +51,8 @@ void print_amounts(const Node& amounts) {
   std::map<std::string, std::vector<std::string>> days;
   for (const Node& amount : amounts) {
     const std::string per = amount["per"].size() > 0 ? " per " + shown_list(amount["per"]) : "";
-    std::string heading = fmt::format("{} {}", shown(amount["total"]),
-                                      amount["each"].exists() ? "items" : "requests");
+    std::string heading =
+        shown_count(amount["total"], amount["each"].exists() ? "item" : "request");
     if (amount["sum"].exists()) {
       heading = fmt::format("{} in all of {}; a request is {}", shown(amount["total"]),
                             shown(amount["sum"]), shown_spread(amount["request"]));
@@ -81,15 +82,15 @@ void print_limits(const Node& limits) {
 }
 
 void print_capability(const Node& tally) {
-  fmt::print("\n{}{}: {} decisions\n", shown(tally["name"]),
+  fmt::print("\n{}{}: {}\n", shown(tally["name"]),
              tally["mode"].exists() ? " (" + shown(tally["mode"]) + ")" : "",
-             shown(tally["decisions"]));
+             shown_count(tally["decisions"], "decision"));
   print_decisions(tally);
   print_field("would be", shown_counts(tally["would"]));
   if (tally["would_left_out"].exists()) {
-    print_field("left out", fmt::format("{} trials that version 0.1.0 logged without running "
+    print_field("left out", fmt::format("{} that version 0.1.0 logged without running "
                                         "totals; `writgate policy backtest` judges them",
-                                        shown(tally["would_left_out"])));
+                                        shown_count(tally["would_left_out"], "trial")));
   }
   print_field("requests", shown_counts(tally["requests"]));
   print_field("results", shown_counts(tally["results"]));
@@ -120,8 +121,8 @@ int run_report(Call& call) {
   const Doc report = call.gate().call(writgate_gate_report, options);
   return call.print(report, [&] {
     if (!report["first"].exists()) return fmt::print("No such records\n");
-    fmt::print("{} records, from {} to {}\n", shown(report["records"]), shown_time(report["first"]),
-               shown_time(report["last"]));
+    fmt::print("{}, from {} to {}\n", shown_count(report["records"], "record"),
+               shown_time(report["first"]), shown_time(report["last"]));
     for (const Node& tally : report["capabilities"]) print_capability(tally);
     if (report["other"]["outcomes"].size() > 0) {
       fmt::print("\nWith no capability:\n");

@@ -1,4 +1,6 @@
 // One request, with all that a person must see before they decide it.
+#include <algorithm>
+
 #include "pages.hpp"
 
 namespace writgate::console {
@@ -17,23 +19,44 @@ Html why_not_to_vote(const Visit& visit, const Node& review) {
                                  : "This is for the user who asked for it to confirm.";
 }
 
+// A request that has not started keeps the reasons that its own policy gave.
+bool predates_policy(const Visit& visit, const Node& review) {
+  const std::string_view state = review["state"].text();
+  return (state == "waiting" || state == "queued") &&
+         review["policy"].text() != visit.about["policy"].text();
+}
+
 Html why_not_to_approve(const Visit& visit, const Node& review) {
   const Approvals approvals(review);
+  if (visit.log_fails()) return "It cannot be approved while the log fails verification.";
   if (review["outdated"].is_true()) {
     return "It can be approved once the service has checked it again.";
   }
-  if (approvals.is_complete()) return "This has its approvals. You can still decline it.";
+  if (approvals.is_complete()) {
+    return html("This has {}. You can still decline it.", predates_policy(visit, review)
+                                                              ? "the approvals that were asked for"
+                                                              : "its approvals");
+  }
   if (approvals.has_approved(visit.person)) {
     return "You have approved this. It waits for another person.";
   }
   return when(!approvals.waits_for(visit.person), "It waits for a person in another role.");
 }
 
+// When the mode propose is what asks, the other reasons are the rules that would allow it.
+Doc reasons_to_ask(const Node& review) {
+  const Node reasons = review["reasons"];
+  return Doc::parse(reasons[0]["code"].text() == "propose"
+                        ? "[" + std::string(reasons[0].json()) + "]"
+                        : std::string(reasons.json()));
+}
+
 Html approvals_line(const Node& approvals) {
   const Node requirements = approvals["requirements"];
   Html parts;
   for (const Node& one : requirements) {
-    parts += html("{}{} of {} from {}", parts.empty() ? "" : ", ", one["given"], one["needed"],
+    parts += html("{}{} of {} from {}", parts.empty() ? "" : ", ",
+                  std::min(count_of(one["given"]), count_of(one["needed"])), one["needed"],
                   one["user"].is_true() ? Html("the user") : joined(one["roles"], " or "));
   }
   const Html given = joined(approvals["given"]);
@@ -71,15 +94,21 @@ Html byline(const Node& review) {
       when(review["terms"].exists(),
            html(" · asked {}{}{}", when(review["changed"].exists(), "again "),
                 relative_time(review["time"]),
-                when(review["deadline"].exists(),
-                     html(", lapses {}", relative_time(review["deadline"]))))));
+                when(review["deadline"].exists(), html(", lapses <span class=deadline>{}</span>",
+                                                       relative_time(review["deadline"]))))));
 }
 
 // What this person might otherwise miss. It shows even while the card is closed.
-Html warnings(const Node& review) {
+Html warnings(const Visit& visit, const Node& review) {
   Html all;
   if (const std::string detail = progress_detail(review); !detail.empty()) {
     all += notice(tone_of(progress_of(review)), detail);
+  }
+  if (predates_policy(visit, review)) {
+    all += notice("wait", html("The policy has changed since this was asked, from {} to {}. It is "
+                               "decided again before it runs, and may then need other approvals "
+                               "or be denied.",
+                               review["policy"], visit.about["policy"]));
   }
   if (review["changed"].exists()) {
     all += notice("wait", html("It was asked before, and any approval from then has ended: {}.",
@@ -98,6 +127,14 @@ Html warnings(const Node& review) {
                     when(earlier["note"].exists(), html(": <q>{}</q>", earlier["note"]))));
   }
   return all;
+}
+
+Html why_panel(const Visit& visit, const Node& review) {
+  return panel("why",
+               predates_policy(visit, review)
+                   ? html("Why it needed a person under {}", review["policy"])
+                   : Html("Why it needs a person"),
+               reason_list(reasons_to_ask(review)));
 }
 
 Html card_panels(const Visit& visit, const Node& review, const Charges& approved) {
@@ -141,8 +178,7 @@ Html request_card(const Visit& visit, const Node& review, const Charges& approve
   const bool is_brief =
       review["card"]["changes"].size() <= kFewChanges && changes.markup().size() <= 1024;
   Html body =
-      html("{}{}{}{}", is_brief ? Html() : changes,
-           when(is_asked, panel("why", "Why it needs a person", reason_list(review["reasons"]))),
+      html("{}{}{}{}", is_brief ? Html() : changes, when(is_asked, why_panel(visit, review)),
            writ_panel(visit, review), card_panels(visit, review, approved));
   // Nobody votes on a part of a request, so a long one is decided only on its own page.
   constexpr std::size_t kLongest = 16384;
@@ -158,8 +194,8 @@ Html request_card(const Visit& visit, const Node& review, const Charges& approve
                                  : html("<p class=aside>{}</p>", no_vote));
   }
   if (layout == Layout::closed_row && !is_long) {
-    body =
-        html("<details><summary>{}</summary>{}</details>", reason_names(review["reasons"]), body);
+    body = html("<details><summary>{}</summary>{}</details>", reason_names(reasons_to_ask(review)),
+                body);
   }
 
   const std::string_view progress = progress_of(review);
@@ -174,7 +210,7 @@ Html request_card(const Visit& visit, const Node& review, const Charges& approve
       when(layout == Layout::closed_row, " compact"), name, label,
       when(in_list && !is_long && can_approve(visit, review), box), title, byline(review), amount,
       when(!in_list || progress != "waiting", badge(progress)), when(is_brief, changes),
-      warnings(review), body);
+      warnings(visit, review), body);
 }
 
 }  // namespace writgate::console

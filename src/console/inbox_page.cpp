@@ -39,27 +39,30 @@ Html doubt_section(const Visit& visit) {
   const Doc doubts = visit.doubts(kMostDoubts);
   Html rows;
   for (const Node& request : doubts["requests"]) {
-    rows += html(R"(<li><a href="/requests/{}">{} on <code>{}</code></a><b>{}</b>{}</li>)",
-                 request["request"], request["capability"], request["resource"],
+    rows += html(R"(<li><a href="/requests/{}">{}</a><code>{}</code><b>{}</b>{}</li>)",
+                 request["request"], title_of(request), request["resource"],
                  Amount::of(request).text(), relative_time(request["time"]));
   }
   return when(!rows.empty(),
               html(R"(<section class="card doubt"><h2>{}{} in doubt</h2>
-<p>Started and never reported back, so they may or may not have happened. Do not do them again by
+<p>The gate has no result for these, so they may or may not have happened. Do not do them again by
 hand. Open one to see how to find out.</p><ul class=brief>{}</ul></section>)",
                    when(doubts["more"].is_true(), "More than "), doubts["requests"].size(), rows));
 }
 
-Html selection_bar() {
-  return html(R"(<section id=selection aria-label="Selected requests" hidden>
+Html selection_bar(const Visit& visit) {
+  return html(
+      R"(<section id=selection aria-label="Selected requests" hidden>
 <div id=selection-warnings role=status></div><div class=vote>
 <strong id=selected aria-live=polite></strong>
 <button class=quiet data-action=clearSelection>Clear</button>
 <input class=note aria-label="Note for the selected requests" placeholder="Optional note for all"
  maxlength=1000 autocomplete=off>
 <button data-action=voteSelected value=decline>Decline selected</button>
-<button class=primary data-action=voteSelected value=approve>Approve selected</button></div>
-<p class=problem role=alert></p></section>)");
+{}</div>
+<p class=problem role=alert></p></section>)",
+      when(!visit.log_fails(), html("<button class=primary data-action=voteSelected value=approve>"
+                                    "Approve selected</button>")));
 }
 
 class Inbox {
@@ -88,8 +91,8 @@ class Inbox {
   }
 
   Page show() {
-    const Html list =
-        html("{}{}{}{}{}", doubt_section(visit_), controls(), cards(), selection_bar(), pager());
+    const Html list = html("{}{}{}{}{}", doubt_section(visit_), controls(), cards(),
+                           selection_bar(visit_), pager());
     const std::size_t count = counts_[kTrays.data()];
     return {.title = count == 0 ? "Inbox" : fmt::format("({}) Inbox", grouped(count)),
             .content =

@@ -25,20 +25,19 @@ Html top_bar(const Visit& visit) {
 }
 
 Html damage_notice(const Visit& visit) {
-  const Doc verdict = visit.services.verifier.verdict();
-  const Node problem = verdict["problems"][0];
+  const Node problem = visit.verdict["problems"][0];
   if (!problem.exists()) {
-    return when(verdict["unable"].is_true(),
+    return when(visit.verdict["unable"].is_true(),
                 notice("bad", "The log could not be verified just now. Tell the gate’s operator."));
   }
   // The message may name another tenant's request.
   const Html detail =
       visit.audits_whole_gate() ? html(" It found: {}.", problem["message"]) : Html();
   return html(
-      R"(<p class="notice bad" role=alert><strong>The log fails verification{}.</strong>{} )"
-      "What these pages show may have been altered. Approve nothing, and tell the gate’s "
-      "operator.</p>",
-      when(problem["index"].exists(), html(" at record {}", problem["index"])), detail);
+      R"(<p class="notice bad" role=alert><strong>{}</strong>{} )"
+      "What these pages show may have been altered, so nothing can be approved or resolved here. "
+      "Tell the gate’s operator.</p>",
+      log_failure(visit), detail);
 }
 
 Html brake_notice(const Node& gate) {

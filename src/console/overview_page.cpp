@@ -18,8 +18,9 @@ Html large_figure(const Html& name, const Html& value, const Html& detail = {}) 
 }
 
 // A failure is at the top of every page, so this says the rest.
-Html verdict_notice(const Visit& visit, const Node& verdict) {
-  if (verdict["problems"].size() != 0 || verdict["unable"].is_true()) return {};
+Html verdict_notice(const Visit& visit) {
+  const Node& verdict = visit.verdict;
+  if (verdict["unable"].is_true()) return {};
   if (!verdict["ok"].is_true()) return notice("wait", "The log is being verified.");
   const Html extent = visit.audits_whole_gate() ? html("The first {} and the store’s state were",
                                                        counted(count_of(verdict["size"]), "record"))
@@ -33,8 +34,10 @@ Html verdict_notice(const Visit& visit, const Node& verdict) {
                      when(visit.audits_whole_gate(), html(" Left out: {}.", unchecked))));
 }
 
-Html log_section(const Visit& visit, const Node& verdict) {
-  if (!visit.audits_whole_gate()) return verdict_notice(visit, verdict);
+Html log_section(const Visit& visit) {
+  // The size and the root are what the store claims, which a failure has disproved.
+  if (visit.log_fails()) return {};
+  if (!visit.audits_whole_gate()) return verdict_notice(visit);
   const Doc log = visit.call(writgate_gate_log_state);
   const Node checkpoint = log["checkpoint"];
   const std::uint64_t size = count_of(log["size"]);
@@ -52,16 +55,9 @@ Html log_section(const Visit& visit, const Node& verdict) {
       is_off ? notice("bad",
                       "The log does not match its last checkpoint. It may have been altered "
                       "or put back. Tell the gate’s operator.")
-             : verdict_notice(visit, verdict),
+             : verdict_notice(visit),
       term("Root", html("<code>{}</code>", log["root"])),
       term("Verifier key", html("<code>{}</code>", log["log_key"])), checkpoint["note"].text());
-}
-
-std::string spelled_wait(const Node& seconds) {
-  const std::uint64_t whole = count_of(seconds);
-  if (whole == 0) return "under a second";
-  if (whole < 120) return counted(whole, "second");
-  return whole < 7200 ? counted(whole / 60, "minute") : counted(whole / 3600, "hour");
 }
 
 Html amount_terms(const Node& amounts) {
@@ -93,14 +89,17 @@ Html capability_card(const Period& period, const Node& report, const Node& capab
   for (const char* ending : kEndings) {
     const std::uint64_t count = count_of(capability["requests"][ending]);
     total += count;
-    if (count != 0) endings += large_figure(plain_words(ending), grouped(count));
+    if (count == 0) continue;
+    endings +=
+        large_figure(plain_words(ending), grouped(count),
+                     when(ending == std::string_view("waiting"), "approved or held ones too"));
   }
   const Node wait = capability["approvals"]["wait"];
-  const Html terms = html(
-      "{}{}", amount_terms(capability["amounts"]),
-      term("Time to an answer",
-           when(wait.exists(), html("{} as a rule, and {} at most", spelled_wait(wait["median"]),
-                                    spelled_wait(wait["max"])))));
+  const Html terms =
+      html("{}{}", amount_terms(capability["amounts"]),
+           term("Time to an answer", when(wait.exists(), html("{} as a rule, and {} at most",
+                                                              spelled_wait(wait["median"].json()),
+                                                              spelled_wait(wait["max"].json())))));
   return html(R"(<section class="card capability"><h2>{} <small>{}</small></h2>{}{}{}</section>)",
               capability["name"], counted(total, "request"),
               when(total != 0, html(R"(<div class="figures endings">{}</div>)", endings)),
@@ -141,7 +140,8 @@ Html limit_fill(const Node& capability, const Node& limit) {
     (i < kFullest ? first : rest) += fill_row(agents[i]["agent"], agents[i]["total"], limit["max"]);
   }
   return html(
-      "<div><h3>{} · {} · {}</h3>{}{}{}</div>", capability["name"], limit["limit"], limit["window"],
+      "<div><h3>{} · {} {}</h3>{}{}{}</div>", capability["name"], limit["limit"],
+      spelled_window(limit["window"].text()),
       first.empty() ? html("<p class=aside>No agent has used any.</p>")
                     : html("<div class=fill>{}</div>", first),
       when(!rest.empty(),
@@ -159,9 +159,12 @@ Html limits_section(const Visit& visit) {
        visit.call(writgate_gate_report, Doc::parse(kNoPeriod))["capabilities"]) {
     for (const Node& limit : capability["limits_now"]) limits += limit_fill(capability, limit);
   }
-  return when(!limits.empty(),
-              html("<section class=card><h2>How full each agent’s limits are now</h2>{}</section>",
-                   limits));
+  return when(
+      !limits.empty(),
+      html("<section class=card><h2>How full each agent’s limits are now</h2>{}"
+           "<p class=aside>Other limits, such as those for each tenant, user or resource, may be "
+           "fuller. A request’s card has those that apply to it.</p></section>",
+           limits));
 }
 
 Html report_cards(const Period& period, const Node& report) {
@@ -189,20 +192,19 @@ Page overview_page(const Visit& visit) {
     choices += html(R"(<a href="/overview?period={}" aria-current="{}">{}</a>)", one.name,
                     &one == &period ? "true" : "false", one.label);
   }
-  const Doc verdict = visit.services.verifier.verdict();
   const std::optional<Doc> report = visit.services.reports.latest(period, visit.only_tenant());
   const std::string until(report ? (*report)["until"].text() : "");
   Page page{"Overview",
             html(R"(<div class=heading><h1>Overview</h1></div>{}{}
 <div class=heading><h2>Requests</h2><p>{}</p><nav class=choices aria-label=Period>{}</nav></div>{})",
-                 log_section(visit, verdict), limits_section(visit),
+                 log_section(visit), limits_section(visit),
                  when(report.has_value(), html("{} up to {}", period.label, spelled_time(until))),
                  choices,
                  report ? report_cards(period, *report)
                         : empty_card("Counting", "This page will fill in by itself."))};
   // The browser loads it again when what is under way has ended.
   constexpr std::time_t kFreshSeconds = 60;
-  if (!verdict["ok"].exists()) page.version = "verifying";
+  if (!visit.verdict["ok"].exists()) page.version = "verifying";
   if (until < shifted(visit.about["time"].text(), -kFreshSeconds))
     page.version += "counting" + until;
   return page;

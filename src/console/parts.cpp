@@ -116,9 +116,9 @@ Html title_of(const Node& request) {
   return "A request for an unknown action";
 }
 
-Html changes_table(const Node& card) {
+std::vector<Change> changes_of(const Node& card) {
   const auto value = [](const Node& node) {
-    return node.exists() ? html("<bdi>{}</bdi>", node) : html("<small>not set</small>");
+    return node.exists() ? std::optional(shown(node)) : std::nullopt;
   };
   // So that 104.5 and 80 read as 104.50 and 80.00.
   const auto cents = [](const Node& node) -> std::optional<std::string> {
@@ -131,14 +131,25 @@ Html changes_table(const Node& card) {
     }
     return std::string(digits) + std::string(".00").substr(places == 0 ? 0 : places + 1);
   };
-  Html rows;
+  std::vector<Change> changes;
   for (const Node& change : card["changes"]) {
     const auto was = cents(change["old"]);
     const auto is = cents(change["new"]);
     const bool as_money = was && is && !(was->ends_with(".00") && is->ends_with(".00"));
-    rows += term(change["name"], html("{} <small>to</small> <strong>{}</strong>",
-                                      as_money ? Html(*was) : value(change["old"]),
-                                      as_money ? Html(*is) : value(change["new"])));
+    changes.push_back({shown(change["name"]), as_money ? was : value(change["old"]),
+                       as_money ? is : value(change["new"])});
+  }
+  return changes;
+}
+
+Html changes_table(const Node& card) {
+  const auto value = [](const std::optional<std::string>& text) {
+    return text ? html("<bdi>{}</bdi>", *text) : html("<small>not set</small>");
+  };
+  Html rows;
+  for (const Change& change : changes_of(card)) {
+    rows += term(change.name, html("{} <small>to</small> <strong>{}</strong>", value(change.was),
+                                   value(change.is)));
   }
   if (const std::uint64_t more = count_of(card["more_changes"]); more != 0) {
     rows += term(counted(more, "more change"), "See the arguments.");
@@ -166,7 +177,7 @@ Html totals_table(const Visit& visit, const Node& totals, const Charges& approve
     const Figure after = Figure(total["total"].json()) + more + Figure(total["amount"].json());
     rows += html(R"(<tr class="{}"><th scope=row>{} <small>{} {}</small><td>{}{}<td>{}<td>{}</tr>)",
                  when(max.is_known() && after > max, "over"), total["limit"], total["key"],
-                 when(total["window"].text() != "forever", total["window"]), total["total"],
+                 spelled_window(total["window"].text()), total["total"],
                  when(more != Figure(), html(" <small>+ {} approved</small>", more.text())),
                  total["amount"], total["max"]);
   }
@@ -198,6 +209,13 @@ std::string reason_names(const Node& reasons) {
 
 Html empty_card(const Html& title, const Html& advice) {
   return html(R"(<div class="card empty"><h2>{}</h2><p>{}</p></div>)", title, advice);
+}
+
+std::string log_failure(const Visit& visit) {
+  if (!visit.log_fails()) return "";
+  const Node index = visit.verdict["problems"][0]["index"];
+  return fmt::format("The log fails verification{}.",
+                     index.exists() ? " at record " + shown(index) : "");
 }
 
 Html notice(std::string_view tone, const Html& content) {

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "html.hpp"
 #include "http.hpp"
@@ -57,7 +59,14 @@ Html panel(std::string_view style, const Html& title, const Html& content);
 Html agent_panel(const Node& request);
 // The title of a request's card, or else what its capability is said to do.
 Html title_of(const Node& request);
-// What its card says will change, with each old value beside the new.
+// What a card says will change. A value that is not set is missing.
+struct Change {
+  std::string name;
+  std::optional<std::string> was;
+  std::optional<std::string> is;
+};
+std::vector<Change> changes_of(const Node& card);
+// Each old value beside the new.
 Html changes_table(const Node& card);
 // Who made a change to the gate: the owners who signed, if any did, and the name that was typed.
 Html author_of(const Node& change);
@@ -65,6 +74,8 @@ Html author_of(const Node& change);
 Html totals_table(const Visit& visit, const Node& totals, const Charges& approved);
 Html reason_list(const Node& reasons);
 std::string reason_names(const Node& reasons);
+// A sentence that names the record. Empty unless the log fails verification.
+std::string log_failure(const Visit& visit);
 Html notice(std::string_view tone, const Html& content);
 Html empty_card(const Html& title, const Html& advice);
 

@@ -105,12 +105,13 @@ Html activation_card(const Node& version, std::size_t place, bool is_active) {
   for (const Node& change : version["changes"]) changes += html("<li>{}</li>", as_written(change));
   return html(
       R"(<section class="card policy"><h2>{} {}{}</h2>
-<p class=byline>Activated by {} at {}</p>{}{}
+<p class=byline>{} by {} at {}</p>{}{}
 <p class=aside><a href="/policies/{}">Text and differences</a> · Digest <code>{}</code></p>
 </section>)",
       version["policy"], when(is_active, html(R"(<span class="badge good">Active</span>)")),
-      when(version["rollback"].is_true(), badge("rollback")), author_of(version),
-      clock_time(version["time"]),
+      when(version["rollback"].is_true(), badge("rollback")),
+      version["rollback"].is_true() ? "Rolled back to this version" : "Activated",
+      author_of(version), clock_time(version["time"]),
       when(version["reset_counts"].is_true(),
            notice("wait", "Counts were reset: some limits no longer count all earlier requests.")),
       when(!changes.empty(), html("<ul class=changes>{}</ul>", changes)), place + 1,

@@ -55,6 +55,11 @@ Html event_details(const Visit& visit, const Node& record, bool with_evidence) {
   if (record["changed"].exists()) {
     details += html("<p>Any earlier approval ended: {}.</p>", changes_in_words(record["changed"]));
   }
+  if (record["type"].text() == "carry") {
+    details += html(
+        "<p>The gate counted it afresh for its limits and repeats, after a change of "
+        "policy or of its clock. Nothing was decided.</p>");
+  }
   if (record["note"].exists()) details += html("<blockquote>{}</blockquote>", record["note"]);
   if (record["conflict"].exists()) {
     details += notice("bad", "This contradicts how an operator had resolved the request.");
@@ -128,22 +133,30 @@ Html doubt_advice(const Visit& visit, const Node& review) {
   const Node name = review["request"];
   const Html commands =
       html(R"(<pre>writgate resolve {} --done --note "Found at the provider."</pre>
-<pre>writgate resolve {} --failed --note "The provider has nothing under this key."</pre>)",
+<pre>writgate resolve {} --failed --note "The provider has no trace of it."</pre>)",
            name, name);
   const Html form =
       ending_form(review, "How you found out",
                   html("<button data-action=end value=failed>It did not happen</button>"
                        "<button data-action=end value=done>It happened</button>"));
   const bool can_resolve = may_end(visit, review);
+  const Html means =
+      visit.log_fails()
+          ? html("<p>It cannot be resolved here while the log fails verification.</p>")
+          : (can_resolve ? form : commands);
+  const std::string amount = Amount::of(review).text();
   return html(
       R"(<section class="card doubt"><h2>This may or may not have happened</h2>
-<p>It was started and never reported back. Do not do it again by hand, or ask the agent to: it
+<p>The gate has no result for it. Do not do it again by hand, or ask the agent to: it
 could then happen twice. Until it is settled, no other write runs on its resource.{}</p>
 <ol class=steps><li>Make sure that its executor is no longer working on it.</li>
-<li>Look up <code>{}</code> at the provider, where it is the idempotency key.</li>
+<li>At the provider, look for {} on <code>{}</code>, at {} or later.</li>
+<li>If your service passes on each request’s name, also look up <code>{}</code>. Finding nothing
+under that name does not show that it did not happen.</li>
 <li>{} what was found. If nobody can tell, leave it in doubt.</li></ol>{}</section>)",
-      when(review["ready"].is_true(), " The service may still try it again, under that key."), name,
-      can_resolve ? "Say here" : "Have the gate’s operator say", can_resolve ? form : commands);
+      when(review["ready"].is_true(), " The service may still try it again, under the same name."),
+      amount.empty() ? "this write" : amount, review["resource"], clock_time(review["time"]), name,
+      can_resolve ? "Say here" : "Have the gate’s operator say", means);
 }
 
 Html cancel_section(const Node& review) {

@@ -25,6 +25,9 @@ struct Row {
   std::string tenant;
   std::string why;
   std::string evidence;  // "erased" or "tampered", if it is gone
+  std::string title;
+  std::string changes;
+  Html aside;  // what only the page says
 };
 
 std::string first_of(const Node& record, std::initializer_list<const char*> members) {
@@ -49,6 +52,26 @@ std::string refusals_in(const Node& summary) {
                           shown(Doc().set("/code", refusals.name(i))["code"]));
   }
   return counts;
+}
+
+// For the row of an approval.
+void note_if_ended(Row& row, const Node& review) {
+  if (review["changed"].exists() && row.time < review["time"].text()) {
+    row.aside = changes_in_words(review["changed"]);
+  } else if (review["outdated"].is_true()) {
+    row.aside = "its resource changed";
+  }
+  if (!row.aside.empty()) row.why = "this approval ended";
+}
+
+std::string changes_in_line(const Node& card) {
+  std::string line;
+  for (const Change& change : changes_of(card)) {
+    line += fmt::format("{}{}: {} to {}", line.empty() ? "" : "; ", change.name,
+                        change.was.value_or("not set"), change.is.value_or("not set"));
+  }
+  const std::uint64_t more = count_of(card["more_changes"]);
+  return more == 0 ? line : fmt::format("{}; {}", line, counted(more, "more change"));
 }
 
 class RowMaker {
@@ -83,6 +106,10 @@ class RowMaker {
     if (!review) return std::nullopt;
     // A later envelope with the same id may have been turned away for other arguments.
     if (by_request_) row.amount = Amount::of(*review);
+    const Node card =
+        by_request_ || !record["outcome"].exists() ? (*review)["card"] : record["card"];
+    row.title = shown(card["title"]);
+    row.changes = changes_in_line(card);
     row.state = progress_of(*review);
     if (by_request_) {
       row.event = "";
@@ -90,6 +117,13 @@ class RowMaker {
       row.resource = shown((*review)["resource"]);
       row.who = shown((*review)["agent"]);
       row.why = reason_names((*review)["reasons"]);
+      if (row.state == "held") row.why = "held by " + shown((*review)["held"]["by"]);
+      if (record["type"].text() == "carry") {
+        row.aside =
+            html("Carried over at this time. It dates from {}.", clock_time((*review)["time"]));
+      }
+    } else if (row.event == "approve") {
+      note_if_ended(row, *review);
     }
     return row;
   }
@@ -122,19 +156,24 @@ class RowMaker {
 };
 
 Html row_markup(const Row& row, const Node& record) {
-  const std::string what = row.what.empty() ? "request" : row.what;
+  std::string what = row.title;
+  if (what.empty()) what = row.what.empty() ? "request" : row.what;
+  const auto small = [](const Html& words) {
+    return when(!words.empty(), html(" <small>{}</small>", words));
+  };
   const bool says_more = !row.state.empty() && plain_words(row.state) != plain_words(row.event);
   return html(
-      "<tr><td>{}<td>{}{}<td>{}{}<td class=number>{}<td>{}{}{}<td class=cause>{}{}{}</tr>",
+      "<tr><td>{}<td>{}{}<td>{}{}{}<td class=number>{}<td>{}{}{}<td class=cause>{}{}{}{}</tr>",
       clock_time(record["time"]), when(!row.event.empty(), badge(row.event)),
       when(says_more, html("{}{}", when(!row.event.empty(), ", now "), badge(row.state))),
       row.request.empty() ? Html(row.what)
                           : html(R"(<a href="/requests/{}">{}</a>)", row.request, what),
-      when(!row.resource.empty(), html(" <code>{}</code>", row.resource)), row.amount.text(),
+      when(!row.resource.empty(), html(" <code>{}</code>", row.resource)), small(row.changes),
+      row.amount.text(),
       row.request.empty() && record["by"].exists() ? author_of(record) : Html(row.who),
       when(!row.user.empty(), html(" <small>for {}</small>", row.user)),
       when(!row.tenant.empty(), html(" <small>tenant {}</small>", row.tenant)), row.why,
-      when(row.evidence == "erased", html(" <small>erased</small>")),
+      small(row.aside), when(row.evidence == "erased", html(" <small>erased</small>")),
       when(row.evidence == "tampered", html(R"( <span class="badge bad">Tampered with</span>)")));
 }
 
@@ -166,7 +205,8 @@ std::string results_csv(const Visit& visit, const std::vector<Node>& records, bo
   // Without the byte order mark, Excel does not read it as UTF-8.
   std::string text =
       "\xef\xbb\xbfrecord,time,event,state,request,what,resource,amount,currency,who,user,tenant,"
-      "why,evidence,signed_by\r\n";
+      "why,evidence,signed_by,title,changes,warning\r\n";
+  const std::string warning = log_failure(visit);
   RowMaker row_of(visit, by_request);
   for (const Node& record : records) {
     const std::optional<Row> row = row_of(record);
@@ -176,8 +216,9 @@ std::string results_csv(const Visit& visit, const std::vector<Node>& records, bo
       text += csv_cell(cell) + ',';
     }
     text += row->amount.number;  // only digits, with a point and a sign
-    for (const std::string& cell : {row->amount.currency, row->who, row->user, row->tenant,
-                                    row->why, row->evidence, row->signed_by}) {
+    for (const std::string& cell :
+         {row->amount.currency, row->who, row->user, row->tenant, row->why, row->evidence,
+          row->signed_by, row->title, row->changes, warning}) {
       text += ',' + csv_cell(cell);
     }
     text += "\r\n";

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "pages.hpp"
@@ -118,18 +119,32 @@ Html older_link(std::string_view path, Fields query, const Finder::Found& found)
   return html(R"(<p class=pager><a href="{}">Older</a></p>)", address(path, query));
 }
 
+Html no_results(const Visit& visit, const std::string& tenant) {
+  if (!tenant.empty() &&
+      Finder(visit, {Fields{{"tenant", tenant}}}, false).page(std::nullopt, 1).records.empty()) {
+    return empty_card("No record of this tenant was found", "Check how it is spelled.");
+  }
+  return empty_card("Nothing matches", "Names must match in full.");
+}
+
 Html results_of(const Visit& visit, const Fields& filters) {
   const Finder finder = finder_for(visit, filters);
   const Finder::Found found = finder.page(place_in(visit), kResultsOnPage);
   const bool by_name = filters.contains("q") || filters.contains("user") ||
                        filters.contains("resource") || filters.contains("subject");
-  const Html advice =
-      when(by_name && offers(visit, "tenant") && !filters.contains("tenant"),
-           notice("info", "To find a tenant’s users and resources, fill in the tenant."));
+  const bool lacks_tenant = by_name && offers(visit, "tenant") && !filters.contains("tenant");
+  const Html hint = "To find a tenant’s users and resources, fill in the tenant.";
   const Html table = results_table(visit, found.records, is_by_request(filters));
   if (table.empty()) {
-    return html("{}{}", advice, empty_card("Nothing matches", "Names must match in full."));
+    return lacks_tenant ? empty_card("Nothing found without a tenant", hint)
+                        : no_results(visit, field(filters, "tenant"));
   }
+  // A name that found only requests from before there were tenants may have later ones too.
+  const bool may_miss_some =
+      lacks_tenant && std::ranges::all_of(found.records, [](const Node& one) {
+        return one["resource"].exists() && !one["tenant"].exists();
+      });
+  const Html advice = when(may_miss_some, notice("info", hint));
   const Finder::Total total = finder.total();
   return html(R"({}<div class=heading><p id=total>{}{}, newest first</p>)"
               R"(<a href="{}">Download as CSV</a></div>{}{})",

@@ -107,16 +107,43 @@ HttpResponse Site::get(const HttpRequest& request) const {
   if (request.path == "/console.js") return {200, "text/javascript; charset=utf-8", console_js};
   if (request.path == "/icon.svg") return {200, "image/svg+xml", icon_svg};
   if (request.path == "/enrol") return lay_out(enrolment_page(), nullptr);
-  std::optional<Doc> person = person_in(request);
+  const std::optional<Doc> person = person_in(request);
   if (!person) return lay_out(sign_in_page(), nullptr);
-  const Visit visit(gate_, services_, request, std::move(*person));
   try {
-    return route(visit);
+    return route(visit_by(*person, request));
   } catch (const std::exception& problem) {
-    const auto [status, message] = describe_problem(problem);
-    // If a record is damaged, the page then says which.
-    if (status == 500) services_.verifier.check_again();
-    return lay_out(message_page(status, "That did not work", message), &visit);
+    return problem_page(request, *person, problem);
+  }
+}
+
+HttpResponse Site::problem_page(const HttpRequest& request, const Node& person,
+                                const std::exception& problem) const {
+  const auto [status, message] = describe_problem(problem);
+  // If a record is damaged, the page then says which.
+  if (status == 500) services_.verifier.check_again();
+  Doc about;
+  try {
+    about = gate_.call(writgate_gate_info);
+  } catch (const Error&) {
+    // It may have lost its policy, and so cannot say whether it keeps tenants apart.
+    about.set_json("/had_tenants", "true");
+  }
+  const Visit visit(gate_, services_, request, person, std::move(about));
+  return lay_out(message_page(status, "That did not work", message), &visit);
+}
+
+Visit Site::visit_by(const Node& person, const HttpRequest& request) const {
+  return {gate_, services_, request, person, gate_.call(writgate_gate_info)};
+}
+
+// Stopping a write is safe whatever the log has lost. Letting one run or freeing one is not.
+void Site::check_log_allows(const Node& votes) const {
+  if (!Verifier::is_failure(services_.verifier.verdict())) return;
+  for (const Node& vote : votes) {
+    const std::string_view decision = vote["decision"].text();
+    if (decision == "decline" || decision == "cancel") continue;
+    throw Error(WRITGATE_REFUSED,
+                "nothing can be approved or resolved while the log fails verification");
   }
 }
 
@@ -132,21 +159,23 @@ HttpResponse Site::post(const HttpRequest& request) const {
     return json_reply(gate_.call(writgate_gate_passkey_enrol, options));
   }
 
-  std::optional<Doc> person = person_in(request);
+  const std::optional<Doc> person = person_in(request);
   if (!person) return failure(request, 401, "your session has ended; reload the page and sign in");
   if (!same_secret(field(request.headers, "x-csrf-token"), (*person)["csrf"].text())) {
     return failure(request, 403, "this page belongs to an earlier session; reload it");
   }
   if (request.path == "/api/progress" || request.path == "/api/selection") {
-    const Visit visit(gate_, services_, request, std::move(*person));
+    const Visit visit = visit_by(*person, request);
     return json_reply(request.path == "/api/progress" ? progress_report(visit, options["requests"])
                                                       : selection_report(visit, options["terms"]));
   }
   options.set("/session", session_in(request));
   if (request.path == "/api/ballot") {
+    check_log_allows(options["votes"]);
     return json_reply(gate_.call(writgate_gate_passkey_ballot, options));
   }
   if (request.path == "/api/vote") {
+    check_log_allows(options["statements"]);
     return json_reply(gate_.call(writgate_gate_passkey_vote, options));
   }
   if (request.path != "/api/sign-out") return failure(request, 404, "there is no such call");

@@ -15,6 +15,10 @@ class Site {
  private:
   [[nodiscard]] HttpResponse get(const HttpRequest& request) const;
   [[nodiscard]] HttpResponse post(const HttpRequest& request) const;
+  [[nodiscard]] HttpResponse problem_page(const HttpRequest& request, const Node& person,
+                                          const std::exception& problem) const;
+  [[nodiscard]] Visit visit_by(const Node& person, const HttpRequest& request) const;
+  void check_log_allows(const Node& votes) const;
   [[nodiscard]] HttpResponse sign_in(const Doc& options) const;
   [[nodiscard]] std::string session_in(const HttpRequest& request) const;
   [[nodiscard]] std::optional<Doc> person_in(const HttpRequest& request) const;

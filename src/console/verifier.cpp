@@ -1,5 +1,7 @@
 #include "verifier.hpp"
 
+#include "times.hpp"
+
 namespace writgate::console {
 
 Verifier::Verifier(Gate& gate)
@@ -11,7 +13,7 @@ Doc Verifier::verdict() const {
 }
 
 void Verifier::check_again() {
-  if (verdict()["problems"].size() == 0) background_.hurry(std::chrono::seconds(3));
+  if (!is_failure(verdict())) background_.hurry(std::chrono::seconds(3));
 }
 
 void Verifier::verify(const std::stop_token& stop) {
@@ -24,11 +26,12 @@ void Verifier::verify(const std::stop_token& stop) {
   };
   Doc before = verdict();
   try {
-    const Doc about = gate_.call(writgate_gate_info);
+    // A damaged gate may be unable even to tell its time.
+    const std::string began = present_time();
     std::stop_token token = stop;
     Doc report =
         Doc::from(writgate_gate_log_verify, gate_.get(), "", std::size_t{0}, progress, &token);
-    keep(report.set("/time", about["time"].text()));
+    keep(report.set("/time", began));
     if (report["problems"].json() == before["problems"].json()) return;
     for (const Node& problem : report["problems"]) {
       tell_operator("the log does not verify: " + std::string(problem["message"].inert()));

@@ -15,6 +15,9 @@ class Verifier {
   // The last report of writgate_gate_log_verify, with the "time" at which it began; {} before the
   // first. "unable" is true when the latest try ended without one.
   [[nodiscard]] Doc verdict() const;
+  [[nodiscard]] static bool is_failure(const Node& verdict) {
+    return verdict["problems"].size() != 0;
+  }
   // After a sign of damage. It waits a moment for the new verdict.
   void check_again();
 

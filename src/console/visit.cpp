@@ -2,12 +2,13 @@
 
 namespace writgate::console {
 
-Visit::Visit(Gate& gate, Services& shared, const HttpRequest& http, Doc signed_in)
+Visit::Visit(Gate& gate, Services& shared, const HttpRequest& http, const Node& signed_in, Doc info)
     : services(shared),
       request(http),
-      session(std::move(signed_in)),
+      session(Doc::parse(signed_in.json())),
       person(session),
-      about(gate.call(writgate_gate_info)),
+      about(std::move(info)),
+      verdict(shared.verifier.verdict()),
       gate_(gate) {}
 
 std::string Visit::query(const std::string& name) const {

@@ -19,12 +19,14 @@ struct Services {
 // One signed-in person's request for a page, and what they may see.
 class Visit {
  public:
-  Visit(Gate& gate, Services& shared, const HttpRequest& http, Doc signed_in);
+  Visit(Gate& gate, Services& shared, const HttpRequest& http, const Node& signed_in, Doc info);
 
   [[nodiscard]] Doc call(Gate::Call function, const Input& options = {}) const {
     return gate_.call(function, options);
   }
   [[nodiscard]] std::string query(const std::string& name) const;  // without spaces around it
+
+  [[nodiscard]] bool log_fails() const { return Verifier::is_failure(verdict); }
 
   // Whether any request may belong to a tenant.
   [[nodiscard]] bool has_tenants() const;
@@ -46,7 +48,8 @@ class Visit {
   const HttpRequest& request;
   const Doc session;  // {"name", "roles", "tenant"?, "csrf"}
   const Person person;
-  const Doc about;  // what writgate_gate_info gives
+  const Doc about;    // what writgate_gate_info gives
+  const Doc verdict;  // the verifier's, as the visit began
 
  private:
   [[nodiscard]] Doc scope() const;

@@ -90,16 +90,29 @@ class Service:
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
-        self.process.communicate(timeout=30)
+        self.stop()
+
+    def stop(self):
+        if self.process.returncode is None:
+            self.process.terminate()
+            self.process.communicate(timeout=30)
         assert self.process.returncode == 0
 
 
 class Console(Service):
-    def __init__(self, shop, *words):
+    def __init__(self, shop, *words, port=0):
         self.shop = shop
         self.process = subprocess.Popen(
-            [WRITGATE, "console", "--gate", shop.gate, "--listen", "127.0.0.1:0", "--json", *words],
+            [
+                WRITGATE,
+                "console",
+                "--gate",
+                shop.gate,
+                "--listen",
+                f"127.0.0.1:{port}",
+                "--json",
+                *words,
+            ],
             stdout=subprocess.PIPE,
         )
         ready = json.loads(self.process.stdout.readline())

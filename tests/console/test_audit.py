@@ -27,7 +27,7 @@ def test_an_auditor_follows_the_chart_to_a_decision(shop, person):
     person.press("Denied 1")
     person.sees("500 EUR")
     assert len(person.all(".records tbody tr")) == 1
-    person.press("propose_refund")
+    person.find(".records a").click()
     person.sees("Refunds cannot exceed what was paid.")
     person.sees("same answer when decided again")
 

@@ -20,9 +20,14 @@ def test_a_card_has_old_values_beside_new_even_while_it_is_closed(shop, person):
     change = "      changes: [{name: Price, old: facts.order.paid - 44.5, new: args.amount}]\n"
     activate(shop, (CARD, CARD + change))
     many_waiting(shop, 6, 79.9)
-    person.join()
+    person.join(roles="supervisor,auditor")
     assert person.texts(".compact h2")[0] == "Refund order ord_1"
     assert person.texts(".compact .moves dd") == ["104.50 to 79.90"] * 6
+    person.open("/search?q=ord_1")
+    (row,) = person.texts(".records tbody tr")
+    assert "Refund order ord_1" in row and "Price: 104.50 to 79.90" in row
+    text = person.run("return fetch('/search.csv?q=ord_1').then((reply) => reply.text())")
+    assert text.endswith('"Refund order ord_1","Price: 104.50 to 79.90",""\r\n')
 
 
 def test_the_amount_is_the_cards_and_is_never_guessed(shop, client):
@@ -140,3 +145,10 @@ def test_the_overview_shows_how_full_each_agents_limits_are(shop, person):
         ["support-agent", "1", "of", "600"],
     ]
     assert person.find("meter").get_property("value") == 10.5
+    assert "agent-day over 24 hours" in person.text()
+    assert "Other limits, such as those for each tenant" in person.text()
+
+
+def test_the_report_counts_one_in_the_singular(shop):
+    waiting(shop)
+    assert "(auto): 1 decision\n" in shop.run("report").stdout

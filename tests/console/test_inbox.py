@@ -220,8 +220,11 @@ def test_a_request_in_doubt_stands_out_with_a_command_that_works(shop, person):
     person.join("ada", "auditor")
     assert "1 in doubt" in person.find(".doubt").text
     assert "12.50 EUR" in person.find(".doubt").text
-    person.find(".doubt a").click()
+    person.press("Refund order ord_1001", ".doubt")
     person.sees("Do not do it again by hand")
+    steps = person.find(".steps").text
+    assert "look for 12.50 EUR on orders/ord_1001, at 20" in steps
+    assert f"If your service passes on each request\u2019s name, also look up {request}" in steps
     assert person.all("[data-action=end]") == []
     shop.run(*shlex.split(person.texts(".doubt pre")[1])[1:])
     person.sees("Now Failed")
@@ -251,8 +254,8 @@ def test_every_control_is_large_enough_to_touch(shop, person):
     person.join(roles="supervisor,auditor")
     person.resize(390)
     person.find(".select").click()
-    controls = "button, select, summary, nav a, .pager a, input:not([type=checkbox]), label"
-    for path in ("/", "/search", "/overview"):
+    controls = "button, select, summary, a:not(.skip), input:not([type=checkbox]), label"
+    for path in ("/", "/search", "/overview", "/policies", "/nowhere"):
         person.open(path)
         small = person.run(
             """return [...document.querySelectorAll(arguments[0])]

@@ -69,12 +69,19 @@ def test_a_person_of_every_tenant_sees_all_and_which_is_whose(client, requests):
     for path in ("/", "/search"):
         assert seen(client, path, requests) == ["acme", "zenith"]
     assert "tenant <strong>zenith" in client.get("/").text
-    assert "fill in the tenant" in client.get("/search?q=u-1842").text
+    page = client.get("/search?q=u-1842").text
+    assert "Nothing found without a tenant" in page and "fill in the tenant" in page
+    assert "fill in the tenant" not in client.get(f"/search?q={requests['acme']}").text
+    assert "No record of this tenant" in client.get("/search?q=u-1842&tenant=acmee").text
+    assert "Nothing matches" in client.get("/search?q=u-7&tenant=acme").text
+    assert "agent-day" in client.get("/").text
     assert seen(client, "/search?q=ord_999&tenant=zenith", requests) == ["zenith"]
 
 
-def test_a_passkey_decides_only_for_its_tenant(shop, person, requests):
+def test_a_passkey_sees_totals_and_decides_only_for_its_tenant(shop, person, requests):
     person.join(tenant="acme")
+    assert "customer-month" in person.find(".totals").text
+    assert "agent-day" not in person.find(".totals").text  # it counts every tenant's refunds
     other = json.dumps(shop.json("review", requests["zenith"])["terms"])
     person.run("document.querySelector('.request .vote').dataset.terms = arguments[0]", other)
     person.press("Approve")

@@ -1,5 +1,8 @@
 """What the pages say is what is so."""
 
+import csv
+import io
+import json
 import re
 import sqlite3
 import time
@@ -8,7 +11,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from console.rig import activate, approvers, many_waiting, open_gate, waiting
+from console.rig import Console, activate, approvers, many_waiting, open_gate, waiting
 
 on_sqlite = pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
 
@@ -44,8 +47,7 @@ def test_an_edit_to_the_store_shows_on_every_page(shop, person, damage):
     person.sees(" records and the store\u2019s state were verified at 20")
 
     # A gate that meets the edit while it writes a checkpoint pauses, and ends every session.
-    while int((shop.gate / "checkpoint").read_text().splitlines()[1]) <= len(lines):
-        time.sleep(0.05)
+    checkpointed(shop)
 
     rewrite = "UPDATE entries SET line = ? WHERE idx = ?"
     index, *edit = {
@@ -68,6 +70,111 @@ def test_an_edit_to_the_store_shows_on_every_page(shop, person, damage):
         assert "was erased" not in person.text()
 
 
+def checkpointed(shop):
+    """Waits until the gate has no checkpoint left to write. Gives the log's size."""
+    size = len(shop.run("log", "export").stdout.splitlines())
+    while int((shop.gate / "checkpoint").read_text().splitlines()[1]) < size:
+        time.sleep(0.05)
+    return size
+
+
+@on_sqlite
+def test_a_console_that_starts_on_a_log_with_no_policy_record_names_the_record(shop, person):
+    activate(shop)
+    lost = shop.json("policy", "history")["history"][-1]["index"]
+    person.join("ada", "auditor")
+    checkpointed(shop)
+    person.console.stop()
+    edit_store(shop, "DELETE FROM entries WHERE idx = ?", lost)
+    with Console(shop, port=person.console.port):
+        for path in ("/", "/overview", "/search", "/decided"):
+            person.open(path)
+            assert f"The log fails verification at record {lost}." in person.text()
+            assert "That did not work" in person.text()
+
+
+@on_sqlite
+def test_while_the_log_fails_requests_can_only_be_stopped(shop, person):
+    activate(shop, ("    mode: auto\n", "    mode: auto\n    lease: 1s\n"))
+    doubt = shop.submit(shop.sign(10, "ord_9"))["request"]
+    _, (_, vote, *_) = paid(shop)
+    first, second = waiting(shop, "ord_1"), waiting(shop, "ord_2")
+    person.join(roles="supervisor,auditor")
+    person.run(
+        """window.post = (name, body) => fetch(`/api/${name}`, {
+             method: "POST", body, headers: {"Content-Type": "application/json",
+               "X-CSRF-Token": document.querySelector("[data-csrf]").dataset.csrf}});
+           // The log fails between the ballot and the vote, on a page that does not refresh.
+           delete document.querySelector("main").dataset.version;
+           const get = navigator.credentials.get.bind(navigator.credentials);
+           navigator.credentials.get = async (options) => {
+             document.title = "signing";
+             while (!(await (await fetch("/pulse")).text()).includes("fails verification"));
+             return get(options);
+           };"""
+    )
+    checkpointed(shop)
+    person.press("Approve", f"#{first}")
+    while person.driver.title != "signing":
+        time.sleep(0.02)
+    edit_store(shop, "UPDATE entries SET erased = 1 WHERE idx = ?", vote)
+    person.sees("Nothing can be approved or resolved while the log fails", hurry=False)
+    assert approvers(shop, first) == []
+    for decision in ("approve", "done", "failed"):
+        ballot = json.dumps({"votes": [{"decision": "decline"}, {"decision": decision}]})
+        assert (
+            person.run("return post('ballot', arguments[0]).then((r) => r.status)", ballot) == 403
+        )
+
+    failure = f"The log fails verification at record {vote}."
+    text = person.run("return fetch('/search.csv').then((reply) => reply.text())")
+    assert {row["warning"] for row in csv.DictReader(io.StringIO(text))} == {failure}
+    person.open("/overview")
+    assert "In a checkpoint" not in person.text()
+    person.open(f"/requests/{doubt}")
+    person.sees("It cannot be resolved here while the log fails verification.")
+    assert person.all("[data-action=end]") == []
+    person.open("/")
+    assert person.all("[value=approve]") == []
+    person.press("Decline", f"#{first}")
+    person.sees("You declined 1 request")
+    person.open(f"/requests/{second}")
+    person.press("Cancel this request")
+    person.sees("Cancelled by sam")
+
+
+def test_a_card_says_when_the_policy_has_changed_since_it_was_asked(shop, person):
+    request = waiting(shop)
+    for name in ("kim", "lee"):
+        key = shop.new_key(name, "--approver", name, "--roles", "supervisor")
+        shop.run("approve", request, "--key", key)
+    person.join(roles="supervisor,auditor")
+    person.open(f"/requests/{request}")
+    assert "Approvals: 1 of 1 from supervisor. Given by kim, lee." in person.text()
+    assert "policy has changed" not in person.text()
+    activate(shop, ("> 200", "> 100"), ("per: [agent], sum", "per: [user], sum"))
+    person.sees("The policy has changed since this was asked, from shop@1 to shop@2.")
+    assert "Why it needed a person under shop@1" in person.text()
+    assert "This has its approvals" not in person.text()
+    assert "The gate counted it afresh" in person.find(".timeline").text
+    person.open(f"/search?q={request}")
+    assert "Carried over at this time. It dates from 20" in person.text()
+    shop.run("policy", "rollback", 1)
+    person.open(f"/requests/{request}")
+    assert "policy has changed" not in person.text()
+    person.open("/policies")
+    assert person.texts(".policy .byline")[0].startswith("Rolled back to this version by")
+
+
+def test_a_proposal_that_is_about_to_lapse_says_so(shop, person):
+    activate(shop, ("expires: 24h", "expires: 50s"), ("mode: auto", "mode: propose"))
+    waiting(shop, amount=10)
+    person.join()
+    person.sees("asked just now, lapses in under a minute")
+    assert len(person.texts(".why li")) == 1
+    assert "Allowed" not in person.find(".why").text
+
+
 def test_a_card_has_the_totals_as_they_are_now(shop, person):
     requests = [waiting(shop, f"ord_{n}", 140) for n in (1, 2, 3)]
     key = kim(shop)
@@ -76,7 +183,7 @@ def test_a_card_has_the_totals_as_they_are_now(shop, person):
 
     def so_far():
         (row,) = [row for row in person.texts(".totals tr") if "customer-month" in row]
-        return " ".join(row.split()[2:-2])
+        return " ".join(row.removeprefix("customer-month over 30 days").split()[:-2])
 
     person.join()
     assert so_far() == "0 + 280 approved"
@@ -90,8 +197,12 @@ def test_a_card_has_the_totals_as_they_are_now(shop, person):
 def test_a_selection_shows_its_sum_and_a_held_request_says_why(shop, person):
     activate(shop, ("max: 5000, window: 24h", "max: 250, window: 1h"))
     requests = [waiting(shop, f"ord_{n}", 100.1, f"c-{n}") for n in (1, 2, 3)]
-    person.join()
+    person.join(roles="supervisor,auditor")
     person.find("#select-all input").click()
+    person.find("#selection .note").send_keys("For other requests")
+    person.press("Clear")
+    person.find("#select-all input").click()
+    assert person.find("#selection .note").get_attribute("value") == ""
     person.sees("3 selected, 300.30 EUR in all")
     assert person.texts("#selection .notice") == [
         "This would pass the limit agent-day: 0 used or approved and 300.3 selected, of at most "
@@ -113,6 +224,10 @@ def test_a_selection_shows_its_sum_and_a_held_request_says_why(shop, person):
     person.sees_no("The gate is paused")
     person.sees("Running")
     assert person.texts(".decided .badge") == ["Running", "Running", "Held"]
+    person.open(f"/search?q={requests[2]}")
+    assert person.texts(".cause") == ["held by agent-day"]
+    person.open("/overview")
+    assert "approved or held ones too" in person.find(".endings").text
 
 
 def test_an_approval_that_ended_says_why(shop, person):
@@ -131,6 +246,11 @@ def test_an_approval_that_ended_says_why(shop, person):
     assert "asked again just now" in card
     assert "any approval from then has ended: order.refunded changed from 0 to 60" in card
     assert "another write ran on its resource" in card
+    person.open("/decided")
+    ended, stood = person.texts(".records tbody tr")
+    assert "Refund order ord_1001" in ended
+    assert re.search(r"this approval ended\s.*order.refunded changed from 0 to 60", ended)
+    assert "ended" not in stood
 
 
 def test_a_revoked_approvers_vote_is_marked(shop, person):
@@ -169,6 +289,8 @@ def test_clearing_a_page_shows_the_rest_and_ticks_and_notes_outlast_paging(shop,
     person.find(".select").click()
     person.press("Approve selected")
     person.sees("You approved 48 requests")
+    person.sees("48 approved, not yet run")
+    assert person.find("#news").size["height"] < 200
     assert person.texts(".request .byline code") == ["orders/ord_2"]
 
 
@@ -262,6 +384,7 @@ def test_the_overview_has_the_figures_of_the_report(shop, person):
             assert ask(f"ord_{n}", 10, reason="x" * 30000).outcome != "execute"
     shop.run("log", "checkpoint")
     person.join("ada", "auditor")
+    waits = re.search("median (.+), 95%.*longest (.+)", shop.run("report").stdout).groups()
     for period in ("24h", "7d", "30d"):
         report = shop.json("report", "--since", period)
         (refunds,) = [one for one in report["capabilities"] if one["name"] == "propose_refund"]
@@ -271,7 +394,8 @@ def test_the_overview_has_the_figures_of_the_report(shop, person):
         assert endings == {state: str(count) for state, count in refunds["requests"].items()}
         assert "130.5 in 2 requests done" in person.text()
         assert re.search(rf"in a flood\s+{sum(report['summarised'].values())}\b", person.text())
-        assert re.search(r"Time to an answer\s+.*seconds? as a rule", person.text())
+        assert 0 <= int(waits[1].removesuffix(" s")) - refunds["approvals"]["wait"]["max"] < 1
+        assert "{} as a rule, and {} at most".format(*waits) in person.text()
     denied = refunds["outcomes"]["denied"]
     person.press(f"Denied {denied}")
     person.sees(f"{denied} results,")

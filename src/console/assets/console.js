@@ -125,7 +125,10 @@ function showNews() {
     const card = add(area, "section", { className: "card decided" });
     const title = `You ${verb} ${counted.length} request${counted.length === 1 ? "" : "s"}`;
     add(card, "h2", { textContent: title });
-    const list = add(card, "ul", { className: "brief" });
+    // A long list is folded under a count of each state.
+    const holder = counted.length > 5 ? add(card, "details") : card;
+    if (holder !== card) add(holder, "summary", { textContent: "Each request" });
+    const list = add(holder, "ul", { className: "brief" });
     for (const { request, label } of counted) {
       const row = add(list, "li");
       row.dataset.request = request;
@@ -144,7 +147,8 @@ function showRelativeTimes() {
     const span = Math.abs(minutes);
     const [size, unit] = span < 60 ? [1, "minute"] : span < 2880 ? [60, "hour"] : [1440, "day"];
     time.title ||= time.textContent;
-    time.textContent = span < 1 ? "just now" : words.format(Math.round(minutes / size), unit);
+    const near = minutes > 0 && time.closest(".deadline") ? "in under a minute" : "just now";
+    time.textContent = span < 1 ? near : words.format(Math.round(minutes / size), unit);
   }
 }
 
@@ -163,6 +167,15 @@ async function findOutFates() {
   showNews();
 }
 
+function showTally() {
+  const summary = one(".decided summary");
+  if (!summary) return;
+  const counts = new Map();
+  for (const { textContent: state } of all(".decided .badge")) counts.set(state, (counts.get(state) ?? 0) + 1);
+  const tally = [...counts].map(([state, count]) => `${count} ${state.toLowerCase()}`).join("; ");
+  if (summary.textContent !== tally) summary.textContent = tally;
+}
+
 async function showProgress() {
   await findOutFates();
   const rows = all(".decided li").filter((row) => !one(".good, .bad", row));
@@ -174,6 +187,7 @@ async function showProgress() {
     if (badge.textContent !== words) badge.textContent = words;
     if (small.textContent !== detail) small.textContent = detail;
   });
+  showTally();
 }
 
 // Nothing moves under someone who may be about to decide, or who has opened or typed something.
@@ -250,7 +264,11 @@ async function showSelection() {
   one("#select-all").hidden = all(".select").length < 2;
   one("#select-all input").checked = all(".select:not(:checked)").length === 0;
   one("#selection .problem").textContent = "";
-  if (chosen.length === 0) return;
+  if (chosen.length === 0) {
+    // Its note must not pass to the next selection.
+    one("#selection .note").value = "";
+    return keep("sharedNote", "");
+  }
   const terms = chosen.map((draft) => JSON.parse(draft.terms));
   const { sum, warnings, stale } = await call("selection", { terms });
   if (round !== selectionRound) return;
