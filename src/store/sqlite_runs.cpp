@@ -1,6 +1,7 @@
 #include "store/sqlite_runs.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "store/sqlite_filter.hpp"
 #include "store/sqlite_hash.hpp"
@@ -37,17 +38,44 @@ std::span<const Segment> segments_from(const Run& run, std::string_view key) {
 
 }  // namespace
 
+struct RunsLayout {
+  // A write reads several rows under each of a few starts, in three transactions.
+  struct Sifted {
+    std::array<char, kStartSize> start{};
+    std::uint8_t size = UINT8_MAX;
+    std::uint64_t holders = 0;
+  };
+  // All the rows from `from` to the last of them, or to `to` if it `is_whole`. A sliding window
+  // asks for one row after another.
+  struct Stretch {
+    std::string from;
+    std::string to;
+    std::vector<Row> rows;
+    bool is_whole = false;
+  };
+
+  explicit RunsLayout(std::vector<Run> read) : runs(std::move(read)) {}
+
+  const std::vector<Run> runs;
+  std::mutex mutex;
+  std::array<Sifted, 2048> sifted;  // by the hash of the start
+  std::array<Stretch, 16> stretches;
+  std::size_t next_stretch = 0;
+};
+
 Runs::Runs(SqliteConnection& connection, RunsCache& cache, std::uint64_t token)
     : connection_(connection), cache_(cache) {
   std::unique_lock lock(cache.mutex_);
-  runs_ = cache.runs_;
-  if (runs_ && cache.token_ == token) return;
+  layout_ = cache.layout_;
+  if (layout_ && cache.token_ == token) return;
   lock.unlock();
-  runs_ = std::make_shared<const std::vector<Run>>(read_runs(connection));
+  layout_ = std::make_shared<RunsLayout>(read_runs(connection));
   lock.lock();
-  cache.runs_ = runs_;
+  cache.layout_ = layout_;
   cache.token_ = token;
 }
+
+std::span<const Run> Runs::newest_first() const { return layout_->runs; }
 
 template <typename Part>
 std::shared_ptr<const Part> Runs::cached(const Segment& segment, std::uint64_t number) const {
@@ -88,30 +116,36 @@ bool Runs::filter_passes(const Segment& segment, std::uint64_t first_block, std:
   return cached<FilterPage>(segment, first_block + filter_page_of(hash, pages))->may_hold(hash);
 }
 
-Runs::Sifted& Runs::sifted(std::string_view start) const {
-  for (auto& known : sifted_) {
-    if (known && same_text(known->start, start)) return *known;
+std::uint64_t Runs::holders(std::string_view start) const {
+  if (layout_->runs.empty()) return 0;
+  auto& known = layout_->sifted.at(std::hash<std::string_view>()(start) % layout_->sifted.size());
+  if (const std::lock_guard lock(layout_->mutex);
+      known.size == start.size() && std::equal(start.begin(), start.end(), known.start.begin())) {
+    return known.holders;
   }
-  return sifted_.at(next_sifted_++ % sifted_.size())
-      .emplace(Sifted{std::string(start), stored_hash(start)});
+  RunsLayout::Sifted found{.size = static_cast<std::uint8_t>(start.size())};
+  std::ranges::copy(start, found.start.begin());
+  const std::uint64_t hash = stored_hash(start);
+  for (std::size_t place = 0; place < std::min<std::size_t>(layout_->runs.size(), 64); ++place) {
+    for (const Segment& segment : segments_from(layout_->runs[place], start)) {
+      if (start_of(segment.first_key) > start) break;
+      if (!filter_passes(segment, kStartFilterBlock, segment.start_pages, hash)) continue;
+      found.holders |= std::uint64_t{1} << place;
+      break;
+    }
+  }
+  const std::lock_guard lock(layout_->mutex);
+  known = found;
+  return found.holders;
 }
 
-bool Runs::may_hold(const Run& run, Sifted& start) const {
-  const auto place = &run - runs_->data();
-  const std::uint64_t bit = place < 64 ? std::uint64_t{1} << place : 0;
-  if ((start.asked & bit) != 0) return (start.held & bit) != 0;
-  bool held = false;
-  for (const Segment& segment : segments_from(run, start.start)) {
-    if (held || start_of(segment.first_key) > start.start) break;
-    held = filter_passes(segment, kStartFilterBlock, segment.start_pages, start.hash);
-  }
-  start.asked |= bit;
-  if (held) start.held |= bit;
-  return held;
+bool Runs::is_among(const Run& run, std::uint64_t holders) const {
+  const auto place = &run - layout_->runs.data();
+  return place >= 64 || (holders >> place & 1) != 0;
 }
 
 bool Runs::may_hold(const Run& run, std::string_view start) const {
-  return may_hold(run, sifted(start));
+  return is_among(run, holders(start));
 }
 
 std::optional<Runs::Found> Runs::look_up(const Run& run, std::string_view key) const {
@@ -137,12 +171,37 @@ std::optional<Runs::Found> Runs::find(const Run& run, std::string_view key) cons
 }
 
 std::optional<std::string> Runs::get(std::string_view key) const {
-  Sifted& start = sifted(start_of(key));
-  for (const Run& run : *runs_) {
-    if (!may_hold(run, start)) continue;
+  const std::uint64_t passed = holders(start_of(key));
+  for (const Run& run : layout_->runs) {
+    if (!is_among(run, passed)) continue;
     if (const auto found = look_up(run, key)) return std::string(found->value);
   }
   return std::nullopt;
+}
+
+std::optional<Row> Runs::first(std::string_view from, std::string_view to) const {
+  constexpr std::size_t kReadAhead = 32;
+  std::size_t wanted = 1;
+  std::unique_lock lock(layout_->mutex);
+  for (const RunsLayout::Stretch& known : layout_->stretches) {
+    if (known.to != to || known.from > from) continue;
+    const auto row = std::ranges::lower_bound(known.rows, from, {}, &Row::key);
+    if (row != known.rows.end()) return *row;
+    if (known.is_whole) return std::nullopt;
+    wanted = kReadAhead;
+  }
+  lock.unlock();
+  RunsLayout::Stretch read{std::string(from), std::string(to)};
+  for (RunsCursor cursor(*this, layout_->runs, from, to); cursor.row() != nullptr;
+       cursor.advance()) {
+    read.rows.push_back({std::string(cursor.row()->key), std::string(cursor.row()->value)});
+    if (read.rows.size() == wanted) break;
+  }
+  read.is_whole = read.rows.size() < wanted;
+  auto row = read.rows.empty() ? std::nullopt : std::optional(read.rows[0]);
+  lock.lock();
+  layout_->stretches.at(layout_->next_stretch++ % layout_->stretches.size()) = std::move(read);
+  return row;
 }
 
 RunsCursor::RunsCursor(const Runs& runs, std::span<const Run> newest_first, std::string_view from,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,6 +7,7 @@
 #include <unordered_map>
 
 #include "store/sqlite_segment.hpp"
+#include "store/store.hpp"
 
 // Rows that have left the journal are in sorted runs, and the newest run that has a key gives its
 // value. A flush writes a run of level 0, and eight runs of one level are merged into one of the
@@ -37,6 +37,9 @@ struct Run {
   std::vector<Segment> segments;  // in order
 };
 
+// The runs at one token, and the answers that they have given lately.
+struct RunsLayout;
+
 // What the connections of a process have read lately. Tokens keep it valid across commits.
 class RunsCache {
  private:
@@ -46,7 +49,7 @@ class RunsCache {
 
   std::mutex mutex_;
   std::uint64_t token_ = 0;
-  std::shared_ptr<const std::vector<Run>> runs_;
+  std::shared_ptr<RunsLayout> layout_;
   Parts young_;  // becomes `old_` when it is full
   Parts old_;
   std::size_t young_memory_ = 0;
@@ -57,8 +60,11 @@ class Runs {
  public:
   Runs(SqliteConnection& connection, RunsCache& cache, std::uint64_t token);
 
-  [[nodiscard]] std::span<const Run> newest_first() const { return *runs_; }
+  [[nodiscard]] std::span<const Run> newest_first() const;
   [[nodiscard]] std::optional<std::string> get(std::string_view key) const;
+
+  // The first row from `from` to before `to`.
+  [[nodiscard]] std::optional<Row> first(std::string_view from, std::string_view to) const;
 
   struct Found {
     const Segment* segment;
@@ -76,28 +82,18 @@ class Runs {
                                                    Use use) const;
 
  private:
-  // What the filters have said of one start.
-  struct Sifted {
-    std::string start;
-    std::uint64_t hash = 0;
-    std::uint64_t asked = 0;  // a bit for each run
-    std::uint64_t held = 0;
-  };
-
   template <typename Part>
   std::shared_ptr<const Part> cached(const Segment& segment, std::uint64_t number) const;
   [[nodiscard]] bool filter_passes(const Segment& segment, std::uint64_t first_block,
                                    std::uint64_t pages, std::uint64_t hash) const;
-  Sifted& sifted(std::string_view start) const;
-  bool may_hold(const Run& run, Sifted& start) const;
+  // A bit for each of the first 64 runs, which is set if its filters let the start pass.
+  [[nodiscard]] std::uint64_t holders(std::string_view start) const;
+  [[nodiscard]] bool is_among(const Run& run, std::uint64_t holders) const;
   [[nodiscard]] std::optional<Found> look_up(const Run& run, std::string_view key) const;
 
   SqliteConnection& connection_;
   RunsCache& cache_;
-  std::shared_ptr<const std::vector<Run>> runs_;
-  // One request reads several rows under each of a few starts.
-  mutable std::array<std::optional<Sifted>, 8> sifted_;
-  mutable std::size_t next_sifted_ = 0;
+  std::shared_ptr<RunsLayout> layout_;
 };
 
 // Goes through the rows of some runs in order, with the newest value of each key.

@@ -39,6 +39,13 @@ std::vector<Row> SqliteSession::range(std::string_view from, std::string_view to
                                       std::size_t limit) {
   const std::vector<Batch::Change> changes = journal().changes(from, to, limit);
   auto change = changes.begin();
+  if (limit == 1 && (changes.empty() || change->value)) {
+    std::optional<Row> row = runs().first(from, to);
+    if (!changes.empty() && (!row || change->key <= row->key)) {
+      row = {std::string(change->key), std::string(*change->value)};
+    }
+    return row ? std::vector{std::move(*row)} : std::vector<Row>();
+  }
   RunsCursor stored(runs(), runs().newest_first(), from, to);
   std::vector<Row> rows;
   while (rows.size() < limit) {
