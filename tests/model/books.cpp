@@ -128,8 +128,16 @@ void Books::revoke(std::size_t link) {
 }
 
 bool Books::is_duplicate(const Entry& entry, bool yields) const {
+  // Its marker will say whether there is anything to repeat. Until then it only holds its resource.
+  const auto awaits_marker = [&](const Entry& other) {
+    return other.state == State::running && other.marker && now >= other.deadline &&
+           terms.same_write(other.order, entry.order);
+  };
+  if (!yields && std::ranges::any_of(entries, awaits_marker)) return false;
   return std::any_of(entries.begin(), entries.end(), [&](const Entry& other) {
-    if (&other == &entry || !terms.same_write(other.order, entry.order)) return false;
+    if (&other == &entry || awaits_marker(other) || !terms.same_write(other.order, entry.order)) {
+      return false;
+    }
     // One that waits under a name which the policy no longer has will never run.
     if (other.is_pending()) {
       return other.capability == entry.capability && (!entry.is_pending() || yields);
