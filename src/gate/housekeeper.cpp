@@ -9,6 +9,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kChainingPeriod = 200ms;
+// While one host keeps the turn, its caches stay warm, and the others only look that it lives.
+constexpr Duration kStandbyChainingPeriod = 400ms;
 // A host that is idle still chains the records of one that has died.
 constexpr Duration kIdleChainingPeriod = 600ms;
 constexpr Duration kCheckpointDelay = 1s;
@@ -24,7 +26,10 @@ struct FailedJob {
 }  // namespace
 
 Housekeeper::Housekeeper(ledger::Ledger& ledger, metrics::Metrics& metrics)
-    : ledger_(ledger), metrics_(metrics), next_tidying_(ledger.clock().now() + kTidyingPeriod) {}
+    : ledger_(ledger),
+      metrics_(metrics),
+      chaining_period_(kChainingPeriod),
+      next_tidying_(ledger.clock().now() + kTidyingPeriod) {}
 
 void Housekeeper::committed(bool with_records) noexcept {
   has_committed_ = true;
@@ -33,14 +38,19 @@ void Housekeeper::committed(bool with_records) noexcept {
   tidier_.schedule(with_records ? kCheckpointDelay : kTidyingPeriod);
   if (!with_records || !ledger_.store().is_shared()) return;
   last_record_ = Steady::now();
-  chainer_.schedule(kChainingPeriod);
+  chainer_.schedule(chaining_period_);
 }
 
 void Housekeeper::chain() {
   const bool busy = Steady::now() - last_record_.load() < 1s;
-  chainer_.schedule(busy ? kChainingPeriod : kIdleChainingPeriod);
+  const Duration period = chaining_period_;
+  chainer_.schedule(busy ? period : kIdleChainingPeriod);
   run_job("chain", [&] {
-    if (ledger_.store().take_turn_at_queue(kChainingPeriod * 3 / 4)) ledger_.catch_up();
+    const bool has_turn = ledger_.store().take_turn_at_queue(period * 3 / 4);
+    chaining_period_ = has_turn || !busy ? kChainingPeriod : kStandbyChainingPeriod;
+    if (!has_turn) return;
+    if (busy) chainer_.schedule(kChainingPeriod);
+    ledger_.catch_up();
   });
 }
 
@@ -48,11 +58,18 @@ void Housekeeper::tidy() {
   tidier_.schedule(kTidyingPeriod);
   checkpoint_due_ = false;
   // Records that are still in the queue are for the next checkpoint.
-  if (ledger_.store().is_shared() && Steady::now() - last_record_.load() < kCheckpointDelay) {
+  const bool has_more =
+      ledger_.store().is_shared() && Steady::now() - last_record_.load() < kCheckpointDelay;
+  if (has_more) {
     checkpoint_due_ = true;
     tidier_.schedule(kCheckpointDelay);
   }
-  run_job("checkpoint", [&] { ledger_.checkpoints().write(); });
+  run_job("checkpoint", [&] {
+    // The workers of one host share the file, and one of them writing it each second is enough.
+    const Duration age =
+        ledger_.checkpoints().write_if_older(has_more ? kCheckpointDelay * 3 / 4 : Duration());
+    if (has_more) tidier_.schedule(kCheckpointDelay - age);
+  });
   run_job("trust", [&] { ledger_.trust().examine(); });
 
   const Time now = ledger_.clock().now();

@@ -31,6 +31,7 @@ class Housekeeper {
   std::atomic<bool> has_committed_ = false;
   std::atomic<bool> checkpoint_due_ = false;
   std::atomic<Steady::time_point> last_record_;
+  std::atomic<Duration> chaining_period_;
   Time next_tidying_;
   std::mutex mutex_;
   std::map<std::string_view, std::pair<bool, Steady::time_point>> noted_;  // failed, and when

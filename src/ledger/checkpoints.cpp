@@ -96,6 +96,22 @@ void Checkpoints::compare() {
 std::string Checkpoints::write() {
   std::optional<FolderLock> lock;
   if (!path_.empty()) lock.emplace(folder());
+  return write_locked();
+}
+
+Duration Checkpoints::write_if_older(Duration limit) {
+  std::optional<FolderLock> lock;
+  if (!path_.empty()) lock.emplace(folder());
+  if (lock && file_exists(path_)) {
+    const auto age = std::chrono::duration_cast<Duration>(std::chrono::file_clock::now() -
+                                                          std::filesystem::last_write_time(path_));
+    if (age >= Duration() && age < limit) return age;
+  }
+  write_locked();
+  return {};
+}
+
+std::string Checkpoints::write_locked() {
   auto latest = read();
   if (is_behind(latest)) give_up(*std::exchange(latest, std::nullopt));
 
@@ -107,7 +123,7 @@ std::string Checkpoints::write() {
   }
   std::string signed_note =
       log::sign_checkpoint({verifier.name, head.size, head_root(head)}, ledger_.log_key());
-  if (!lock) return signed_note;
+  if (path_.empty()) return signed_note;
   try {
     replace_file(time_path(), format_time(std::max(head.time, head.floor)) + "\n");
     replace_file(path_, signed_note);

@@ -43,6 +43,8 @@ class Checkpoints {
   // Brings the file up to date, and returns the signed note. It covers the records that are
   // chained, all of which are durable.
   std::string write();
+  // The same, unless some process has written the file within `limit`. Returns the file's age.
+  Duration write_if_older(Duration limit);
   // Declares a restore if the store is behind the file, or is a backup.
   void compare();
   // Throws Fault::store unless the file can be kept. Once it could, this costs nothing.
@@ -52,6 +54,7 @@ class Checkpoints {
   [[nodiscard]] std::string folder() const;
   [[nodiscard]] std::string time_path() const { return path_ + ".time"; }
   [[nodiscard]] bool is_behind(const std::optional<log::Checkpoint>& checkpoint) const;
+  std::string write_locked();
   void give_up(const log::Checkpoint& checkpoint);
 
   Ledger& ledger_;

@@ -51,7 +51,8 @@ class PostgresStore final : public Store {
       return db.ask("CALL @writgate_take_turn($1, $2, NULL)",
                     {db.schema(), big_endian(period.count())});
     };
-    return PostgresPool::Lease(writers_).start(take_turn).number(0, 0) != 0;
+    // Beside a caller's commit, the writers' pool would open one more connection for this.
+    return PostgresPool::Lease(readers_).start(take_turn).number(0, 0) != 0;
   }
 
  private:

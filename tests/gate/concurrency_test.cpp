@@ -155,6 +155,27 @@ TEST_CASE("checkpoints are made without anyone asking") {
   CHECK(checkpoint_catches_up(rig));
 }
 
+TEST_CASE("a fresh checkpoint is left to the worker that wrote it") {
+  Rig rig;
+  rig.pay({});
+  const std::string first = rig.ledger().checkpoints().write();
+  rig.pay(one_of_many(1));
+  rig.reopen();  // which ends the background jobs
+  ledger::Checkpoints& file = rig.ledger().checkpoints();
+  const auto put_back = [&](std::chrono::hours age) {
+    replace_file(file.path(), first);
+    std::filesystem::last_write_time(file.path(), std::chrono::file_clock::now() - age);
+    return file.write_if_older(std::chrono::hours(2));
+  };
+  CHECK(put_back(std::chrono::hours(1)) >= std::chrono::hours(1));
+  CHECK(file.note() == first);
+  // The second is dated by a clock that was wrong.
+  for (const int hours : {3, -1}) {
+    CHECK(put_back(std::chrono::hours(hours)) == Duration());
+    CHECK(file.read()->size == rig.log().size());
+  }
+}
+
 TEST_CASE("a child makes its own checkpoints, though one was due at the fork" *
           doctest::test_suite("fork")) {
   const Rig rig;
