@@ -53,14 +53,17 @@ struct RunsLayout {
     std::vector<Row> rows;
     bool is_whole = false;
   };
+  struct Stretches {
+    std::array<Stretch, 4> latest;
+    std::size_t next = 0;
+  };
 
   explicit RunsLayout(std::vector<Run> read) : runs(std::move(read)) {}
 
   const std::vector<Run> runs;
   std::mutex mutex;
-  std::array<Sifted, 2048> sifted;  // by the hash of the start
-  std::array<Stretch, 16> stretches;
-  std::size_t next_stretch = 0;
+  std::array<Sifted, 2048> sifted;       // by the hash of the start
+  std::array<Stretches, 256> stretches;  // by the hash of `to`, since each agent has its window
 };
 
 Runs::Runs(SqliteConnection& connection, RunsCache& cache, std::uint64_t token)
@@ -182,8 +185,10 @@ std::optional<std::string> Runs::get(std::string_view key) const {
 std::optional<Row> Runs::first(std::string_view from, std::string_view to) const {
   constexpr std::size_t kReadAhead = 32;
   std::size_t wanted = 1;
+  auto& [latest, next] =
+      layout_->stretches.at(std::hash<std::string_view>()(to) % layout_->stretches.size());
   std::unique_lock lock(layout_->mutex);
-  for (const RunsLayout::Stretch& known : layout_->stretches) {
+  for (const RunsLayout::Stretch& known : latest) {
     if (known.to != to || known.from > from) continue;
     const auto row = std::ranges::lower_bound(known.rows, from, {}, &Row::key);
     if (row != known.rows.end()) return *row;
@@ -200,7 +205,7 @@ std::optional<Row> Runs::first(std::string_view from, std::string_view to) const
   read.is_whole = read.rows.size() < wanted;
   auto row = read.rows.empty() ? std::nullopt : std::optional(read.rows[0]);
   lock.lock();
-  layout_->stretches.at(layout_->next_stretch++ % layout_->stretches.size()) = std::move(read);
+  latest.at(next++ % latest.size()) = std::move(read);
   return row;
 }
 
