@@ -194,6 +194,7 @@ class Searcher {
 
   json::Array show(const ledger::View& view) {
     if (found_.empty() && !query_.from) check_names(view, query_);
+    if (query_.details) prefetch_requests(view);
     json::Array page;
     std::size_t bytes = 0;
     for (const auto& [place, record] : found_) {
@@ -206,6 +207,16 @@ class Searcher {
       if (query_.details) bytes += add_details(view, record.index, page.back().object());
     }
     return page;
+  }
+
+  void prefetch_requests(const ledger::View& view) const {
+    std::vector<std::string> keys;
+    for (const auto& [place, record] : found_) {
+      if (!record.request) continue;
+      keys.push_back(ledger::row_key::request(*record.request));
+      keys.push_back(ledger::row_key::request_records(*record.request));
+    }
+    view.rows.prefetch(keys);
   }
 
   // Returns about how many bytes it added.

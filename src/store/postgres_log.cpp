@@ -63,6 +63,7 @@ class LogScan {
   void run() {
     const std::uint64_t end = std::min(scan_.end, Scan().end);
     if (scan_.first >= end) return;
+    if (end - scan_.first == 1 && scan_.with_evidence) return visit_one(scan_.first);
     if (scan_.label.empty() && scan_.members.empty()) return by_place(scan_.first, end);
     by_terms(scan_.first / kBlockSize, (end - 1) / kBlockSize + 1, end);
   }
@@ -94,6 +95,16 @@ class LogScan {
     if (!scan_.label.empty() && !has_label(entry.labels, scan_.label)) return true;
     if (!scan_.with_evidence) entry.labels = {};
     return !has_members(entry.line, scan_.members) || visit_(entry);
+  }
+
+  // A page's query would take longer to plan than to run.
+  void visit_one(std::uint64_t index) const {
+    const PostgresRows found = ask_(
+        "SELECT line, labels, body FROM writgate_records LEFT JOIN writgate_evidence USING (idx)"
+        " WHERE idx = $1::int8",
+        {big_endian(index)});
+    if (found.size() == 0 || !scan_.admits(found.bytes(0, 0))) return;
+    static_cast<void>(offer({index, found.bytes(0, 0), found.bytes(0, 1), found.bytes(0, 2)}));
   }
 
   // Visits the entries from `first` to `end`, or only the listed ones. False when the visitor
