@@ -20,6 +20,10 @@ add_link_options(LINKER:-z,relro,-z,now)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports these inside std::string and std::variant (GCC bugs 105329 and 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Later ones report these of a braced list in a branch of ?:, and of any reference that a function
+  # returns when it was given a temporary.
+  add_compile_options(-Wno-dangling-pointer -Wno-dangling-reference)
 endif()
 if(WRITGATE_WERROR)
   add_compile_options(-Werror)
