@@ -520,40 +520,48 @@ class Run {
   std::vector<std::string> story_;
 };
 
+std::set<std::string> never_seen(const Tally& seen) {
+  std::set<std::string> missing{"execute",
+                                "execute after asking",
+                                "execute again",
+                                "asked again",
+                                "queued",
+                                "replayed",
+                                "denied duplicate",
+                                "approve",
+                                "cancel",
+                                "resolve",
+                                "activate",
+                                "mend",
+                                "lose writes",
+                                "restore",
+                                "erase",
+                                "fence",
+                                "execute under a writ",
+                                "execute for a helper",
+                                "spent writ",
+                                "revoke a writ"};
+  std::erase_if(missing, [&](const std::string& event) { return seen.contains(event); });
+  return missing;
+}
+
 TEST_CASE("every answer of the gate is the one that the business's own books foretell") {
+  constexpr std::uint64_t kUsualRuns = 4;
+  constexpr std::uint64_t kMostRuns = 20;
   const char* asked = std::getenv("WRITGATE_MODEL_RUNS");
-  const std::uint64_t runs = asked != nullptr ? std::stoull(asked) : 4;
+  const std::uint64_t runs = asked != nullptr ? std::stoull(asked) : kUsualRuns;
   Tally seen;
-  for (std::uint64_t seed = testing::seed(); seed < testing::seed() + runs; ++seed) {
+  // A gate's random secret decides which of two equal requests yields, so one seed has several
+  // stories. Runs are added until every kind of event has happened.
+  const auto lacks_events = [&] { return runs >= kUsualRuns && !never_seen(seen).empty(); };
+  for (std::uint64_t done = 0; done < runs || (done < kMostRuns && lacks_events()); ++done) {
+    const std::uint64_t seed = testing::seed() + done;
     CAPTURE(seed);
     Run run(seed, seen);
     for (int step = 0; step < kSteps; ++step) run.step(step > kSteps * 2 / 3);
     run.verify_log();
   }
-  if (runs < 4) return;
-  INFO(fmt::format("{}", seen));
-  for (const char* often : {"execute",
-                            "execute after asking",
-                            "execute again",
-                            "asked again",
-                            "queued",
-                            "replayed",
-                            "denied duplicate",
-                            "approve",
-                            "cancel",
-                            "resolve",
-                            "activate",
-                            "mend",
-                            "lose writes",
-                            "restore",
-                            "erase",
-                            "fence",
-                            "execute under a writ",
-                            "execute for a helper",
-                            "spent writ",
-                            "revoke a writ"}) {
-    CHECK_MESSAGE(seen.contains(often), std::string(often));
-  }
+  CHECK_MESSAGE(!lacks_events(), fmt::format("never seen: {}", never_seen(seen)));
 }
 
 }  // namespace
