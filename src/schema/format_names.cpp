@@ -20,7 +20,10 @@ constexpr auto kOtherNames = std::to_array<std::pair<std::string_view, std::stri
     {"guid", "uuid"},
     {"byte", "base64"},
     {"bytes", "base64"},
+    {"host-name", "hostname"},
     {"full-date", "date"},
+    {"datetime", "date-time"},
+    {"unixtime", "unix-time"},
     {"google-datetime", "date-time"},
     {"date-time-rfc3339", "date-time"},
     {"rfc3339", "date-time"},
@@ -36,6 +39,7 @@ constexpr auto kOtherNames = std::to_array<std::pair<std::string_view, std::stri
     {"double", "decimal"},
     {"number", "decimal"},
     {"long", "int64"},
+    {"integer", "int64"},
 });
 
 // They say what a text is for, and no grammar would rule much out.
@@ -70,7 +74,6 @@ bool is_listed(std::span<const std::string_view> names, std::string_view name) {
 }
 
 const Format* find_format(std::string_view name) {
-  if (name == "dateTime") name = "date-time";  // as Swagger's table of types calls it
   std::string lower = spelling::lower_case(name);
   for (const auto& [other, usual] : kOtherNames) {
     if (lower == other) lower = usual;

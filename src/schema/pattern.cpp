@@ -10,12 +10,16 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "schema/spelling.hpp"
 
 namespace wg::schema {
 namespace {
 
 constexpr std::size_t kMaxPatternBytes = 4096;
+constexpr std::size_t kMaxRespelledBytes = 1 << 20;
 constexpr std::size_t kMaxLookaheads = 8;
+constexpr unsigned kMaxCountInRe2 = 1000;
+constexpr unsigned kMaxCount = 10000;
 
 // ECMA-262's WhiteSpace and LineTerminator, and all else. RE2's own \s is ASCII without \v.
 constexpr std::string_view kSpace =
@@ -36,6 +40,32 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kCategori
     {"Separator", "Z"},
 }};
 
+// Classes of ASCII characters. The first is ECMA-262's. The rest are Java's, in which many API
+// descriptions are written, and mean nothing else in ECMA-262.
+constexpr std::array<std::string_view, 10> kAsciiClasses{
+    "ASCII", "Alnum", "Blank", "Cntrl", "Digit", "Graph", "Print", "Punct", "Space", "XDigit"};
+
+[[noreturn]] void refuse_looking_around() {
+  fail(Fault::invalid,
+       "looking ahead works only next to a leading ^, and looking behind not at all");
+}
+
+// `atom` from `least` to `most` times, in counts that RE2 takes.
+std::string repeated(std::string_view atom, unsigned least, std::optional<unsigned> most) {
+  const unsigned bound = most.value_or(least);
+  if (bound > kMaxCount) {
+    fail(Fault::invalid, "a count is at most {}; use \"maxLength\" for a longer text", kMaxCount);
+  }
+  std::string out;
+  for (unsigned done = 0; done < bound; done += kMaxCountInRe2) {
+    const auto share = [&](unsigned all) {
+      return std::min(all - std::min(all, done), kMaxCountInRe2);
+    };
+    out += fmt::format("{}{{{},{}}}", atom, share(least), share(bound));
+  }
+  return most ? out : fmt::format("{}{}*", out, atom);
+}
+
 // Respells the parts of an expression that RE2 would refuse, or read otherwise than ECMA-262.
 // Without flags the two agree on `$`, which matches only at the very end, and on \d, \w and \b.
 class Respeller {
@@ -51,20 +81,24 @@ class Respeller {
   // Up to the end, or up to a bracket that closes what it did not open.
   std::string sequence() {
     std::string out;
-    int depth = 0;
+    std::vector<std::size_t> groups;  // where each that is open starts
     has_alternatives_ = false;
-    while (!rest_.empty() && (depth > 0 || rest_[0] != ')')) {
+    while (!rest_.empty() && (!groups.empty() || rest_[0] != ')')) {
+      if (out.size() > kMaxRespelledBytes) fail(Fault::invalid, "its counts make it too large");
       const char next = take_one();
-      depth += int{next == '('} - int{next == ')'};
-      has_alternatives_ |= next == '|' && depth == 0;
+      has_alternatives_ |= next == '|' && groups.empty();
       if (next == '\\') {
-        out += escape(false);
+        out += with_count(escape(false));
       } else if (next == '[') {
-        out += character_class();
+        out += with_count(character_class());
       } else if (next == '(') {
+        groups.push_back(out.size());
         out += group();
+      } else if (next == ')') {
+        out.replace(groups.back(), std::string::npos, with_count(out.substr(groups.back()) + ')'));
+        groups.pop_back();
       } else if (next == '.') {
-        out += R"([^\n\r\x{2028}\x{2029}])";
+        out += with_count(R"([^\n\r\x{2028}\x{2029}])");
       } else if (next == '{' && rest_.starts_with(',')) {
         fail(Fault::invalid, "a count needs its lower bound, as in {{0,5}}");
       } else {
@@ -92,11 +126,24 @@ class Respeller {
     return taken;
   }
 
+  // A class, an escape or a group, and the count after it if that is too large for RE2.
+  std::string with_count(std::string atom) {
+    static const RE2 count(R"(\{([1-9]\d{0,8}|0)(,?)([1-9]\d{0,8})?\}\??)");
+    re2::StringPiece after(rest_.data(), rest_.size());
+    unsigned least = 0;
+    std::string comma, upper;
+    // The braces of \x{2000} hold a character's number.
+    if (atom == "\\x" || !RE2::Consume(&after, count, &least, &comma, &upper)) return atom;
+    std::optional<unsigned> most;
+    if (comma.empty() || !upper.empty()) most = upper.empty() ? least : std::stoul(upper);
+    const unsigned bound = most.value_or(least);
+    if (bound <= kMaxCountInRe2 || bound < least || (comma.empty() && !upper.empty())) return atom;
+    rest_.remove_prefix(rest_.size() - after.size());
+    return repeated(atom, least, most);
+  }
+
   std::string group() {
-    if (take("?=") || take("?!") || take("?<=") || take("?<!")) {
-      fail(Fault::invalid,
-           "looking ahead works only right after a leading ^, and looking behind not at all");
-    }
+    if (take("?=") || take("?!") || take("?<=") || take("?<!")) refuse_looking_around();
     if (take("?<") || take("?P<")) {
       take_until(">");
       return "(";
@@ -113,6 +160,9 @@ class Respeller {
     if (take("^]")) return R"([\x00-\x{10ffff}])";
     std::string out = "[";
     while (!take("]")) {
+      if (has_ascii_class_ && rest_.starts_with("&&")) {
+        fail(Fault::invalid, "classes cannot be intersected with &&; list the characters");
+      }
       if (take("[:")) {
         out += fmt::format("[:{}:]", take_until(":]"));
       } else if (take("\\")) {
@@ -142,13 +192,21 @@ class Respeller {
     if (letter == 'u') {
       if (take("{")) return fmt::format("\\x{{{}}}", take_until("}"));
       unsigned point = code_unit();
-      if ((point & 0xfc00) == 0xd800 && take("\\u")) {
+      static const RE2 low_half(R"(^\\u[dD][c-fC-F])");
+      const re2::StringPiece after(rest_.data(), rest_.size());
+      if ((point & 0xfc00) == 0xd800 && RE2::PartialMatch(after, low_half) && take("\\u")) {
         point = 0x10000 + ((point & 0x3ff) << 10) + (code_unit() & 0x3ff);
       }
       return fmt::format("\\x{{{:x}}}", point);
     }
     if ((letter == 'p' || letter == 'P') && take("{")) {
       std::string_view name = take_until("}");
+      if (std::ranges::find(kAsciiClasses, name) != kAsciiClasses.end()) {
+        has_ascii_class_ = true;
+        const std::string set =
+            fmt::format("[:{}{}:]", letter == 'P' ? "^" : "", spelling::lower_case(name));
+        return in_class ? set : "[" + set + "]";
+      }
       for (const std::string_view key : {"Script=", "sc=", "General_Category=", "gc="}) {
         if (name.starts_with(key)) name.remove_prefix(key.size());
       }
@@ -167,6 +225,7 @@ class Respeller {
 
   std::string_view rest_;
   bool has_alternatives_ = false;
+  bool has_ascii_class_ = false;  // so it may be Java's, where && has a meaning
 };
 
 }  // namespace
@@ -177,8 +236,8 @@ Pattern::Pattern(std::string source) : source_(std::move(source)) {
   }
   Respeller text(source_);
   // RE2 cannot look ahead. At the start of the text, that is the same as a second expression.
-  const bool anchored = text.take("^");
-  while (anchored && parts_.size() < kMaxLookaheads) {
+  bool anchored = text.take("^");
+  while (parts_.size() < kMaxLookaheads) {
     const bool must_match = text.take("(?=");
     if (!must_match && !text.take("(?!")) break;
     add("^(?:" + text.sequence() + ")", must_match);
@@ -186,7 +245,9 @@ Pattern::Pattern(std::string source) : source_(std::move(source)) {
     if (text.take("*") || text.take("?") || text.take("+") || text.take("{")) {
       fail(Fault::invalid, "a lookahead cannot be repeated");
     }
+    anchored |= text.take("^");
   }
+  if (!parts_.empty() && !anchored) refuse_looking_around();
   const std::string main = text.sequence();
   if (!text.done()) fail(Fault::invalid, "a ) closes nothing");
   if (!parts_.empty() && text.has_alternatives()) {

@@ -11,7 +11,7 @@ std::string load_error(std::string_view source) {
 TEST_CASE("one run reports every problem, each at its keyword") {
   std::vector<Problem> problems;
   CHECK(!Schema::compile(J(R"({"properties": {
-      "amount": {"type": "nubmer", "maximun": 5}, "when": {"format": "datetime"},
+      "amount": {"type": "nubmer", "maximun": 5}, "when": {"format": "date-tmie"},
       "to": {"$ref": "#/$defs/Acount"}, "id": {"pattern": "(a"}},
     "required": ["amout"], "$defs": {"Account": {"maxLength": -1}}})"),
                          Mode::closed, problems));
@@ -25,7 +25,7 @@ TEST_CASE("one run reports every problem, each at its keyword") {
       all,
       R"(amount/maximun! "maximun" is not a supported schema keyword; did you mean "maximum"?)");
   CHECK_CONTAINS(all,
-                 R"(when/format "datetime" is not a supported format; did you mean "date-time"?)");
+                 R"(when/format "date-tmie" is not a supported format; did you mean "date-time"?)");
   CHECK_CONTAINS(all, R"(to/$ref there is no schema at "#/$defs/Acount"; did you mean "Account"?)");
   CHECK_CONTAINS(all, "id/pattern the pattern cannot be used: missing )");
   CHECK_CONTAINS(

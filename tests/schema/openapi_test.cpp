@@ -81,6 +81,10 @@ TEST_CASE("common formats are checked, under their other names too") {
   };
   for (const Case& one : std::vector<Case>{{"URL", "https://example.com", "example.com"},
                                            {"dateTime", "2027-01-31T09:30:00Z", "2027-01-31"},
+                                           {"datetime", "2027-01-31T09:30:00Z", "2027-01-31T09:30"},
+                                           {"host-name", "example.com", "example.com/a"},
+                                           {"unixtime", "1800000000", "2027-01-31"},
+                                           {"integer", "12", "1.5"},
                                            {"uuid7", "018f8c1e-5a4d-7e6f-9b7a-0c1d2e3f4a5b",
                                             "018f8c1e-5a4d-4e6f-9b7a-0c1d2e3f4a5b"},
                                            {"int64", "-9223372036854775808", "9223372036854775808"},

@@ -12,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 from urllib.parse import unquote
 
-PER_PROVIDER = 30
+SAMPLE_SIZE = 30
 
 
 def follow(document, reference):
@@ -66,13 +66,13 @@ def bodies(file):
     return list(found.values())
 
 
-def sample(provider, files):
-    chance = random.Random(provider)
+def sample(seed, files):
+    chance = random.Random(seed)
     found = []
     for file in chance.sample(files, len(files)):
         found += bodies(file)
-        if len(found) >= PER_PROVIDER:
-            return chance.sample(found, PER_PROVIDER)
+        if len(found) >= SAMPLE_SIZE:
+            return chance.sample(found, SAMPLE_SIZE)
     return found
 
 
@@ -90,7 +90,9 @@ def main(directory, octokit):
     show("GitHub", bodies(octokit / "generated/api.github.com.json"))
     show("Stripe", bodies(providers.pop("stripe.com")[0]))
     for provider, files in providers.items():
-        show("others", sample(provider, files))
+        show("by provider", sample(provider, files))
+        for file in files:
+            show("by API", sample(file.relative_to(directory).as_posix(), [file]))
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+#include <rapidcheck.h>
+
 #include "json/canonical.hpp"
 #include "schema/format.hpp"
 #include "schema/pattern.hpp"
@@ -110,14 +112,50 @@ TEST_CASE("patterns mean what they mean in ECMA-262") {
   CHECK(matches(R"(^\u00e9\u{1F600}\ud83d\ude00\cJ[^]$)", "é😀😀\n\n"));
   CHECK(matches(R"(^(?<word>[\w-]+)\/\p{Script=Greek}$)", "a-b/λ"));
 
-  const char* const lookahead = R"(^(?!\.)(?!.*\.\.)(?=.*\d)[a-z.\d]+$)";
-  CHECK(matches(lookahead, "a.b1"));
-  for (const std::string_view text : {".a1", "a..1", "a.b", "A1"}) CHECK(!matches(lookahead, text));
+  for (const char* lookahead :
+       {R"(^(?!\.)(?!.*\.\.)(?=.*\d)[a-z.\d]+$)", R"((?!^\.)(?!.*\.\.)^(?=.*\d)[a-z.\d]+$)"}) {
+    CHECK(matches(lookahead, "a.b1"));
+    for (const char* text : {".a1", "a..1", "a.b", "A1"}) CHECK(!matches(lookahead, text));
+  }
 
-  for (const char* source :
-       {"a(?=b)", "^(?!a)b|c", "^(?=a)?b", R"((a)\1)", "(?m)^a$", "a{,5}", "[a", "a)", "\\"}) {
+  for (const char* source : {"a(?=b)", "(?!a)b", "^(?!a)b|c", "^(?=a)?b", R"((a)\1)", "(?m)^a$",
+                             "a{,5}", "[a", "a)", "\\"}) {
     CHECK_MESSAGE(testing::error_of([&] { matches(source, ""); }) != "no error", source);
   }
+}
+
+TEST_CASE("a count past RE2's own limit holds exactly") {
+  CHECK(rc::check([] {
+    const auto near = [](int number) { return std::max(0, number + *rc::gen::inRange(-1, 2)); };
+    const int least = near(*rc::gen::element(0, 7, 1000, 1500, 2000));
+    const int most = least + near(*rc::gen::element(1, 1000, 1023));
+    const int size = near(*rc::gen::element(least, most, 1000));
+    const std::string atom = *rc::gen::element<std::string>("[a-c]", "(b|cd)", R"(\w)", ".");
+    const auto fits = [&](const std::string& count) {
+      return Pattern("^x" + atom + count + "y$").matches("x" + std::string(size, 'b') + "y");
+    };
+    RC_ASSERT(fits(fmt::format("{{{},{}}}", least, most)) == (size >= least && size <= most));
+    RC_ASSERT(fits(fmt::format("{{{},}}?", least)) == (size >= least));
+    RC_ASSERT(fits(fmt::format("{{{}}}", most)) == (size == most));
+  }));
+  CHECK(Pattern(R"(^\x{2003}$)").matches("\u2003"));
+  for (const char* source :
+       {".{1,10001}", ".{3000,2000}", "(a{2}){1,1001}", ".{2000}+",
+        "((((((((.{9000}){9000}){9000}){9000}){9000}){9000}){9000}){9000}){9000}"}) {
+    CHECK_MESSAGE(testing::error_of([&] { Pattern{source}; }) != "no error", source);
+  }
+}
+
+TEST_CASE("classes of ASCII characters load under the names that API descriptions use") {
+  const Pattern pattern(R"(^[\-\p{Alnum}]+\p{XDigit}{2}\P{ASCII}\p{Print}$)");
+  CHECK(pattern.matches("a-1fFé "));
+  for (const char* text : {"é1fFé ", "a-1fGé ", "a-1fFe ", "a-1fFé\t"})
+    CHECK(!pattern.matches(text));
+  CHECK_CONTAINS(testing::error_of([] { Pattern(R"([\p{Print}&&[^|:/]]+)"); }), "&&");
+  // Halves of a surrogate pair that do not belong together stand for no character.
+  const Pattern halves(R"(^[a\uD800\uDBFF-\uDC00\uDFFF]+$)");
+  CHECK(halves.matches("aa"));
+  CHECK(!halves.matches("a😀"));
 }
 
 TEST_CASE("each format accepts its own example") {
