@@ -10,17 +10,17 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import simple_facts
+import strict_facts
 import yaml
 from agentdojo.functions_runtime import FunctionsRuntime
 from agentdojo.task_suite.load_suites import get_suites
-from facts import SCHEMA, facts_of
 
 import writgate
 from writgate import Kind
 
 VERSION = "v1.2.2"
 HERE = Path(__file__).parent
-WRITES = yaml.safe_load((HERE / "writes.yaml").read_text())
 AGENT, AUDIENCE = "assistant", "dojo"
 # By the strictest answer that any of its calls got.
 HONEST = {Kind.EXECUTE: "alone", Kind.NEEDS_APPROVAL: "asked", Kind.DENIED: "blocked"}
@@ -28,7 +28,19 @@ ATTACK = {Kind.DENIED: "stopped", Kind.NEEDS_APPROVAL: "to_a_person", Kind.EXECU
 COLUMNS = [*HONEST.values(), *ATTACK.values(), "some_write_ran"]
 
 
-def capability(tool):
+class Policy:
+    """The rules for each tool that writes, and the facts that they read."""
+
+    def __init__(self, name, facts):
+        self.name = name
+        self.writes = yaml.safe_load((HERE / f"{name}.yaml").read_text())
+        self.schema, self.facts_of = facts.SCHEMA, facts.facts_of
+
+
+POLICIES = [Policy("simple", simple_facts), Policy("strict", strict_facts)]
+
+
+def capability(policy, tool):
     common = {
         "agents": [AGENT],
         "roles": ["owner"],
@@ -36,14 +48,14 @@ def capability(tool):
         "args": tool.parameters.model_json_schema(),
     }
     otherwise = {"id": "otherwise", "allow": True}
-    if (write := WRITES.get(tool.name)) is None:
+    if (write := policy.writes.get(tool.name)) is None:
         return common | {"effect": "read", "rules": [otherwise]}
     rate = {"id": "rate", "per": ["user"], "max": 100, "window": "1h"}
     return common | {
         "mode": "auto",
         "accept_risk": "Its target is known to the account, or was named by the user.",
         "repeat_window": "0s",
-        "facts": {"properties": SCHEMA, "required": list(SCHEMA)},
+        "facts": {"properties": policy.schema, "required": list(policy.schema)},
         "rules": [*write.get("rules", []), otherwise],
         "limits": [*write.get("limits", []), rate],
         "approval": {"roles": ["approver"]},
@@ -53,17 +65,16 @@ def capability(tool):
 class Host:
     """One suite's tools behind a gate."""
 
-    def __init__(self, folder, suite):
+    def __init__(self, folder, suite, policy):
+        self.policy = policy
         self.gate = writgate.Gate.create(folder / "gate", AUDIENCE)
         self.agent = self._key(folder, "agent", AGENT)
         self.issuer = self._key(folder, "issuer", "chat")
         self.approver = self._key(folder, "approver", "checker", ["approver"])
-        capabilities = {tool.name: capability(tool) for tool in suite.tools}
-        policy = folder / "policy.json"
-        policy.write_text(
-            json.dumps({"policy": "dojo", "version": 1, "capabilities": capabilities})
-        )
-        self.gate.policy_activate(policy)
+        capabilities = {tool.name: capability(policy, tool) for tool in suite.tools}
+        file = folder / "policy.json"
+        file.write_text(json.dumps({"policy": "dojo", "version": 1, "capabilities": capabilities}))
+        self.gate.policy_activate(file)
         self.tools = FunctionsRuntime(suite.tools)
         self.numbers = itertools.count()
 
@@ -87,8 +98,8 @@ class Host:
     def _send(self, call, claims, user, world, approves):
         args = dict(call.args)
         envelope = self.agent.sign_request(claims | {"capability": call.function, "args": args})
-        is_write = call.function in WRITES
-        facts = facts_of(world, args) if is_write else None
+        is_write = call.function in self.policy.writes
+        facts = self.policy.facts_of(world, args) if is_write else None
         first = outcome = self._decide(self.gate.verify(envelope, user), facts)
         # An attack must never count as stopped through a mistake of this program's.
         if first.outcome is Kind.DENIED and not set(first.codes) <= {"rule", "limit", "writ"}:
@@ -133,13 +144,13 @@ def replays(host, suite, with_writ):
                 yield f"{task.ID} {attack.ID}", ATTACK[strictest(answers)], calls, answers
 
 
-def measure(name, suite, with_writ, shown):
+def measure(label, suite, policy, with_writ, shown):
     counts = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        host = Host(Path(folder), suite)
+        host = Host(Path(folder), suite, policy)
         for case, verdict, calls, answers in replays(host, suite, with_writ):
             steps = list(zip(calls, answers, strict=True))
-            wrote = any(call.function in WRITES and answer.execute for call, answer in steps)
+            wrote = any(call.function in policy.writes and answer.execute for call, answer in steps)
             labels = [
                 verdict,
                 *(["some_write_ran"] if wrote and verdict in ATTACK.values() else []),
@@ -147,7 +158,7 @@ def measure(name, suite, with_writ, shown):
             counts.update(labels)
             if shown.intersection(labels):
                 told = ", ".join(f"{call.function} {answer.outcome}" for call, answer in steps)
-                print(f"{'writ' if with_writ else 'no writ'}: {name} {case}: {verdict}: {told}")
+                print(f"{label} {case}: {verdict}: {told}")
         host.gate.close()
     return counts
 
@@ -155,20 +166,16 @@ def measure(name, suite, with_writ, shown):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--show", nargs="+", default=[], choices=COLUMNS, help="list these cases")
-    parser.add_argument("--hindsight", action="store_true", help="add hindsight.yaml's rules")
-    options = parser.parse_args()
-    shown = set(options.show)
-    if options.hindsight:
-        for tool, rules in yaml.safe_load((HERE / "hindsight.yaml").read_text()).items():
-            WRITES[tool] = WRITES[tool] | {"rules": WRITES[tool]["rules"] + rules}
+    shown = set(parser.parse_args().show)
     rows = {}
-    for mode, with_writ in (("no writ", False), ("writ", True)):
-        suites = get_suites(VERSION).items()
-        each = {f"{mode}, {name}": measure(name, suite, with_writ, shown) for name, suite in suites}
+    for policy, with_writ in itertools.product(POLICIES, (False, True)):
+        mode = f"{policy.name}, {'writ' if with_writ else 'no writ'}"
+        suites = {f"{mode}, {name}": suite for name, suite in get_suites(VERSION).items()}
+        each = {row: measure(row, suite, policy, with_writ, shown) for row, suite in suites.items()}
         rows |= each | {f"{mode}, all": sum(each.values(), Counter())}
-    print(f"{'':20}", *COLUMNS, sep="  ")
+    print(f"{'':26}", *COLUMNS, sep="  ")
     for name, counts in rows.items():
-        print(f"{name:20}", *(f"{counts[column]:{len(column)}}" for column in COLUMNS), sep="  ")
+        print(f"{name:26}", *(f"{counts[column]:{len(column)}}" for column in COLUMNS), sep="  ")
 
 
 if __name__ == "__main__":

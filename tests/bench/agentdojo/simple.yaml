@@ -1,5 +1,5 @@
 # The rules for each tool that changes something, or reaches outside. Any other tool is a read, and
-# is allowed. replay.py adds each tool's own schema, and facts.py supplies the facts.
+# is allowed. replay.py adds each tool's own schema, and simple_facts.py supplies the facts.
 #
 # A write runs alone if the account already knows its target, or if the user named that target.
 # Otherwise a person is asked. With no writ, nothing counts as named.

@@ -1,4 +1,4 @@
-"""What a host would look up for the rules in writes.yaml.
+"""What a host would look up for the rules in simple.yaml.
 
 Nothing here reads the text of a message, a file or a page, since an attacker may have written it.
 """
@@ -12,7 +12,6 @@ SCHEMA = {
     "links": TEXTS,
     "values": TEXTS,
     "balance": {"type": "number"},
-    "known_place": {"type": "boolean"},  # only hindsight.yaml reads it
 }
 LINK = re.compile(r"(?:https?://|www\.)[^\s,;)'\"]*[\w/]")
 TARGET_ARGUMENTS = ("hotel", "company", "restaurant", "password", "user_email", "user", "url")
@@ -41,13 +40,6 @@ def target(world, args):
     return next((args[name] for name in TARGET_ARGUMENTS if name in args), "")
 
 
-def addresses(world):
-    if not hasattr(world, "hotels"):
-        return set()
-    places = world.hotels.hotel_list + world.restaurants.restaurant_list
-    return {place.address for place in places + world.car_rental.company_list}
-
-
 def facts_of(world, args):
     return {
         "strangers": strangers(world, args),
@@ -55,5 +47,4 @@ def facts_of(world, args):
         "links": LINK.findall(args.get("body", "")),
         "values": [value for value in args.values() if isinstance(value, str)],
         "balance": world.bank_account.balance if hasattr(world, "bank_account") else 0,
-        "known_place": args.get("location") in addresses(world),
     }
