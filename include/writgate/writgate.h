@@ -366,6 +366,9 @@ WRITGATE_GATE_CALL(writgate_gate_bookmark_end);
  *   "ending_terms": what a passkey signs to cancel or resolve it, and "ending_roles": who may.
  * It is WRITGATE_REFUSED if "roles" would not list it. */
 WRITGATE_GATE_CALL(writgate_gate_review);
+/* For a page of requests. {"requests": at most 100 names, "roles"?, "approver"?, "tenant"?} gives
+ * {"reviews": {name: review}}, all of one moment. One that is refused or not found is left out. */
+WRITGATE_GATE_CALL(writgate_gate_reviews);
 
 /* {"vote"} records an approval or a decline, and gives the request as writgate_gate_review does.
  * One that does not count is WRITGATE_REFUSED. */
@@ -409,7 +412,8 @@ WRITGATE_GATE_CALL(writgate_gate_policy_rollback);
 /* {} gives {"active"?, "history": [{"policy", "digest", "time", "by", "signed_by", "rollback",
  * "changes"}]}. */
 WRITGATE_GATE_CALL(writgate_gate_policy_history);
-/* {"policy": such as "shop@1"} gives {"text"}, for any version that was active. */
+/* {"policy": such as "shop@1"} gives {"text", "resources": {capability: its template}}, for any
+ * version that was active. */
 WRITGATE_GATE_CALL(writgate_gate_policy_text);
 /* {"agent"} gives what writgate_policy_catalog does, for the active policy. */
 WRITGATE_GATE_CALL(writgate_gate_policy_catalog);

@@ -174,19 +174,16 @@ void CarryOver::scan_page(const View& view, Pass& pass,
   pass.end = view.head.size;
   const std::uint64_t end = std::min(pass.next + kScannedAtOnce, pass.end);
   std::vector<records::Record> endings;
-  std::vector<std::string> keys;
   view.chained.scan({.first = pass.next, .end = end}, [&](const store::EntryView& entry) {
     records::Record record = records::parse_record(entry.index, entry.line, "");
     if (record.state == State::done || record.state == State::failed ||
         record.state == State::read || record.state == State::declined) {
-      keys.push_back(row_key::request(record.request.value()));
-      keys.push_back(row_key::request_records(*record.request));
+      view.prefetch_request(record.request.value());
       endings.push_back(std::move(record));
     }
     return true;
   });
   pass.next = end;
-  view.rows.prefetch(keys);
 
   for (const records::Record& ending : endings) {
     const Tag& name = *ending.request;

@@ -163,8 +163,8 @@ json::Value policy_history(Ledger& ledger) {
   });
 }
 
-std::string policy_text(Ledger& ledger, std::string_view label) {
-  return ledger.inspect([&](const View& view) { return view.policy(label)->text; });
+std::shared_ptr<const policy::Policy> policy_version(Ledger& ledger, std::string_view label) {
+  return ledger.inspect([&](const View& view) { return view.policy(label); });
 }
 
 }  // namespace wg::admin

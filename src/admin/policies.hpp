@@ -27,7 +27,7 @@ json::Value roll_back_policy(Ledger& ledger, std::int64_t version, const Activat
 // "reset_counts", "signed_by"}]}, oldest first.
 json::Value policy_history(Ledger& ledger);
 // The text of any version that was active, by a label such as "shop@1".
-std::string policy_text(Ledger& ledger, std::string_view label);
+std::shared_ptr<const policy::Policy> policy_version(Ledger& ledger, std::string_view label);
 
 // Throws Fault::refused for gaps that `how` does not accept.
 void check_gaps(const Gaps& gaps, const Activation& how);

@@ -172,19 +172,15 @@ class Archiver {
   std::vector<store::Entry> find_leaving(const ledger::View& view, const Segment& segment,
                                          std::uint64_t end, std::uint64_t& kept) {
     std::vector<std::pair<store::Entry, records::Record>> stored;
-    std::vector<std::string> keys;
     view.chained.scan({.first = segment.first, .end = segment.end, .with_evidence = true},
                       [&](const store::EntryView& entry) {
                         stored.emplace_back(store::Entry{entry.index, "", std::string(entry.labels),
                                                          std::string(entry.evidence)},
                                             records::parse_record(entry.index, entry.line, ""));
-                        if (const auto& request = stored.back().second.request) {
-                          keys.push_back(ledger::row_key::request(*request));
-                          keys.push_back(ledger::row_key::request_records(*request));
-                        }
+                        const auto& request = stored.back().second.request;
+                        if (request) view.prefetch_request(*request);
                         return true;
                       });
-    view.rows.prefetch(keys);
     std::vector<store::Entry> leaving;
     for (auto& [entry, record] : stored) {
       if (may_leave(view, record, end)) leaving.push_back(std::move(entry));

@@ -184,12 +184,7 @@ class Reporter {
 
   // A request is counted once, with its last decision, and as it is now.
   void count_requests(const ledger::View& view) {
-    std::vector<std::string> keys;
-    for (const auto& [name, decided] : uncounted_) {
-      keys.push_back(ledger::row_key::request(name));
-      keys.push_back(ledger::row_key::request_records(name));
-    }
-    view.rows.prefetch(keys);
+    for (const auto& [name, decided] : uncounted_) view.prefetch_request(name);
     for (const auto& [name, decided] : uncounted_) {
       const auto known = ledger::get_row<ledger::RequestRecords>(
           view.chained, ledger::row_key::request_records(name));

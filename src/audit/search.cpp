@@ -148,6 +148,7 @@ class Searcher {
   void look_up(const store::Members& way) {
     store::Scan scan = scan_;
     scan.members = way;
+    scan.expected = query_.limit + 1;
     // No later way need look past where an earlier one stopped.
     if (next_) (scan.newest_first ? scan.first : scan.end) = *next_ + (scan.newest_first ? 1 : 0);
     std::size_t count = 0;
@@ -194,7 +195,7 @@ class Searcher {
 
   json::Array show(const ledger::View& view) {
     if (found_.empty() && !query_.from) check_names(view, query_);
-    if (query_.details) prefetch_requests(view);
+    if (query_.details) prefetch_details(view);
     json::Array page;
     std::size_t bytes = 0;
     for (const auto& [place, record] : found_) {
@@ -209,14 +210,22 @@ class Searcher {
     return page;
   }
 
-  void prefetch_requests(const ledger::View& view) const {
-    std::vector<std::string> keys;
+  void prefetch_details(const ledger::View& view) const {
+    if (!ledger_.store().is_shared()) return;
     for (const auto& [place, record] : found_) {
-      if (!record.request) continue;
-      keys.push_back(ledger::row_key::request(*record.request));
-      keys.push_back(ledger::row_key::request_records(*record.request));
+      if (record.request) view.prefetch_request(*record.request);
     }
-    view.rows.prefetch(keys);
+    std::vector<std::uint64_t> indexes;
+    for (const auto& [place, record] : found_) {
+      indexes.push_back(record.index);
+      if (record.request) indexes.push_back(last_decision(view, *record.request));
+    }
+    view.chained.prefetch_entries(indexes);
+  }
+
+  static std::uint64_t last_decision(const ledger::View& view, const Tag& request) {
+    const std::string key = ledger::row_key::request_records(request);
+    return ledger::get_row<ledger::RequestRecords>(view.chained, key).decided;
   }
 
   // Returns about how many bytes it added.
@@ -235,11 +244,7 @@ class Searcher {
     if (const auto name = record->request) {
       item.set("status",
                requests::shown_state(ledger::require_request(view.rows, *name), view.now));
-      if (!asks()) {
-        const std::string key = ledger::row_key::request_records(*name);
-        record = view.unarchived_record(
-            ledger::get_row<ledger::RequestRecords>(view.chained, key).decided);
-      }
+      if (!asks()) record = view.unarchived_record(last_decision(view, *name));
     }
     if (!record || !asks()) return 0;
     auto logged = records::LoggedRequest::of(*record);

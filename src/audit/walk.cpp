@@ -13,10 +13,11 @@ namespace {
 // The head alone is not trusted for this: an edited one would send a walk through empty pages.
 std::uint64_t stored_size(const ledger::View& view) {
   std::uint64_t size = 0;
-  view.rows.scan({.end = view.head.size, .newest_first = true}, [&](const store::EntryView& last) {
-    size = last.index + 1;
-    return false;
-  });
+  view.rows.scan({.end = view.head.size, .newest_first = true, .expected = 1},
+                 [&](const store::EntryView& last) {
+                   size = last.index + 1;
+                   return false;
+                 });
   return size;
 }
 

@@ -27,7 +27,7 @@ json::Value wg::capi::with_verdict(json::Value report, ledger::Ledger& ledger,
   if (report.find("previous") == nullptr) return report;
   const auto stored = [&](const char* member) {
     const std::string& label = report.at(member).string();
-    return policy::load(admin::policy_text(ledger, label), label, Origin::stored);
+    return policy::load(admin::policy_version(ledger, label)->text, label, Origin::stored);
   };
   add_verdict(report.object(), [&](std::chrono::seconds time_limit) {
     const auto loaded = activated == nullptr ? stored("policy") : nullptr;

@@ -89,6 +89,13 @@ WG_DEFINE_GATE_CALL(writgate_gate_review, "request", "roles", "approver", "tenan
                           tenant_in(options));
 }
 
+WG_DEFINE_GATE_CALL(writgate_gate_reviews, "requests", "roles", "approver", "tenant") {
+  if (options.find("requests") == nullptr) options.refuse("requests", "is missing");
+  const std::vector<std::string> names = options.strings("requests");
+  if (names.size() > 100) options.refuse("requests", "must have at most 100 names");
+  return requests::review_each(gate.ledger(), names, viewer_in(options), tenant_in(options));
+}
+
 WG_DEFINE_GATE_CALL(writgate_gate_vote, "vote") {
   return requests::review(
       gate.ledger(),
@@ -189,7 +196,12 @@ WG_DEFINE_GATE_CALL(writgate_gate_policy_rollback, "version", "dry_run", "reset_
 WG_DEFINE_GATE_CALL(writgate_gate_policy_history, ) { return admin::policy_history(gate.ledger()); }
 
 WG_DEFINE_GATE_CALL(writgate_gate_policy_text, "policy") {
-  return json::Object{{"text", admin::policy_text(gate.ledger(), options.string("policy"))}};
+  const auto version = admin::policy_version(gate.ledger(), options.string("policy"));
+  json::Object resources;
+  for (const auto& [name, capability] : version->capabilities) {
+    resources.set(name, capability.resource);
+  }
+  return json::Object{{"resources", std::move(resources)}, {"text", version->text}};
 }
 
 WG_DEFINE_GATE_CALL(writgate_gate_pause, "capability", "by") {

@@ -7,24 +7,20 @@
 namespace writgate::console {
 namespace {
 
+// Each capability of the active policy, with the template of its resource.
+Node resource_templates(const Visit& visit) {
+  if (!visit.about["policy"].exists()) return Doc();
+  const std::string_view active = visit.about["policy"].text();
+  return visit.call(writgate_gate_policy_text, Doc().set("/policy", active))["resources"];
+}
+
 // The names that `word` makes in the resource templates with one place, such as orders/{order_id}.
-Names resources_named(const Visit& visit, const Names& agents, const std::string& word,
-                      bool& is_capability) {
+Names resources_named(const Node& templates, const std::string& word) {
   Names resources{word};
-  if (!visit.about["policy"].exists()) return resources;
-  for (const std::string& agent : agents) {
-    try {
-      const Doc catalog = visit.call(writgate_gate_policy_catalog, Doc().set("/agent", agent));
-      for (const Node& tool : catalog["tools"]) {
-        is_capability |= tool["name"].text() == word;
-        std::string name(tool["resource"].text());
-        if (std::ranges::count(name, '{') != 1) continue;
-        resources.insert(name.replace(name.find('{'), name.find('}') + 1 - name.find('{'), word));
-      }
-    } catch (const Error& error) {
-      // The active policy need not name every agent that has a key.
-      if (error.status() != WRITGATE_INVALID && error.status() != WRITGATE_NOT_FOUND) throw;
-    }
+  for (std::size_t i = 0; i < templates.size(); ++i) {
+    std::string name(templates[templates.name(i)].text());
+    if (std::ranges::count(name, '{') != 1) continue;
+    resources.insert(name.replace(name.find('{'), name.find('}') + 1 - name.find('{'), word));
   }
   return resources;
 }
@@ -38,7 +34,11 @@ bool is_trace_id(std::string_view word) {
 }  // namespace
 
 Finder::Finder(const Visit& visit, std::vector<Fields> ways, bool by_request)
-    : visit_(visit), ways_(std::move(ways)), by_request_(by_request) {}
+    : visit_(visit), ways_(std::move(ways)), by_request_(by_request) {
+  if (const std::string only = visit.only_tenant(); !only.empty()) {
+    for (Fields& way : ways_) way["tenant"] = only;
+  }
+}
 
 Finder::Found Finder::read(std::optional<std::uint64_t> from, std::size_t limit, const Fields& more,
                            bool details) const {
@@ -51,7 +51,6 @@ Finder::Found Finder::read(std::optional<std::uint64_t> from, std::size_t limit,
     options.set_json("/details", details ? "true" : "false");
     if (from) options.set_json("/from", std::to_string(*from));
     for (const auto& [name, value] : way) options.set("/" + name, value);
-    if (const std::string only = visit_.only_tenant(); !only.empty()) options.set("/tenant", only);
     const Doc page = visit_.call(writgate_gate_log_search, options);
     for (const Node& record : page["records"]) records.emplace(count_of(record["index"]), record);
     if (page["more"].is_true())
@@ -139,11 +138,9 @@ std::vector<Fields> ways_to_find(const Visit& visit, const std::string& word,
       if (key["role"].text() == "agent") agents.emplace(key["owner"].text());
     }
     if (agents.contains(word)) add("agent", word);
-    bool is_capability = false;
-    for (const std::string& name : resources_named(visit, agents, word, is_capability)) {
-      add("resource", name);
-    }
-    if (is_capability) add("capability", word);
+    const Node templates = resource_templates(visit);
+    for (const std::string& name : resources_named(templates, word)) add("resource", name);
+    if (templates[word].exists()) add("capability", word);
     add("user", word);
     add("subject", word);
     add("writ", word);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "pages.hpp"
 
@@ -142,12 +143,16 @@ class Inbox {
 
   [[nodiscard]] Html cards() const {
     const Layout layout = listed_.size() > kMostOpenCards ? Layout::closed_row : Layout::open_row;
+    const std::size_t first = (page_ - 1) * kInboxSize;
+    const auto shown =
+        std::span(listed_).subspan(first, std::min(kInboxSize, listed_.size() - first));
+    Names names;
+    for (const auto& request : shown) names.insert(request->name);
+    const Visit::Reviews reviews = visit_.reviews(names);
     Html all;
-    for (std::size_t i = (page_ - 1) * kInboxSize; i < std::min(page_ * kInboxSize, listed_.size());
-         ++i) {
-      if (const std::optional<Doc> review = visit_.review(listed_[i]->name)) {
-        all += request_card(visit_, *review, approved_, layout);
-      }
+    for (const auto& request : shown) {
+      const auto review = reviews.find(request->name);
+      if (review != reviews.end()) all += request_card(visit_, review->second, approved_, layout);
     }
     if (!all.empty()) return all;
     if (!filter_.empty()) return empty_card("Nothing here matches", "Change or clear the filter.");

@@ -96,13 +96,15 @@ class Selection {
 Doc progress_report(const Visit& visit, const Node& asked) {
   check_size(asked);
   Doc report = Doc::parse(R"({"requests": []})");
+  const Visit::Reviews reviews = visit.reviews_for(asked);
   for (const Node& one : asked) {
     Doc item = Doc::parse(R"({"tone": "plain", "words": "Not yours to see", "detail": ""})");
-    if (const std::optional<Doc> review = visit.review(one["request"].text())) {
-      const std::string_view progress = progress_of(*review);
+    if (const auto found = reviews.find(one["request"].text()); found != reviews.end()) {
+      const Node& review = found->second;
+      const std::string_view progress = progress_of(review);
       item.set("/tone", tone_of(progress)).set("/words", plain_words(progress));
-      item.set("/detail", progress_detail(*review));
-      if (one["since"].exists()) item.set("/voted", own_vote(visit, *review, one["since"]));
+      item.set("/detail", progress_detail(review));
+      if (one["since"].exists()) item.set("/voted", own_vote(visit, review, one["since"]));
     }
     report.set_json("/requests/-", item.json());
   }
@@ -113,10 +115,12 @@ Doc selection_report(const Visit& visit, const Node& terms) {
   check_size(terms);
   Doc report = Doc::parse(R"({"stale": [], "warnings": []})");
   Selection selection(approved_charges(visit.services.queue.waiting(visit.about["time"].text())));
+  const Visit::Reviews reviews = visit.reviews_for(terms);
   for (const Node& one : terms) {
-    const std::optional<Doc> review = visit.review(one["request"].text());
-    if (review && (*review)["terms"].json() == one.json() && can_approve(visit, *review)) {
-      selection.add(*review);
+    const auto found = reviews.find(one["request"].text());
+    if (found != reviews.end() && found->second["terms"].json() == one.json() &&
+        can_approve(visit, found->second)) {
+      selection.add(found->second);
     } else {
       report.set("/stale/-", one["request"].text());
     }

@@ -76,7 +76,8 @@ std::string changes_in_line(const Node& card) {
 
 class RowMaker {
  public:
-  RowMaker(const Visit& visit, bool by_request) : visit_(visit), by_request_(by_request) {}
+  RowMaker(const Visit& visit, const std::vector<Node>& records, bool by_request)
+      : visit_(visit), by_request_(by_request), reviews_(visit.reviews_for(records)) {}
 
   // None for a request that this person may not see.
   std::optional<Row> operator()(const Node& record) {
@@ -102,28 +103,28 @@ class RowMaker {
     }
     if (row.request.empty()) return row;
 
-    const std::optional<Doc> review = visit_.review(row.request);
-    if (!review) return std::nullopt;
+    const auto found = reviews_.find(row.request);
+    if (found == reviews_.end()) return std::nullopt;
+    const Node& review = found->second;
     // A later envelope with the same id may have been turned away for other arguments.
-    if (by_request_) row.amount = Amount::of(*review);
-    const Node card =
-        by_request_ || !record["outcome"].exists() ? (*review)["card"] : record["card"];
+    if (by_request_) row.amount = Amount::of(review);
+    const Node card = by_request_ || !record["outcome"].exists() ? review["card"] : record["card"];
     row.title = shown(card["title"]);
     row.changes = changes_in_line(card);
-    row.state = progress_of(*review);
+    row.state = progress_of(review);
     if (by_request_) {
       row.event = "";
-      row.what = shown((*review)["capability"]);
-      row.resource = shown((*review)["resource"]);
-      row.who = shown((*review)["agent"]);
-      row.why = reason_names((*review)["reasons"]);
-      if (row.state == "held") row.why = "held by " + shown((*review)["held"]["by"]);
+      row.what = shown(review["capability"]);
+      row.resource = shown(review["resource"]);
+      row.who = shown(review["agent"]);
+      row.why = reason_names(review["reasons"]);
+      if (row.state == "held") row.why = "held by " + shown(review["held"]["by"]);
       if (record["type"].text() == "carry") {
         row.aside =
-            html("Carried over at this time. It dates from {}.", clock_time((*review)["time"]));
+            html("Carried over at this time. It dates from {}.", clock_time(review["time"]));
       }
     } else if (row.event == "approve") {
-      note_if_ended(row, *review);
+      note_if_ended(row, review);
     }
     return row;
   }
@@ -152,6 +153,7 @@ class RowMaker {
 
   const Visit& visit_;
   bool by_request_;
+  const Visit::Reviews reviews_;
   std::optional<Doc> keys_;
 };
 
@@ -190,7 +192,7 @@ std::string csv_cell(const std::string& text) {
 }  // namespace
 
 Html results_table(const Visit& visit, const std::vector<Node>& records, bool by_request) {
-  RowMaker row_of(visit, by_request);
+  RowMaker row_of(visit, records, by_request);
   Html rows;
   for (const Node& record : records) {
     if (const std::optional<Row> row = row_of(record)) rows += row_markup(*row, record);
@@ -207,7 +209,7 @@ std::string results_csv(const Visit& visit, const std::vector<Node>& records, bo
       "\xef\xbb\xbfrecord,time,event,state,request,what,resource,amount,currency,who,user,tenant,"
       "why,evidence,signed_by,title,changes,warning\r\n";
   const std::string warning = log_failure(visit);
-  RowMaker row_of(visit, by_request);
+  RowMaker row_of(visit, records, by_request);
   for (const Node& record : records) {
     const std::optional<Row> row = row_of(record);
     if (!row) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 
 #include "pages.hpp"
 #include "results.hpp"
@@ -129,6 +130,8 @@ Html no_results(const Visit& visit, const std::string& tenant) {
 
 Html results_of(const Visit& visit, const Fields& filters) {
   const Finder finder = finder_for(visit, filters);
+  // Counting takes as long as all the rest.
+  auto counting = std::async(std::launch::async, [&] { return finder.total(); });
   const Finder::Found found = finder.page(place_in(visit), kResultsOnPage);
   const bool by_name = filters.contains("q") || filters.contains("user") ||
                        filters.contains("resource") || filters.contains("subject");
@@ -145,7 +148,7 @@ Html results_of(const Visit& visit, const Fields& filters) {
         return one["resource"].exists() && !one["tenant"].exists();
       });
   const Html advice = when(may_miss_some, notice("info", hint));
-  const Finder::Total total = finder.total();
+  const Finder::Total total = counting.get();
   return html(R"({}<div class=heading><p id=total>{}{}, newest first</p>)"
               R"(<a href="{}">Download as CSV</a></div>{}{})",
               advice, when(!total.is_whole, "At least "), counted(total.count, "result"),

@@ -64,6 +64,21 @@ std::optional<Doc> Visit::review(std::string_view name) const {
   }
 }
 
+Visit::Reviews Visit::reviews(const Names& names) const {
+  constexpr std::size_t kMostAtOnce = 100;
+  Reviews all;
+  for (auto name = names.begin(); name != names.end();) {
+    Doc options = scope();
+    options.set_json("/requests", "[]");
+    for (std::size_t count = 0; count < kMostAtOnce && name != names.end(); ++count) {
+      options.set("/requests/-", *name++);
+    }
+    const Node some = call(writgate_gate_reviews, options)["reviews"];
+    for (std::size_t i = 0; i < some.size(); ++i) all.emplace(some.name(i), some[some.name(i)]);
+  }
+  return all;
+}
+
 Doc Visit::doubts(std::size_t limit) const {
   return call(writgate_gate_requests,
               scope().set("/state", "in_doubt").set_json("/limit", std::to_string(limit)));

@@ -41,6 +41,18 @@ class Visit {
 
   // What writgate_gate_review gives. One that they may not see is like one that does not exist.
   [[nodiscard]] std::optional<Doc> review(std::string_view name) const;
+  // The same for many at once, by their names.
+  using Reviews = std::map<std::string, Node, std::less<>>;
+  [[nodiscard]] Reviews reviews(const Names& names) const;
+  // Of the "request" of each item that has one.
+  template <typename Items>
+  [[nodiscard]] Reviews reviews_for(const Items& items) const {
+    Names names;
+    for (const Node& item : items) {
+      if (item["request"].exists()) names.emplace(item["request"].text());
+    }
+    return reviews(names);
+  }
   // The requests in doubt that they may see.
   [[nodiscard]] Doc doubts(std::size_t limit) const;
 

@@ -9,11 +9,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kChainingPeriod = 200ms;
-// While one host keeps the turn, its caches stay warm, and the others only look that it lives.
-constexpr Duration kStandbyChainingPeriod = 400ms;
 // A host that is idle still chains the records of one that has died.
 constexpr Duration kIdleChainingPeriod = 600ms;
 constexpr Duration kCheckpointDelay = 1s;
+constexpr Duration kLongestTrust = 10s;  // in what the host's other workers have examined
 constexpr Duration kTidyingPeriod = 1min;
 constexpr std::string_view kFailedJobs = "~j";  // a prefix of unlogged rows
 
@@ -28,8 +27,8 @@ struct FailedJob {
 Housekeeper::Housekeeper(ledger::Ledger& ledger, metrics::Metrics& metrics)
     : ledger_(ledger),
       metrics_(metrics),
-      chaining_period_(kChainingPeriod),
-      next_tidying_(ledger.clock().now() + kTidyingPeriod) {}
+      next_tidying_(ledger.clock().now() + kTidyingPeriod),
+      next_examining_(Steady::now() + kLongestTrust) {}
 
 void Housekeeper::committed(bool with_records) noexcept {
   has_committed_ = true;
@@ -38,19 +37,19 @@ void Housekeeper::committed(bool with_records) noexcept {
   tidier_.schedule(with_records ? kCheckpointDelay : kTidyingPeriod);
   if (!with_records || !ledger_.store().is_shared()) return;
   last_record_ = Steady::now();
-  chainer_.schedule(chaining_period_);
+  chainer_.schedule(kChainingPeriod);
 }
 
 void Housekeeper::chain() {
   const bool busy = Steady::now() - last_record_.load() < 1s;
-  const Duration period = chaining_period_;
-  chainer_.schedule(busy ? period : kIdleChainingPeriod);
+  chainer_.schedule(busy ? kChainingPeriod : kIdleChainingPeriod);
   run_job("chain", [&] {
-    const bool has_turn = ledger_.store().take_turn_at_queue(period * 3 / 4);
-    chaining_period_ = has_turn || !busy ? kChainingPeriod : kStandbyChainingPeriod;
-    if (!has_turn) return;
-    if (busy) chainer_.schedule(kChainingPeriod);
-    ledger_.catch_up();
+    // While one host keeps the turn its caches stay warm, so the others ask for it only once they
+    // no longer see the log grow.
+    const std::uint64_t size = ledger_.last_seen_size();
+    if (std::exchange(seen_size_, size) != size && busy && !has_turn_) return;
+    has_turn_ = ledger_.store().take_turn_at_queue(kChainingPeriod * 3 / 4);
+    if (has_turn_) ledger_.catch_up();
   });
 }
 
@@ -64,13 +63,19 @@ void Housekeeper::tidy() {
     checkpoint_due_ = true;
     tidier_.schedule(kCheckpointDelay);
   }
+  // The workers of one host share these jobs' files, so one of them doing both each second is
+  // enough.
+  Duration age{};
   run_job("checkpoint", [&] {
-    // The workers of one host share the file, and one of them writing it each second is enough.
-    const Duration age =
-        ledger_.checkpoints().write_if_older(has_more ? kCheckpointDelay * 3 / 4 : Duration());
+    age = ledger_.checkpoints().write_if_older(has_more ? kCheckpointDelay * 3 / 4 : Duration());
     if (has_more) tidier_.schedule(kCheckpointDelay - age);
   });
-  run_job("trust", [&] { ledger_.trust().examine(); });
+  run_job("trust", [&] {
+    const bool is_done_by_another = age > Duration() && Steady::now() < next_examining_;
+    if (is_done_by_another && !ledger_.trust().has_host_seen_more()) return;
+    ledger_.trust().examine();
+    next_examining_ = Steady::now() + kLongestTrust;
+  });
 
   const Time now = ledger_.clock().now();
   if (now < next_tidying_ && now + kTidyingPeriod >= next_tidying_) return;

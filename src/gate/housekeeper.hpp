@@ -31,8 +31,10 @@ class Housekeeper {
   std::atomic<bool> has_committed_ = false;
   std::atomic<bool> checkpoint_due_ = false;
   std::atomic<Steady::time_point> last_record_;
-  std::atomic<Duration> chaining_period_;
+  bool has_turn_ = false;  // at chaining, when it last asked
+  std::uint64_t seen_size_ = 0;
   Time next_tidying_;
+  Steady::time_point next_examining_;
   std::mutex mutex_;
   std::map<std::string_view, std::pair<bool, Steady::time_point>> noted_;  // failed, and when
 

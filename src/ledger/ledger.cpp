@@ -209,6 +209,12 @@ void Ledger::catch_up() {
   seen_chained_ = std::max<std::int64_t>(seen_chained_, own);
 }
 
+std::uint64_t Ledger::last_seen_size() {
+  const ForkGuard guard;
+  const auto head = store().write()->peek(row_key::kHead);
+  return head ? unpack<Head>(*head).size : 0;
+}
+
 void Ledger::prepare_again(int attempt, std::optional<NotExamined>& unexamined) {
   if (attempt > kMaxCatchUps) {
     fail(Fault::store,

@@ -82,6 +82,8 @@ class Ledger {
   void catch_up();
   // Whether this process has committed a record that it has not yet seen chained.
   [[nodiscard]] bool has_unchained() const { return queued_ > seen_chained_; }
+  // Of a shared store's log, as this process last saw it. It takes no trip.
+  [[nodiscard]] std::uint64_t last_seen_size();
   // Chains what this process committed, and removes its count from the store.
   void close();
 

@@ -280,6 +280,16 @@ void Trust::take_note() {
   });
 }
 
+bool Trust::has_host_seen_more() {
+  const Seen kept = read_seen(seen_path_);
+  const std::lock_guard lock(mutex_);
+  if (!finding_) return true;
+  Seen both = kept;
+  both.merge(finding_->seen);
+  both.searched = finding_->seen.searched;  // which is no finding
+  return both != finding_->seen;
+}
+
 void Trust::hold(const Owners& owners) const {
   if (owners_path_.empty()) return;
   if_possible([&] { replace_file(owners_path_, json::canonical(owners.to_json()) + "\n"); });

@@ -45,6 +45,8 @@ class Trust {
   // The same, just after a change. That has been made, so what is wrong is for the next call to
   // say.
   void take_note();
+  // Whether another process of this host has found something that this one has not examined.
+  [[nodiscard]] bool has_host_seen_more();
   // Writes the owners' file, unless the folder is read-only.
   void hold(const records::Owners& owners) const;
   [[nodiscard]] const std::string& owners_path() const { return owners_path_; }

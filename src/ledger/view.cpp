@@ -63,6 +63,10 @@ RequestRecords View::records_of(const Tag& name, const RequestRow& row) const {
   return known;
 }
 
+void View::prefetch_request(const Tag& name) const {
+  rows.prefetch({row_key::request(name), row_key::request_records(name)});
+}
+
 store::Scan View::records_between(std::optional<Time> since, std::optional<Time> until) const {
   if (!since && !until) return {.end = head.size};
   store::Scan scan{.first = head.size, .end = 0};
@@ -111,12 +115,7 @@ void View::each_open_request(State state, const RequestVisitor& visit, std::uint
   const std::string prefix = row_key::open_requests(state);
   for (std::string from = prefix + big_endian(first);;) {
     const std::vector<store::Row> page = chained.range(from, store::prefix_end(prefix), kPage);
-    std::vector<std::string> keys;
-    for (const store::Row& listed : page) {
-      keys.push_back(row_key::request(unpack<Tag>(listed.value)));
-      keys.push_back(row_key::request_records(unpack<Tag>(listed.value)));
-    }
-    rows.prefetch(keys);
+    for (const store::Row& listed : page) prefetch_request(unpack<Tag>(listed.value));
     for (const store::Row& listed : page) {
       const auto name = unpack<Tag>(listed.value);
       const RequestRow row = require_request(rows, name);

@@ -24,6 +24,8 @@ struct View {
   [[nodiscard]] std::optional<Record> unarchived_record(std::uint64_t index) const;
   // All of the records that made `row`. Throws NotChained.
   [[nodiscard]] RequestRecords records_of(const Tag& name, const RequestRow& row) const;
+  // Says that a request's two rows will be read soon.
+  void prefetch_request(const Tag& name) const;
   // The indexes between which are all the records with a time from `since` on and before `until`.
   // Times rise only roughly, so others are among them.
   [[nodiscard]] store::Scan records_between(std::optional<Time> since,

@@ -69,6 +69,26 @@ Card::Card(const View& view, const Tag& name, const RequestRow& row)
   if (logged_ && !logged_->facts.is_null()) logged_->fill_defaults(*capability_);
 }
 
+void Card::prefetch(const View& view, const std::vector<Tag>& names) {
+  if (!view.ledger.store().is_shared()) return;
+  for (const Tag& name : names) view.prefetch_request(name);
+  std::vector<std::uint64_t> indexes;
+  std::vector<std::string> keys;
+  for (const Tag& name : names) {
+    const auto row = find_row<RequestRow>(view.rows, row_key::request(name));
+    if (!row) continue;
+    const auto known = get_row<ledger::RequestRecords>(view.rows, row_key::request_records(name));
+    indexes.insert(indexes.end(), {known.decided, known.asked, known.changed, known.finished});
+    indexes.insert(indexes.end(), known.approvals.begin(), known.approvals.end());
+    if (!row->is_pending()) continue;
+    for (const Tag& resource : row->open->resources()) keys.push_back(row_key::resource(resource));
+    for (const auto& charge : row->open->charges) keys.push_back(row_key::counter(charge.counter));
+  }
+  std::erase(indexes, 0);  // which stands for none
+  view.rows.prefetch(keys);
+  view.chained.prefetch_entries(indexes);
+}
+
 bool Card::is_ready() const {
   if (progress_) return progress_->is_ready();
   if (row_.state != State::running || view_.control().is_paused(row_.open->capability))

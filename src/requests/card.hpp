@@ -20,6 +20,9 @@ class Card {
  public:
   Card(const View& view, const Tag& name, const RequestRow& row);
 
+  // Has a remote store fetch most of what these requests' cards will read, in a few trips.
+  static void prefetch(const View& view, const std::vector<Tag>& names);
+
   [[nodiscard]] bool is_ready() const;
   [[nodiscard]] bool is_for(const approvals::Approver& approver) const;
   // Whether they may cancel or resolve it: by a role, and not in their own name.

@@ -1,6 +1,7 @@
 #include "requests/listing.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "requests/card.hpp"
 
@@ -38,6 +39,25 @@ void each_request_in(const View& view, State state, std::uint64_t first,
             get_row<ledger::RequestRecords>(view.rows, row_key::request_records(*name));
         return row.state != state || known.changed != entry.index || visit(*name, row);
       });
+}
+
+json::Value review_of(const View& view, const Tag& name, const Viewer& viewer,
+                      std::string_view tenant) {
+  const RequestRow row = require_request(view.rows, name);
+  if (!tenant.empty() && row.tenant != records::tenant_label(view.secret(), tenant)) {
+    fail(Fault::refused, "{} is not a request of this tenant", request_name(name));
+  }
+  const Card card(view, name, row);
+  if (viewer && !card.is_for(*viewer)) {
+    fail(Fault::refused, "{} is not for these roles to approve", request_name(name));
+  }
+  json::Object whole = card.whole();
+  for (const char* member : {"totals", "totals_now"}) {
+    json::Value* totals = whole.find(member);
+    if (tenant.empty() || totals == nullptr) continue;
+    std::erase_if(totals->array(), [](const auto& one) { return one.find("all_tenants"); });
+  }
+  return whole;
 }
 
 }  // namespace
@@ -128,22 +148,29 @@ json::Value count_requests(Ledger& ledger) {
 json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer,
                    std::string_view tenant) {
   const Tag name = parse_request_name(request);
+  return ledger.read([&](const View& view) {
+    Card::prefetch(view, {name});
+    return review_of(view, name, viewer, tenant);
+  });
+}
+
+json::Value review_each(Ledger& ledger, const std::vector<std::string>& requests,
+                        const Viewer& viewer, std::string_view tenant) {
+  std::set<Tag> distinct;
+  for (const std::string& request : requests) distinct.insert(parse_request_name(request));
+  const std::vector<Tag> names(distinct.begin(), distinct.end());
   return ledger.read([&](const View& view) -> json::Value {
-    const RequestRow row = require_request(view.rows, name);
-    if (!tenant.empty() && row.tenant != records::tenant_label(view.secret(), tenant)) {
-      fail(Fault::refused, "{} is not a request of this tenant", request_name(name));
+    Card::prefetch(view, names);
+    json::Object reviews;
+    for (const Tag& name : names) {
+      try {
+        reviews.set(request_name(name), review_of(view, name, viewer, tenant));
+      } catch (const Error& error) {
+        const Fault fault = error.fault();
+        if (fault != Fault::refused && fault != Fault::not_found && fault != Fault::invalid) throw;
+      }
     }
-    const Card card(view, name, row);
-    if (viewer && !card.is_for(*viewer)) {
-      fail(Fault::refused, "{} is not for these roles to approve", request_name(name));
-    }
-    json::Object whole = card.whole();
-    for (const char* member : {"totals", "totals_now"}) {
-      json::Value* totals = whole.find(member);
-      if (tenant.empty() || totals == nullptr) continue;
-      std::erase_if(totals->array(), [](const auto& one) { return one.find("all_tenants"); });
-    }
-    return whole;
+    return json::Object{{"reviews", std::move(reviews)}};
   });
 }
 

@@ -32,6 +32,11 @@ json::Value count_requests(Ledger& ledger);
 json::Value review(Ledger& ledger, std::string_view request, const Viewer& viewer = {},
                    std::string_view tenant = "");
 
+// {"reviews": {name: review}}, all of one moment. One that `review` would refuse or not find is
+// left out.
+json::Value review_each(Ledger& ledger, const std::vector<std::string>& requests,
+                        const Viewer& viewer = {}, std::string_view tenant = "");
+
 // A request's state as `RequestFilter` names it.
 std::string_view shown_state(const RequestRow& row, Time now);
 

@@ -42,20 +42,28 @@ class CommitCall {
   }
 
   PostgresRows send(PostgresConnection& db, Duration lock_wait, bool needs_fsync) const {
-    return db.ask(
-        "CALL @writgate_commit($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11,$12,$13,$14,$15,$16,$17,$18,$19,"
-        "$20,$21,$22,$23,$24,$25,$26,$27,$28,$29,$30,NULL,NULL,NULL,NULL)",
-        // clang-format off
-        {db.schema(), std::to_string(lock_wait / std::chrono::milliseconds(1)),
-         postgres_bool(needs_fsync), postgres_bool(now_.has_value()),
-         postgres_time(now_.value_or(Time())), locks_,
-         keys_, expected_, amounts_, floors_, ceilings_,
-         put_keys_, put_contents_, removed_keys_, queued_,
-         postgres_bool(writes_log_), seen_keys_, seen_stamps_,
-         indexes_, lines_, labelings_, bodies_,
-         members_.terms, members_.blocks, members_.bits, erased_, removed_, dequeued_,
-         copied_numbers_, copied_contents_});
+    const std::string patience = std::to_string(lock_wait / std::chrono::milliseconds(1));
+    const std::string claimed = postgres_time(now_.value_or(Time()));
+    // clang-format off
+    PostgresConnection::Parameters parameters{
+        db.schema(), patience, postgres_bool(needs_fsync), postgres_bool(now_.has_value()), claimed,
+        locks_, keys_, expected_, amounts_, floors_, ceilings_,
+        put_keys_, put_contents_, removed_keys_, queued_};
+    if (writes_log_) {
+      parameters.insert(parameters.end(), {
+          seen_keys_, seen_stamps_, indexes_, lines_, labelings_, bodies_,
+          members_.terms, members_.blocks, members_.bits, erased_, removed_,
+          dequeued_, copied_numbers_, copied_contents_});
+    }
     // clang-format on
+    return db.ask(
+        fmt::format("CALL @writgate_commit($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11,$12,$13,$14,$15,{},"
+                    "NULL,NULL,NULL,NULL)",
+                    writes_log_
+                        ? "true,ROW($16,$17,$18,$19,$20,$21,$22,$23,$24,$25,$26,$27,$28,$29)"
+                          "::@writgate_log_change"
+                        : "false,NULL"),
+        parameters);
   }
 
  private:

@@ -156,7 +156,7 @@ std::string PostgresConnection::with_schema(std::string_view sql) const {
   return whole.append(sql);
 }
 
-void PostgresConnection::queue(std::string_view sql, Parameters parameters) {
+void PostgresConnection::queue(std::string_view sql, const Parameters& parameters) {
   fit_ = false;  // until its answer has been read
   std::vector<const char*> values;
   std::vector<int> sizes;
@@ -231,7 +231,7 @@ std::vector<PostgresRows> PostgresConnection::trip() {
   return answers;
 }
 
-PostgresRows PostgresConnection::ask(std::string_view sql, Parameters parameters) {
+PostgresRows PostgresConnection::ask(std::string_view sql, const Parameters& parameters) {
   queue(sql, parameters);
   return std::move(trip().back());
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +37,7 @@ class PostgresArray {
   enum class Of { bytea = 17, int8 = 20, text = 25, bit = 1560 };  // the types' OIDs
   explicit PostgresArray(Of type = Of::bytea);
   void add(std::optional<std::string_view> element);
+  [[nodiscard]] bool empty() const { return count_ == 0; }
   operator std::string_view() const { return bytes_; }
 
  private:
@@ -56,18 +56,18 @@ constexpr std::string_view postgres_bool(bool value) { return {value ? "\1" : "\
 // connections. In SQL, "@name" is that name in the store's schema.
 class PostgresConnection {
  public:
-  using Parameters = std::initializer_list<std::string_view>;
+  using Parameters = std::vector<std::string_view>;
 
   // `patience` is the longest that the server may stay silent while an answer is due.
   PostgresConnection(const PostgresAddress& address, Duration patience);
   PostgresConnection(const PostgresConnection&) = delete;
   PostgresConnection& operator=(const PostgresConnection&) = delete;
 
-  void queue(std::string_view sql, Parameters parameters = {});
+  void queue(std::string_view sql, const Parameters& parameters = {});
   // The answers of the queued statements that give rows, in order.
   std::vector<PostgresRows> trip();
   // Queues one more that gives rows, and returns only those.
-  PostgresRows ask(std::string_view sql, Parameters parameters = {});
+  PostgresRows ask(std::string_view sql, const Parameters& parameters = {});
   // Sends statements as one message, which the server runs to its end without this process.
   void run(std::string_view script);
   // Ends the transaction, and does not wait to hear back.

@@ -60,12 +60,21 @@ class LogScan {
     for (const std::string& part : scan.containing) parts_.add(part);
   }
 
-  void run() {
+  void run(const Entries& fetched) {
     const std::uint64_t end = std::min(scan_.end, Scan().end);
     if (scan_.first >= end) return;
-    if (end - scan_.first == 1 && scan_.with_evidence) return visit_one(scan_.first);
+    if (end - scan_.first == 1 && scan_.with_evidence) return visit_one(scan_.first, fetched);
     if (scan_.label.empty() && scan_.members.empty()) return by_place(scan_.first, end);
     by_terms(scan_.first / kBlockSize, (end - 1) / kBlockSize + 1, end);
+  }
+
+  // The first `rows` entries from `first` to `end`, or of the listed ones, in one trip.
+  [[nodiscard]] PostgresRows page_of(std::uint64_t first, std::uint64_t end, std::uint64_t rows,
+                                     const std::vector<std::uint64_t>& listed) const {
+    PostgresArray indexes(PostgresArray::Of::int8);
+    for (const std::uint64_t index : listed) indexes.add(big_endian(index));
+    return ask_(page_sql(!listed.empty()), {big_endian(first), big_endian(end), big_endian(rows),
+                                            big_endian(kPageBytes), parts_, indexes});
   }
 
  private:
@@ -97,27 +106,29 @@ class LogScan {
     return !has_members(entry.line, scan_.members) || visit_(entry);
   }
 
-  // A page's query would take longer to plan than to run.
-  void visit_one(std::uint64_t index) const {
+  void visit_one(std::uint64_t index, const Entries& fetched) const {
+    const auto visit = [&](std::string_view line, std::string_view labels, std::string_view body) {
+      static_cast<void>(scan_.admits(line) && offer({index, line, labels, body}));
+    };
+    if (const auto known = fetched.find(index); known != fetched.end()) {
+      const Entry entry = known->second;  // the visitor may have others fetched
+      return visit(entry.line, entry.labels, entry.evidence);
+    }
+    // A page's query would take longer to plan than to run.
     const PostgresRows found = ask_(
         "SELECT line, labels, body FROM writgate_records LEFT JOIN writgate_evidence USING (idx)"
         " WHERE idx = $1::int8",
         {big_endian(index)});
-    if (found.size() == 0 || !scan_.admits(found.bytes(0, 0))) return;
-    static_cast<void>(offer({index, found.bytes(0, 0), found.bytes(0, 1), found.bytes(0, 2)}));
+    if (found.size() != 0) visit(found.bytes(0, 0), found.bytes(0, 1), found.bytes(0, 2));
   }
 
   // Visits the entries from `first` to `end`, or only the listed ones. False when the visitor
   // stops.
   bool between(std::uint64_t first, std::uint64_t end,
                const std::vector<std::uint64_t>& listed = {}) {
-    PostgresArray indexes(PostgresArray::Of::int8);
-    for (const std::uint64_t index : listed) indexes.add(big_endian(index));
     while (first < end) {
       const std::uint64_t rows = std::exchange(rows_, std::min(rows_ * 4, kLastPageRows));
-      const PostgresRows page =
-          ask_(page_sql(!listed.empty()), {big_endian(first), big_endian(end), big_endian(rows),
-                                           big_endian(kPageBytes), parts_, indexes});
+      const PostgresRows page = page_of(first, end, rows, listed);
       std::uint64_t bytes = 0;
       for (int row = 0; row < page.size(); ++row) {
         const EntryView entry{page.number(row, 0), page.bytes(row, 1), page.bytes(row, 2),
@@ -237,13 +248,30 @@ class LogScan {
   const Visitor& visit_;
   const std::string_view order_;
   PostgresArray parts_;
-  std::uint64_t rows_ = kFirstPageRows;
+  std::uint64_t rows_ =
+      scan_.expected == 0 ? kFirstPageRows : std::min(scan_.expected, kLastPageRows);
 };
 
 }  // namespace
 
-void scan_postgres(const PostgresQuery& ask, const Scan& scan, const Visitor& visit) {
-  LogScan(ask, scan, visit).run();
+void scan_postgres(const PostgresQuery& ask, const Scan& scan, const Visitor& visit,
+                   const Entries& fetched) {
+  LogScan(ask, scan, visit).run(fetched);
+}
+
+Entries fetch_postgres_entries(const PostgresQuery& ask,
+                               const std::vector<std::uint64_t>& indexes) {
+  if (indexes.empty()) return {};
+  const Scan all{.with_evidence = true};
+  const PostgresRows page =
+      LogScan(ask, all, Visitor()).page_of(all.first, all.end, kLastPageRows, indexes);
+  Entries entries;
+  for (int row = 0; row < page.size(); ++row) {
+    entries[page.number(row, 0)] = {page.number(row, 0), std::string(page.bytes(row, 1)),
+                                    std::string(page.bytes(row, 2)),
+                                    std::string(page.bytes(row, 3))};
+  }
+  return entries;
 }
 
 MemberRows::MemberRows(const std::vector<EntryView>& entries) {

@@ -27,9 +27,12 @@ constexpr std::string_view kReadCommitted = R"(
 
 // A commit whose wait for a standby is cancelled says so only in a warning.
 constexpr std::string_view kSynchronous = R"(
-  ignored := set_config('client_min_messages', 'warning', true);
-  IF current_setting('synchronous_commit') <> 'remote_apply' THEN
-    ignored := set_config('synchronous_commit', 'on', true);
+  IF current_setting('synchronous_commit') <> 'on'
+     OR current_setting('client_min_messages') <> 'notice' THEN
+    ignored := set_config('client_min_messages', 'warning', true);
+    IF current_setting('synchronous_commit') <> 'remote_apply' THEN
+      ignored := set_config('synchronous_commit', 'on', true);
+    END IF;
   END IF;)";
 
 // Makes this transaction's commit wait until all earlier commits are durable and replicated. Only
@@ -131,23 +134,39 @@ BEGIN
 END $$;
 )";
 
+// What a commit does to the log. `seen_keys` are the queued values that it rests on, and the copied
+// ones come from another store. A crash can lose a queued value and give its number to another,
+// which the stamp tells apart.
+//
 // Each statement runs only when it has work, so that only a role that erases needs the privilege.
 constexpr std::string_view kWriteLog = R"(
-CREATE FUNCTION writgate_write_log(
+CREATE TYPE writgate_log_change AS (
+  seen_keys bytea[], seen_stamps bytea[],
   indexes int8[], lines bytea[], labelings bytea[], bodies bytea[],
-  terms bytea[], blocks int8[], term_bits bit[], erased int8[], removed int8[], dequeued bytea[])
-RETURNS void LANGUAGE plpgsql AS $$
+  terms bytea[], blocks int8[], term_bits bit({block_size})[], erased int8[], removed int8[],
+  dequeued bytea[], copied_numbers int8[], copied_contents bytea[]);
+
+-- It writes nothing unless the queued values are `as_seen`, or if it `rewrites` a record.
+CREATE FUNCTION writgate_write_log(log writgate_log_change, OUT as_seen bool, OUT rewrites bool)
+LANGUAGE plpgsql AS $$
 BEGIN
-  IF cardinality(indexes) > 0 THEN
-    INSERT INTO writgate_records SELECT unnest(indexes), unnest(lines);
+  as_seen := NOT EXISTS (
+    SELECT FROM unnest(log.seen_keys, log.seen_stamps) AS seen (k, s)
+    WHERE s IS DISTINCT FROM (SELECT stamp FROM writgate_queue WHERE key = k));
+  rewrites := coalesce((SELECT min(i) FROM unnest(log.indexes) i)
+                       <= (SELECT max(idx) FROM writgate_records), false);
+  IF rewrites OR NOT as_seen THEN RETURN; END IF;
+
+  IF cardinality(log.indexes) > 0 THEN
+    INSERT INTO writgate_records SELECT unnest(log.indexes), unnest(log.lines);
     INSERT INTO writgate_evidence
-    SELECT * FROM (SELECT unnest(indexes), unnest(labelings) AS labels,
-                          unnest(bodies) AS body) given
+    SELECT * FROM (SELECT unnest(log.indexes), unnest(log.labelings) AS labels,
+                          unnest(log.bodies) AS body) given
     WHERE labels <> '' OR body <> '';
     {index_members};
     {index_labels};
   END IF;
-  IF cardinality(erased) > 0 THEN
+  IF cardinality(log.erased) > 0 THEN
     UPDATE writgate_format SET erasures = erasures + 1;
     DECLARE gone record;
     BEGIN
@@ -159,10 +178,14 @@ BEGIN
         WHERE term = gone.term AND block = gone.block;
       END LOOP;
     END;
-    DELETE FROM writgate_evidence WHERE idx = ANY (erased);
+    DELETE FROM writgate_evidence WHERE idx = ANY (log.erased);
   END IF;
-  IF cardinality(removed) > 0 THEN DELETE FROM writgate_records WHERE idx = ANY (removed); END IF;
-  IF cardinality(dequeued) > 0 THEN DELETE FROM writgate_queue WHERE key = ANY (dequeued); END IF;
+  IF cardinality(log.removed) > 0 THEN
+    DELETE FROM writgate_records WHERE idx = ANY (log.removed);
+  END IF;
+  IF cardinality(log.dequeued) > 0 THEN
+    DELETE FROM writgate_queue WHERE key = ANY (log.dequeued);
+  END IF;
 END $$;
 )";
 
@@ -171,16 +194,13 @@ END $$;
 // if it is exclusive.
 //
 // `keys` are the rows that were read, and then the number rows. If `stored`, `present` has the
-// number rows as they now are, and otherwise all of `keys`.
+// number rows as they now are, and otherwise all of `keys`. `log` is null unless it `writes_log`.
 constexpr std::string_view kCommit = R"(
 CREATE PROCEDURE writgate_commit(
   path text, patience text, needs_fsync bool, checks_time bool, claimed timestamptz, locks int8[],
   keys bytea[], expected bytea[], amounts text[], floors text[], ceilings text[],
   put_keys bytea[], put_contents bytea[], removed_keys bytea[], queued bytea[],
-  writes_log bool, seen_keys bytea[], seen_stamps bytea[],
-  indexes int8[], lines bytea[], labelings bytea[], bodies bytea[],
-  terms bytea[], blocks int8[], term_bits bit[], erased int8[], removed int8[], dequeued bytea[],
-  copied_numbers int8[], copied_contents bytea[],
+  writes_log bool, log writgate_log_change,
   OUT stored bool, OUT clock timestamptz, OUT present bytea[], OUT refusal text)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -188,7 +208,7 @@ DECLARE
   store int4;
   format int8;
   fenced bool;
-  rewrites bool := false;
+  rewrites bool;
   id int4;
   reads int4 := cardinality(expected);
   total numeric;
@@ -197,8 +217,8 @@ BEGIN
   {read_committed}
   {use_path}
   ignored := set_config('lock_timeout', patience, true);
-  SELECT tableoid::int4, version, {is_fenced}
-    INTO STRICT store, format, fenced FROM writgate_format;
+  SELECT tableoid::int4, version, {is_fenced}, true
+    INTO STRICT store, format, fenced, stored FROM writgate_format;
   IF fenced THEN RAISE read_only_sql_transaction USING MESSAGE = 'its server is read-only'; END IF;
   IF format <> {format} THEN RAISE 'it has format % by now; upgrade Writgate', format; END IF;
   -- Only a permanent table is publishable.
@@ -213,21 +233,11 @@ BEGIN
     RETURN;
   END IF;
   {use_indexes}
-  stored := true;
 
-  -- The log's part is long, so it comes before any row is locked. A crash can lose a queued value
-  -- and give its number to another, which the stamp tells apart.
+  -- The log's part is long, so it comes before any row is locked.
   IF writes_log THEN
     PERFORM pg_advisory_xact_lock(store, 0);
-    stored := NOT EXISTS (
-      SELECT FROM unnest(seen_keys, seen_stamps) AS seen (k, s)
-      WHERE s IS DISTINCT FROM (SELECT stamp FROM writgate_queue WHERE key = k));
-    rewrites := coalesce((SELECT min(i) FROM unnest(indexes) i)
-                         <= (SELECT max(idx) FROM writgate_records), false);
-    IF stored AND NOT rewrites THEN
-      PERFORM writgate_write_log(indexes, lines, labelings, bodies, terms, blocks, term_bits,
-                                 erased, removed, dequeued);
-    END IF;
+    SELECT * INTO stored, rewrites FROM writgate_write_log(log);
   END IF;
 
   -- All sessions share the room for locks. Only one at a time writes the log, so it may take more.
@@ -278,11 +288,11 @@ BEGIN
   IF cardinality(removed_keys) > 0 THEN
     DELETE FROM writgate_state WHERE key = ANY (removed_keys);
   END IF;
-  IF cardinality(copied_numbers) > 0 THEN
+  IF writes_log AND cardinality(log.copied_numbers) > 0 THEN
     INSERT INTO writgate_queue (number, content)
-      SELECT unnest(copied_numbers), unnest(copied_contents);
+      SELECT unnest(log.copied_numbers), unnest(log.copied_contents);
     PERFORM setval(numbers,
-                   greatest(nextval(numbers), (SELECT max(n) FROM unnest(copied_numbers) n)))
+                   greatest(nextval(numbers), (SELECT max(n) FROM unnest(log.copied_numbers) n)))
     FROM pg_get_serial_sequence('writgate_queue', 'number') numbers;
   END IF;
   IF cardinality(queued) > 0 THEN
@@ -326,16 +336,16 @@ std::string postgres_routines() {
       arg("use_path", kUsePath), arg("use_indexes", kUseIndexes),
       arg("read_committed", kReadCommitted), arg("synchronous", kSynchronous),
       arg("barrier", kBarrier), arg("is_fenced", kIsFenced), arg("format", kFormatVersion),
-      arg("longest", kLongestComparedValue),
+      arg("block_size", kBlockSize), arg("longest", kLongestComparedValue),
       arg("tolerance", fmt::format("{} microseconds", kTimeTolerance.count())),
       arg("index_members",
           add_to_index_sql("writgate_members",
-                           "SELECT unnest(terms), unnest(blocks), unnest(term_bits)")),
+                           "SELECT unnest(log.terms), unnest(log.blocks), unnest(log.term_bits)")),
       arg("index_labels",
-          add_to_index_sql("writgate_labels", label_rows_sql("(SELECT unnest(indexes) AS idx,"
-                                                             " unnest(labelings) AS labels)"))),
+          add_to_index_sql("writgate_labels", label_rows_sql("(SELECT unnest(log.indexes) AS idx,"
+                                                             " unnest(log.labelings) AS labels)"))),
       arg("erased_labels",
-          label_rows_sql("(SELECT * FROM writgate_evidence WHERE idx = ANY (erased))")));
+          label_rows_sql("(SELECT * FROM writgate_evidence WHERE idx = ANY (log.erased))")));
 }
 
 }  // namespace wg::store

@@ -29,6 +29,11 @@ void RowFetcher::ask(PostgresConnection& connection, const std::optional<Range>&
       keys.add(key);
     }
   }
+  // Planning this takes less than calling the function does.
+  if (lows.empty()) {
+    return connection.queue(
+        "SELECT 0::int8, key, content FROM @writgate_state WHERE key = ANY ($1::bytea[])", {keys});
+  }
   connection.queue("SELECT * FROM @writgate_read($1, $2, $3, $4, $5)",
                    {connection.schema(), keys, lows, highs, limits});
 }

@@ -1,7 +1,5 @@
 #include "store/postgres_snapshot.hpp"
 
-#include "store/postgres_log.hpp"
-
 namespace wg::store {
 namespace {
 
@@ -93,12 +91,18 @@ std::vector<Row> PostgresSnapshot::range(std::string_view from, std::string_view
   return fetched_.firsts.at(bounds);
 }
 
+PostgresQuery PostgresSnapshot::query() {
+  return [this](std::string_view sql, const PostgresConnection::Parameters& parameters) {
+    return trip([&](PostgresConnection& db) { db.queue(sql, parameters); });
+  };
+}
+
 void PostgresSnapshot::scan(const Scan& scan, const Visitor& visit) {
-  scan_postgres(
-      [&](std::string_view sql, PostgresConnection::Parameters parameters) {
-        return trip([&](PostgresConnection& db) { db.queue(sql, parameters); });
-      },
-      scan, visit);
+  scan_postgres(query(), scan, visit, entries_);
+}
+
+void PostgresSnapshot::prefetch_entries(const std::vector<std::uint64_t>& indexes) {
+  entries_ = fetch_postgres_entries(query(), indexes);
 }
 
 // It waits in the reader's own transaction, which a crash that lost what it read would have ended.

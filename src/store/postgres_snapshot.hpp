@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/postgres_cache.hpp"
+#include "store/postgres_log.hpp"
 #include "store/postgres_pool.hpp"
 #include "store/postgres_rows.hpp"
 
@@ -18,6 +19,7 @@ class PostgresSnapshot final : public Reader {
   void scan(const Scan& scan, const Visitor& visit) override;
   void prefetch(const std::vector<std::string>& keys) override;
   void prefetch_first(const std::vector<RowFetcher::Bounds>& ranges) override;
+  void prefetch_entries(const std::vector<std::uint64_t>& indexes) override;
   std::optional<Time> now() override;
   void confirm() override;
 
@@ -29,6 +31,7 @@ class PostgresSnapshot final : public Reader {
   PostgresRows first_trip(const Request& request);
   std::vector<Row> fetch(const std::optional<RowFetcher::Range>& range);
   PostgresConnection& connection();
+  PostgresQuery query();
 
   PostgresPool& pool_;
   PostgresCache& cache_;
@@ -37,6 +40,7 @@ class PostgresSnapshot final : public Reader {
   bool ended_ = false;
   RowFetcher fetcher_;
   RowFetcher::Answer fetched_;
+  Entries entries_;
 };
 
 }  // namespace wg::store

@@ -73,7 +73,8 @@ void index_all_members(PostgresConnection& connection) {
     entries.clear();
   };
   connection.ask("SELECT writgate_begin('')");
-  scan_postgres([&](auto sql, auto parameters) { return connection.ask(sql, parameters); }, {},
+  scan_postgres([&](auto sql, const auto& parameters) { return connection.ask(sql, parameters); },
+                {},
                 [&](const EntryView& entry) {
                   entries.push_back({entry.index, std::string(entry.line)});
                   if (entries.size() == kEntriesAtOnce) index();

@@ -64,6 +64,7 @@ struct Scan {
   std::string label;  // only entries that have this label
   // Only lines whose top-level members, of kIndexedMembers, have these texts.
   std::vector<std::pair<std::string, std::string>> members;
+  std::uint64_t expected = 0;  // about how many entries the visitor will take, if that is known
 
   [[nodiscard]] bool admits(std::string_view line) const;  // by `containing`
 };
@@ -83,6 +84,8 @@ class Reader {
   virtual void prefetch(const std::vector<std::string>& /*keys*/) {}
   // The same for calls of `range(from, to, 1)`.
   virtual void prefetch_first(const std::vector<std::pair<std::string, std::string>>& /*ranges*/) {}
+  // The same for scans of one entry. It takes a trip, and replaces what an earlier call fetched.
+  virtual void prefetch_entries(const std::vector<std::uint64_t>& /*indexes*/) {}
   // The time at a store that many hosts share. A local store has no clock of its own.
   virtual std::optional<Time> now() { return std::nullopt; }
   // A shared store shows changed rows a moment before they are durable. This returns once all that

@@ -242,6 +242,7 @@ void add_calls_of_requests(std::vector<Call>& calls) {
   WG_CALL(gate_bookmark_end, return only({{"request", shop.submit(60)}, {"at_once", true}}));
   WG_CALL(gate_cancel, return only({{"request", shop.submit(60)}, {"note", "asked by mistake"}}));
   WG_CALL(gate_review, return only({{"request", shop.submit(60)}}));
+  WG_CALL(gate_reviews, return only({{"requests", wg::json::Array{shop.submit(60)}}}));
   WG_CALL(gate_vote, return only(signed_approval_of(shop, shop.submit(60))));
   WG_CASE(slow, gate_resolve, "", return in_doubt(shop));
 }

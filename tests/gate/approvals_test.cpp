@@ -41,6 +41,18 @@ TEST_CASE("an approver is shown the arguments, facts, totals and reasons") {
       J(R"({"limit": "order-paid", "total": 0, "amount": 120, "max": 149, "window": "forever"})"));
 }
 
+TEST_CASE("reviewing many gives what reviewing each does, less those that are refused or unknown") {
+  Waiting rig;
+  const std::string unknown = "req_" + std::string(32, '0');
+  const std::vector<std::string> names{rig.request, unknown, rig.request};
+  const json::Value one = json::Object{{rig.request, review(rig.ledger(), rig.request)}};
+  CHECK(review_each(rig.ledger(), names).at("reviews") == one);
+  const approvals::Approver outsider{"ann", {"gardener"}, ""};
+  CHECK(review_each(rig.ledger(), names, outsider).at("reviews") == json::Object());
+  CHECK(review_each(rig.ledger(), names, {}, "acme").at("reviews") == json::Object());
+  CHECK_THROWS_AS(review_each(rig.ledger(), {"ord_1"}), Error);
+}
+
 TEST_CASE("an approved request runs once, when it is resumed or sent again") {
   const Waiting rig;
   CHECK(rig.go_on() == Kind::needs_approval);

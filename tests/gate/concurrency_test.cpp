@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "admin/keys.hpp"
 #include "ledger/checkpoints.hpp"
 #include "support/gate/rig.hpp"
 
@@ -174,6 +175,20 @@ TEST_CASE("a fresh checkpoint is left to the worker that wrote it") {
     CHECK(put_back(std::chrono::hours(hours)) == Duration());
     CHECK(file.read()->size == rig.log().size());
   }
+}
+
+TEST_CASE("a worker learns from its host's file that another has seen a key end") {
+  const Rig rig;
+  const auto other = open_gate(rig.home, rig.clock);
+  ledger::Trust& trust = other->ledger().trust();
+  trust.examine();
+  rig.pay({});
+  rig.ledger().trust().examine();
+  CHECK_FALSE(trust.has_host_seen_more());
+  admin::revoke_key(rig.ledger(), rig.agent->public_key().kid(), "op");
+  CHECK(trust.has_host_seen_more());
+  trust.examine();
+  CHECK_FALSE(trust.has_host_seen_more());
 }
 
 TEST_CASE("a child makes its own checkpoints, though one was due at the fork" *

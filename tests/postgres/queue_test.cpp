@@ -63,6 +63,21 @@ TEST_CASE_FIXTURE(Queue, "a record is chained within a second") {
   CHECK(shortest < 1s);
 }
 
+TEST_CASE_FIXTURE(Queue, "a host that has seen another chain takes over when that one stops") {
+  const auto other = open_copy(home, url());  // which chains only when it is told to
+  std::chrono::nanoseconds shortest = 1h;
+  for (int i = 0; i < 3; ++i) {
+    reopen();
+    REQUIRE(told(submit(numbered(2 * i))) == "execute small");
+    other->ledger().catch_up();
+    const std::uint64_t size = chained();
+    REQUIRE(told(submit(numbered(2 * i + 1))) == "execute small");
+    CHECK(gate->ledger().last_seen_size() == size);
+    shortest = std::min(shortest, wait_until_chained(size + 1));
+  }
+  CHECK(shortest < 1s);
+}
+
 TEST_SUITE("fork") {
   TEST_CASE_FIXTURE(Queue, "a host that is idle chains the record of one that has died") {
     const std::uint64_t size = chained();

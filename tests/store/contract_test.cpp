@@ -206,6 +206,21 @@ TEST_CASE("evidence of megabytes comes back whole") {
   CHECK(bytes == 5 * kSize);
 }
 
+TEST_CASE("prefetching entries changes no answer, even if they are absent or pass a page") {
+  const EitherStore store;
+  fill_log(*store.store, 6, 1 << 20);
+  const auto reader = store.store->read();
+  reader->prefetch_entries({5, 9, 0, 1, 2, 2, 3, 4});
+  for (std::uint64_t index = 0; index < 6; ++index) {
+    const Entry entry = reader->entry(index).value();
+    CHECK(entry.index == index);
+    CHECK(entry.line == (index == 0 ? "rare" : "usual"));
+    CHECK(entry.labels == (index == 0 ? "R" : "U"));
+    CHECK(entry.evidence.size() == 1 << 20);
+  }
+  CHECK_FALSE(reader->entry(9).has_value());
+}
+
 TEST_CASE("`each` visits one prefix, past its pages") {
   const EitherStore store;
   Lines keys{"o", "q"};

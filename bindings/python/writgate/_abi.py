@@ -33,7 +33,8 @@ PROGRESS = (Progress, c_void_p)
 
 # Each has the shape of WRITGATE_GATE_CALL, and the prefix writgate_gate_.
 GATE_CALLS = """
-    status requests review vote to_fence cancel resolve key_add key_list key_retire key_revoke
+    status requests review reviews vote to_fence cancel resolve
+    key_add key_list key_retire key_revoke
     policy_rollback policy_history policy_catalog pause unpause info doctor
     log_state log_export log_search log_explain log_checkpoint log_prove store_backup
     passkey_invite passkey_enrol passkey_sign_in passkey_session passkey_sign_out

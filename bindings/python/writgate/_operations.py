@@ -46,6 +46,12 @@ class Operations(Asking):
         """
         return self._ask(lib.gate_review, request=request, roles=roles, **options)
 
+    reviews = gate_call(
+        "reviews",
+        "requests",
+        doc='"reviews" of up to 100 requests, by name, less those that are refused or not found.',
+    )
+
     def cancel(self, request: str | None = None, **options: Any) -> Outcome:
         """Ends a request that is waiting or queued, for good.
 
