@@ -63,8 +63,7 @@ void Housekeeper::tidy() {
     checkpoint_due_ = true;
     tidier_.schedule(kCheckpointDelay);
   }
-  // The workers of one host share these jobs' files, so one of them doing both each second is
-  // enough.
+  // A host's workers share these two jobs' files, so one of them doing both each second is enough.
   Duration age{};
   run_job("checkpoint", [&] {
     age = ledger_.checkpoints().write_if_older(has_more ? kCheckpointDelay * 3 / 4 : Duration());

@@ -286,7 +286,7 @@ bool Trust::has_host_seen_more() {
   if (!finding_) return true;
   Seen both = kept;
   both.merge(finding_->seen);
-  both.searched = finding_->seen.searched;  // which is no finding
+  both.searched = finding_->seen.searched;  // only how far each has looked
   return both != finding_->seen;
 }
 

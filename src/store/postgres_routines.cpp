@@ -146,7 +146,7 @@ CREATE TYPE writgate_log_change AS (
   terms bytea[], blocks int8[], term_bits bit({block_size})[], erased int8[], removed int8[],
   dequeued bytea[], copied_numbers int8[], copied_contents bytea[]);
 
--- It writes nothing unless the queued values are `as_seen`, or if it `rewrites` a record.
+-- It writes only if the queued values are still `as_seen`, and no entry `rewrites` a record.
 CREATE FUNCTION writgate_write_log(log writgate_log_change, OUT as_seen bool, OUT rewrites bool)
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -208,7 +208,7 @@ DECLARE
   store int4;
   format int8;
   fenced bool;
-  rewrites bool;
+  rewrites bool := false;
   id int4;
   reads int4 := cardinality(expected);
   total numeric;
@@ -217,8 +217,8 @@ BEGIN
   {read_committed}
   {use_path}
   ignored := set_config('lock_timeout', patience, true);
-  SELECT tableoid::int4, version, {is_fenced}, true
-    INTO STRICT store, format, fenced, stored FROM writgate_format;
+  SELECT tableoid::int4, version, {is_fenced}
+    INTO STRICT store, format, fenced FROM writgate_format;
   IF fenced THEN RAISE read_only_sql_transaction USING MESSAGE = 'its server is read-only'; END IF;
   IF format <> {format} THEN RAISE 'it has format % by now; upgrade Writgate', format; END IF;
   -- Only a permanent table is publishable.
@@ -233,6 +233,7 @@ BEGIN
     RETURN;
   END IF;
   {use_indexes}
+  stored := true;
 
   -- The log's part is long, so it comes before any row is locked.
   IF writes_log THEN
