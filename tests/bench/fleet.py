@@ -175,8 +175,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=16)
     parser.add_argument("--round-trip", type=int, default=2000, metavar="MICROSECONDS")
-    parser.add_argument("--seconds", type=float, default=3, help="of each round")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=5, help="of each round")
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     agents = [f"agent-{number}" for number in range(options.workers)]
     layouts = {
