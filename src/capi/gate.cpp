@@ -27,6 +27,10 @@ requests::Viewer viewer_in(const json::Fields& options) {
 
 std::string tenant_in(const json::Fields& options) {
   const std::string tenant = options.string_or("tenant", "");
+  // With roles it is a person who has no tenant. Alone, a blank field would show every tenant's.
+  if (options.find("tenant") != nullptr && tenant.empty() && options.find("roles") == nullptr) {
+    options.refuse("tenant", "is empty; name one, or give \"*\" for all");
+  }
   return tenant == "*" ? "" : tenant;
 }
 

@@ -87,6 +87,10 @@ const Format* find_format(std::string_view name) {
 // Adds the range of a number format, such as "int32". False for any other name.
 bool apply_number_format(std::string_view name, Shape& shape) {
   if (name == "float" || name == "double") return true;
+  if (name == "integer" || name == "long") {
+    shape.types &= ~kFraction;
+    return true;
+  }
   const bool has_sign = !name.starts_with('u');
   if (!has_sign) name.remove_prefix(1);
   for (const int bits : {8, 16, 32, 64}) {

@@ -263,6 +263,15 @@ void Pattern::add(std::string_view source, bool must_match) {
   options.set_log_errors(false);
   options.set_never_capture(true);
   auto expression = std::make_unique<RE2>(std::string(source), options);
+  if (expression->error_code() == RE2::ErrorPatternTooLarge) {
+    fail(Fault::invalid, "it is too large; write + or * for a long count, and set \"maxLength\"");
+  }
+  if (expression->error_code() == RE2::ErrorRepeatSize) {
+    fail(Fault::invalid,
+         "a count must not run backwards, and after a plain character, or multiplied by those "
+         "inside it, is at most {}",
+         kMaxCountInRe2);
+  }
   if (!expression->ok()) fail(Fault::invalid, "{}", inert(expression->error().substr(0, 120)));
   parts_.push_back({std::move(expression), must_match});
 }

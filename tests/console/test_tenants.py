@@ -7,6 +7,7 @@ import pytest
 
 from console.rig import activate, approvers
 from support.shop import USER, order_facts
+from writgate import Gate, InvalidError
 
 AUDIT_PAGES = ("/search", "/search.csv", "/search?type=decision", "/search?q=u-1842", "/overview")
 
@@ -30,6 +31,22 @@ def requests(shop):
 def seen(client, path, requests):
     text = client.get(path).text
     return [tenant for tenant, request in requests.items() if request in text]
+
+
+def test_a_back_office_with_a_blank_tenant_is_shown_nothing(shop, requests):
+    names = list(requests.values())
+    with Gate(shop.gate) as gate:
+        own = {names[0]: gate.review(names[0], tenant="acme")}
+        assert gate.reviews(names, tenant="acme")["reviews"] == own
+        assert gate.reviews(names, tenant="*")["reviews"].keys() == set(names)
+        assert gate.reviews(names, tenant="", roles=["supervisor"])["reviews"] == {}
+        for look in (
+            lambda: gate.review(names[0], tenant=""),
+            lambda: gate.reviews(names, tenant=""),
+            lambda: list(gate.requests(tenant="")),
+        ):
+            with pytest.raises(InvalidError, match="is empty"):
+                look()
 
 
 @pytest.mark.parametrize("roles", ["supervisor", "auditor", "supervisor,auditor"])

@@ -109,6 +109,11 @@ TEST_CASE("common formats are checked, under their other names too") {
     CHECK(verdict(load(source), "12").empty());
   }
   for (const char* source :
+       {R"({"type": "number", "format": "integer"})", R"({"type": "number", "format": "long"})"}) {
+    CHECK(verdict(load(source), "12").empty());
+    CHECK(verdict(load(source), "1.5") == "args must be an integer");
+  }
+  for (const char* source :
        {R"({"type": "string", "format": "x-order"})", R"({"format": "order-id", "pattern": "^o"})",
         R"({"format": "html"})"}) {
     CHECK(verdict(load(source), R"("o")").empty());

@@ -138,6 +138,8 @@ TEST_CASE("a count past RE2's own limit holds exactly") {
     RC_ASSERT(fits(fmt::format("{{{},}}?", least)) == (size >= least));
     RC_ASSERT(fits(fmt::format("{{{}}}", most)) == (size == most));
   }));
+  CHECK_CONTAINS(testing::error_of([] { Pattern(R"(\p{L}{1,1500})"); }), "maxLength");
+  CHECK_CONTAINS(testing::error_of([] { Pattern("a{1001}"); }), "at most 1000");
   CHECK(Pattern(R"(^\x{2003}$)").matches("\u2003"));
   for (const char* source :
        {".{1,10001}", ".{3000,2000}", "(a{2}){1,1001}", ".{2000}+",

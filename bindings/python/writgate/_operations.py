@@ -46,11 +46,14 @@ class Operations(Asking):
         """
         return self._ask(lib.gate_review, request=request, roles=roles, **options)
 
-    reviews = gate_call(
-        "reviews",
-        "requests",
-        doc='"reviews" of up to 100 requests, by name, less those that are refused or not found.',
-    )
+    def reviews(
+        self, requests: Sequence[str], *, roles: Sequence[str] | None = None, **options: Any
+    ) -> Document:
+        """Its "reviews" has the `review` of each of up to 100 requests, by name, at one moment.
+
+        It takes the same options. A request that is refused or not found is left out.
+        """
+        return self._ask(lib.gate_reviews, requests=requests, roles=roles, **options)
 
     def cancel(self, request: str | None = None, **options: Any) -> Outcome:
         """Ends a request that is waiting or queued, for good.
