@@ -26,7 +26,7 @@ json::Value roll_back_policy(Ledger& ledger, std::int64_t version, const Activat
 // {"active", "history": [{"policy", "digest", "time", "by", "index", "rollback", "changes",
 // "reset_counts", "signed_by"}]}, oldest first.
 json::Value policy_history(Ledger& ledger);
-// The text of any version that was active, by a label such as "shop@1".
+// Any version that was active, by a label such as "shop@1".
 std::shared_ptr<const policy::Policy> policy_version(Ledger& ledger, std::string_view label);
 
 // Throws Fault::refused for gaps that `how` does not accept.

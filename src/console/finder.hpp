@@ -24,7 +24,7 @@ class Finder {
     std::size_t count = 0;
     bool is_whole = true;  // or else there may be more
   };
-  // It reads a bounded number of records.
+  // It reads a bounded number of records, and may run in another thread beside `page`.
   [[nodiscard]] Total total() const;
 
  private:
